@@ -1,0 +1,36 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+LINTER_VERSION := v2.15.0
+LINTER_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/backroom/golangci-lint-$(LINTER_VERSION)
+
+.PHONY: help build demo test test-all bench lint postgres linter
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/backroom
+	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/backroom ./cmd/backroom
+
+demo: postgres build ## Run a made-up retailer's day on a throwaway database (ARGS=--exit to stop after it)
+	bin/backroom demo $(ARGS)
+
+test: postgres ## Run the tests, on real PostgreSQL
+	go test ./...
+
+test-all: postgres ## Run the acceptance suites, which need ../shared, python3 and npm
+	go test -tags all ./internal/acceptance/...
+
+bench: postgres build ## Run the benchmarks (options go in ARGS)
+	go run ./internal/bench/cmd/bench --backroom bin/backroom $(ARGS)
+
+lint: linter ## Run go vet and golangci-lint
+	go vet -tags all ./...
+	"$(LINTER_DIR)/golangci-lint" run ./...
+
+postgres:
+	@scripts/ensure-postgres
+
+linter:
+	@test -x "$(LINTER_DIR)/golangci-lint" || { \
+		echo "golangci-lint $(LINTER_VERSION) is missing. Building it into $(LINTER_DIR)."; \
+		GOBIN="$(LINTER_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION); }
