@@ -1,0 +1,137 @@
+// Package feed describes a staging table once: its columns, their types, its key
+// and how its work is divided. Decoding, COPY, promotion, reports and the API
+// description are all derived from that. The built-in feeds are in package retail.
+package feed
+
+import (
+	"slices"
+	"strings"
+
+	"backroom/internal/problem"
+)
+
+// FirstOwnID is where Backroom's row ids start. Senders may choose ids below it.
+const FirstOwnID = 1_000_000_000_000
+
+// Feed declares one staging table.
+type Feed struct {
+	Table       string // in schema rms
+	Description string
+	Program     string   // the batch program that promotes it
+	ID          string   // the row id column
+	State       string   // the column that holds N or R
+	Columns     []Column // the business columns, in table order
+	Key         []string // of a master feed: the columns that name a production row
+	Partition   string   // the column that divides the work among threads
+	Location    string   // the column that a feeder's stores apply to, if any
+	Item        string   // the column that reports show as the item, if any
+	MovesStock  bool     // a repeated body would post twice, so it is refused
+}
+
+// Column is a named, typed value of a table or a report.
+type Column struct {
+	Name     string
+	Type     Type
+	Required bool   // the row is rejected without it; in a master feed, only when it creates
+	Default  string // applied on promotion, never in staging
+	Upper    bool   // a code whose letter case does not matter; it is promoted in capitals
+	Doc      string
+}
+
+// Relation is the table that users see.
+func (f *Feed) Relation() string { return "rms." + f.Table }
+
+// Waiting is the partition of the rows that a batch has yet to judge.
+func (f *Feed) Waiting() string { return "backroom." + f.Table + "_waiting" }
+
+// Rejected is the partition of the rows in state R.
+func (f *Feed) Rejected() string { return "backroom." + f.Table + "_rejected" }
+
+// Sequence gives the row ids.
+func (f *Feed) Sequence() string { return "rms." + f.Table + "_ids" }
+
+// UniqueViolation is the Oracle error for an id that is taken.
+func (f *Feed) UniqueViolation() string {
+	return "ORA-00001: unique constraint (RMS." + strings.ToUpper(f.Table) + "_PK) violated"
+}
+
+// Index returns the position of a business column, or -1.
+func (f *Feed) Index(name string) int { return Index(f.Columns, name) }
+
+// MustIndex is Index for names that are written in the program.
+func (f *Feed) MustIndex(name string) int {
+	i := f.Index(name)
+	if i < 0 {
+		panic("feed " + f.Table + " has no column " + name)
+	}
+	return i
+}
+
+// IDColumn is the row's id.
+func (f *Feed) IDColumn() Column {
+	return Column{Name: f.ID, Type: ID, Doc: "Assigned by Backroom, unless the sender supplies one below 10^12."}
+}
+
+// OwnColumns are the columns that Backroom sets, whatever a request says.
+func (f *Feed) OwnColumns() []Column {
+	return []Column{
+		{Name: "load_id", Type: ID, Doc: "Null for rows that came by SQL."},
+		{Name: f.State, Type: Text(0), Doc: "R is rejected; anything else is waiting."},
+		{Name: "error_code", Type: Text(0)},
+		{Name: "error_msg", Type: Text(0)},
+		{Name: "error_detail", Type: Text(0)},
+		{Name: "create_datetime", Type: Timestamp},
+	}
+}
+
+// AllColumns are the table's columns, in order.
+func (f *Feed) AllColumns() []Column {
+	return slices.Concat([]Column{f.IDColumn()}, f.Columns, f.OwnColumns())
+}
+
+// Index returns the position of a column by its exact name, or -1.
+func Index(columns []Column, name string) int {
+	return slices.IndexFunc(columns, func(c Column) bool { return c.Name == name })
+}
+
+// Names lists the columns' names.
+func Names(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// Find looks up a column as a user typed it, in any letter case.
+func Find(columns []Column, typed string) (int, *problem.Problem) {
+	if i := Index(columns, strings.ToLower(strings.TrimSpace(typed))); i >= 0 {
+		return i, nil
+	}
+	p := problem.New(problem.BadRequest, "unknown column %s; the nearest known column is %s",
+		problem.Quote(typed), problem.Nearest(typed, Names(columns)))
+	p.ORA = "ORA-00904: invalid identifier"
+	return -1, p
+}
+
+// Set is the feeds of an installation, parents first.
+type Set []*Feed
+
+// Named returns the feed of a staging table, in any letter case, or nil.
+func (s Set) Named(table string) *Feed {
+	for _, f := range s {
+		if strings.EqualFold(f.Table, table) {
+			return f
+		}
+	}
+	return nil
+}
+
+// Tables lists the staging tables' names.
+func (s Set) Tables() []string {
+	tables := make([]string, len(s))
+	for i, f := range s {
+		tables[i] = f.Table
+	}
+	return tables
+}

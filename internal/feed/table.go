@@ -1,0 +1,20 @@
+package feed
+
+// Table declares a production table, so that it can be read over HTTP.
+type Table struct {
+	Name        string // in schema rms
+	Description string
+	Columns     []Column
+	Key         []string
+	Location    string // the column that a feeder's stores apply to, if any
+}
+
+// Pick returns the feed's columns that a production table has under the same names.
+func (f *Feed) Pick(names ...string) []Column {
+	columns := make([]Column, len(names))
+	for i, name := range names {
+		column := f.Columns[f.MustIndex(name)]
+		columns[i] = Column{Name: name, Type: column.Type, Required: column.Required || column.Default != ""}
+	}
+	return columns
+}
