@@ -1,0 +1,265 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"backroom/internal/feed"
+	"backroom/internal/problem"
+)
+
+// Format reads a whole body into a sink. It reports whether the body was one
+// bare row, which is answered with the row and not with a receipt.
+type Format func(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (single bool, err error)
+
+// JSON reads an object, an array of objects, {"items":[...]}, or one object a line.
+func JSON(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) {
+	r := jsonReaders.Get().(*jsonReader)
+	r.window = window{source: transform.NewReader(body, unicode.BOMOverride(transform.Nop)), limit: maxRowBytes, kept: r.window.kept[:0]}
+	// A repeated name or a bad byte is judged for its own row, so the tokeniser lets both through.
+	r.tokens.Reset(&r.window, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	r.row, r.sink, r.order, r.inRow = newRow(m), sink, r.order[:0], false
+
+	single, err := r.readBody()
+	if err != nil || r.window.err != nil {
+		return false, r.explain(err)
+	}
+	if cap(r.window.kept) <= 64<<10 {
+		r.window.source, r.row, r.sink = nil, nil, nil
+		jsonReaders.Put(r)
+	}
+	return single, nil
+}
+
+// JSONRows is JSON for a sender that expects a receipt even for one row.
+func JSONRows(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) {
+	_, err := JSON(body, m, maxRowBytes, sink)
+	return false, err
+}
+
+type jsonReader struct {
+	window   window
+	tokens   jsontext.Decoder
+	row      *Row
+	sink     Sink
+	inRow    bool
+	order    []member // the last row's members; the next row nearly always repeats them
+	unquoted []byte
+}
+
+type member struct {
+	quotedName string
+	columns    []int
+}
+
+var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
+
+func (r *jsonReader) readBody() (single bool, err error) {
+	opening, err := r.tokens.ReadToken()
+	switch {
+	case errors.Is(err, io.EOF):
+		return false, problem.New(problem.BadRequest, "the body is empty; send a JSON object, an array of them, or one a line")
+	case err != nil:
+		return false, err
+	case opening.Kind() == '[':
+		if err := r.readRowsUntil(']'); err != nil {
+			return false, err
+		}
+		return false, r.expectEnd()
+	case opening.Kind() != '{':
+		return false, problem.New(problem.BadRequest, "the body must be a JSON object, an array of them, or one a line")
+	}
+
+	wrapped, err := r.readObject(true)
+	if err != nil {
+		return false, err
+	}
+	if wrapped {
+		return false, r.expectEnd()
+	}
+	err = r.readRowsUntil(jsontext.KindInvalid)
+	if errors.Is(err, io.EOF) {
+		return r.row.No == 1, nil
+	}
+	return false, err
+}
+
+// readRowsUntil reads rows, and then the token that closes them.
+func (r *jsonReader) readRowsUntil(closing jsontext.Kind) error {
+	for {
+		r.window.mark = r.tokens.InputOffset()
+		var err error
+		switch r.tokens.PeekKind() {
+		case closing, jsontext.KindInvalid:
+			_, err = r.tokens.ReadToken()
+			return err
+		case '{':
+			if _, err = r.tokens.ReadToken(); err == nil {
+				_, err = r.readObject(false)
+			}
+		default:
+			r.startRow()
+			r.row.fail(-1, feed.Unreadable{Cause: "the row is not a JSON object", ORA: oraWrongType})
+			if err = r.tokens.SkipValue(); err == nil {
+				err = r.endRow()
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// readObject reads a row whose opening brace has been read. The body's first
+// object may instead turn out to wrap the rows in "items".
+func (r *jsonReader) readObject(first bool) (wrapped bool, err error) {
+	r.startRow()
+	for n := 0; r.tokens.PeekKind() != '}'; n++ {
+		name, err := r.tokens.ReadValue()
+		if err != nil {
+			return false, err
+		}
+		if n == len(r.order) || r.order[n].quotedName != string(name) {
+			quoted := string(name)
+			field, _ := r.text(name)
+			columns, unknown := r.row.mapping.columnsOf(string(field))
+			if unknown != nil && first && n == 0 && isPageMember(string(field)) {
+				return true, r.readWrapper(string(field))
+			}
+			if unknown != nil {
+				unknown.Message = problem.New(problem.BadRequest, "row %d: %s", r.row.No, unknown).Message
+				return false, unknown.At(r.row.No, string(field))
+			}
+			r.order = append(r.order[:n], member{quoted, columns})
+		}
+		value, err := r.tokens.ReadValue()
+		if err != nil {
+			return false, err
+		}
+		for _, column := range r.order[n].columns {
+			if text, bad := r.text(value); bad == nil {
+				r.row.put(column, text)
+			} else {
+				r.row.fail(column, *bad)
+			}
+		}
+	}
+	if _, err := r.tokens.ReadToken(); err != nil {
+		return false, err
+	}
+	return false, r.endRow()
+}
+
+// isPageMember lets a page that was read from ORDS be posted as it is.
+func isPageMember(name string) bool {
+	return slices.Contains([]string{"items", "hasmore", "limit", "offset", "count", "links"}, strings.ToLower(name))
+}
+
+// readWrapper reads the rest of {"items":[...]}, whose first name has been read.
+func (r *jsonReader) readWrapper(name string) error {
+	r.row.No, r.inRow = 0, false
+	for {
+		var err error
+		switch {
+		case !isPageMember(name):
+			return problem.New(problem.BadRequest, `unknown member %s beside "items"; columns belong in each row`, problem.Quote(name))
+		case !strings.EqualFold(name, "items"):
+			err = r.tokens.SkipValue()
+		case r.tokens.PeekKind() != '[':
+			if err = r.tokens.SkipValue(); err == nil {
+				err = problem.New(problem.BadRequest, `"items" must be an array of rows`)
+			}
+		default:
+			if _, err = r.tokens.ReadToken(); err == nil {
+				err = r.readRowsUntil(']')
+			}
+		}
+		if err != nil {
+			return err
+		}
+		next, err := r.tokens.ReadToken()
+		if err != nil || next.Kind() == '}' {
+			return err
+		}
+		name = next.String()
+	}
+}
+
+const oraWrongType = "ORA-00932: inconsistent datatypes"
+
+// text returns a scalar's text. Senders quote numbers and leave codes bare, so
+// the column's type decides how it is read, not the JSON type.
+func (r *jsonReader) text(value jsontext.Value) ([]byte, *feed.Unreadable) {
+	switch value[0] {
+	case '"':
+		if bytes.IndexByte(value, '\\') < 0 {
+			return value[1 : len(value)-1], nil
+		}
+		var err error
+		if r.unquoted, err = jsontext.AppendUnquote(r.unquoted[:0], value); err != nil {
+			return r.unquoted, &feed.Unreadable{Cause: problem.Quote([]byte(value)) + " is not valid Unicode", ORA: feed.ORABadText}
+		}
+		return r.unquoted, nil
+	case 'n':
+		return nil, nil
+	case '{', '[', 't', 'f':
+		return nil, &feed.Unreadable{Cause: problem.Quote([]byte(value)) + " is not text or a number", ORA: oraWrongType}
+	}
+	return value, nil
+}
+
+func (r *jsonReader) startRow() {
+	r.row.start()
+	r.inRow = true
+}
+
+func (r *jsonReader) endRow() error {
+	sent := bytes.TrimLeft(r.window.since(r.tokens.InputOffset()), ", \t\r\n")
+	if len(sent) > r.window.limit {
+		return errRowTooLong
+	}
+	r.row.AsSent, r.inRow = sent, false
+	return r.sink(r.row)
+}
+
+func (r *jsonReader) expectEnd() error {
+	r.window.mark = r.tokens.InputOffset()
+	_, err := r.tokens.ReadToken()
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if err == nil {
+		err = problem.New(problem.BadRequest, "more follows the end of the rows at byte %d", r.window.mark)
+	}
+	return err
+}
+
+// explain turns whatever stopped the tokeniser into a message that names the place.
+func (r *jsonReader) explain(err error) error {
+	row := r.row.No
+	if !r.inRow {
+		row++
+	}
+	if errors.Is(err, errRowTooLong) {
+		return problem.New(problem.TooLarge, "row %d is longer than the limit of %d bytes (--max-row-bytes)", row, r.window.limit).At(row, "")
+	}
+	if r.window.err != nil {
+		return r.window.err
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return problem.New(problem.BadRequest, "the body is cut off in row %d, after %d bytes", row, r.window.base+int64(len(r.window.kept))).At(row, "")
+	case ok:
+		return problem.New(problem.BadRequest, "broken JSON in row %d, at byte %d: %v", row, syntax.ByteOffset, syntax.Err).At(row, "")
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+package decode
+
+import (
+	"bytes"
+	"fmt"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/problem"
+)
+
+// Sink receives every row of a body in order, readable or not. The row is valid only during the call.
+type Sink func(row *Row) error
+
+// Row is the row being read.
+type Row struct {
+	No     int64    // from 1
+	Fields [][]byte // binary fields by business column, then the id; nil where the sender gave none
+	Fault  *Fault   // the first value that did not fit, if any
+	AsSent []byte   // the sender's own text
+
+	mapping *Mapping
+	parsed  []parsedValue // by column
+}
+
+// Fault makes a row unreadable.
+type Fault struct {
+	Column string // empty when the whole row is at fault
+	feed.Unreadable
+}
+
+// parsedValue keeps a column's last value. Neighbouring lines mostly share their
+// store, till, date and unit, and comparing is cheaper than parsing again.
+type parsedValue struct {
+	text  []byte
+	field []byte
+}
+
+func newRow(m *Mapping) *Row {
+	const room = 32 // for one usual value
+	row := &Row{mapping: m, Fields: make([][]byte, len(m.columns)), parsed: make([]parsedValue, len(m.columns))}
+	memory := make([]byte, 2*room*len(m.columns))
+	for i := range row.parsed {
+		row.parsed[i] = parsedValue{text: memory[:0:room], field: memory[room : room : 2*room]}
+		memory = memory[2*room:]
+	}
+	return row
+}
+
+func (r *Row) start() {
+	r.No++
+	r.Fault = nil
+	copy(r.Fields, r.mapping.constants)
+}
+
+// put fills a column from its text; empty text is NULL.
+func (r *Row) put(column int, text []byte) {
+	if r.Fields[column] != nil {
+		r.fail(column, feed.Unreadable{Cause: "the column is given twice", ORA: "ORA-00957: duplicate column name"})
+		return
+	}
+	last := &r.parsed[column]
+	if len(last.field) == 0 || !bytes.Equal(text, last.text) {
+		var bad *feed.Unreadable
+		if last.field, bad = r.mapping.columns[column].Type.Parse(last.field[:0], text); bad != nil {
+			r.fail(column, *bad)
+			return
+		}
+		last.text = append(last.text[:0], text...)
+	}
+	r.Fields[column] = last.field
+}
+
+// fail records the row's first fault. A negative column blames the whole row.
+func (r *Row) fail(column int, why feed.Unreadable) {
+	if r.Fault != nil {
+		return
+	}
+	r.Fault = &Fault{Unreadable: why}
+	if column >= 0 {
+		r.Fault.Column = r.mapping.columns[column].Name
+	}
+}
+
+// Cell returns a business column's value; nil for NULL, absent or a negative column.
+func (r *Row) Cell(column int) []byte {
+	if column < 0 {
+		return nil
+	}
+	return pgbin.CellOf(r.Fields[column])
+}
+
+// SuppliedID returns the id that the sender chose, if any.
+func (r *Row) SuppliedID() (int64, bool) {
+	cell := r.Cell(len(r.Fields) - 1)
+	return pgbin.Int(cell), cell != nil
+}
+
+// AppendFields appends the business columns as COPY fields.
+func (r *Row) AppendFields(dst []byte) []byte {
+	for _, field := range r.Fields[:len(r.Fields)-1] {
+		if field == nil {
+			dst = pgbin.AppendNull(dst)
+		} else {
+			dst = append(dst, field...)
+		}
+	}
+	return dst
+}
+
+// Unreadable is the error code of a row that did not fit its columns.
+const Unreadable = "UNREADABLE"
+
+// RowError is the fault as a receipt lists it.
+func (f *Fault) RowError(row int64) problem.RowError {
+	const codeLength = len("ORA-00000")
+	message := fmt.Sprintf("%s (%s)", f.Cause, f.ORA[:codeLength])
+	if f.Column != "" {
+		message = f.Column + ": " + message
+	}
+	return problem.RowError{Row: row, Column: f.Column, Code: Unreadable, Message: message, ORA: f.ORA}
+}
+
+// Refusal is the error for a request that fails because of unreadable rows.
+func Refusal(kind problem.Kind, why string, rows []problem.RowError) *problem.Problem {
+	first := rows[0]
+	p := problem.New(kind, "%s; row %d: %s", why, first.Row, first.Message).At(first.Row, first.Column)
+	p.ORA, p.Rows = first.ORA, rows
+	return p
+}

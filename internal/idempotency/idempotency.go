@@ -1,0 +1,51 @@
+// Package idempotency remembers which load or batch an Idempotency-Key first made.
+//
+// A key is claimed in the transaction that makes its result, so only requests
+// that succeeded are remembered, and a concurrent retry waits for the outcome.
+package idempotency
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"unicode/utf8"
+
+	"backroom/internal/postgres"
+	"backroom/internal/problem"
+)
+
+const longestKey = 255
+
+// CheckKey refuses a key that could not be stored.
+func CheckKey(key string) error {
+	if len(key) > longestKey || !utf8.ValidString(key) {
+		return problem.New(problem.BadRequest, "Idempotency-Key must be UTF-8 text of at most %d bytes", longestKey)
+	}
+	return nil
+}
+
+// Claim ties a key to a result, and reports false if the key is already taken.
+// Loads claim their keys in bulk instead: see package stage.
+func Claim(ctx context.Context, tx postgres.Querier, client, key string, requestHash []byte, resultID int64) (bool, error) {
+	tag, err := tx.Exec(ctx, `
+		INSERT INTO backroom.request_key (client_id, key, request_hash, result_id) VALUES ($1, $2, $3, $4)
+		ON CONFLICT DO NOTHING`, client, key, requestHash, resultID)
+	return tag.RowsAffected() == 1, err
+}
+
+// FirstResult returns what a taken key made, provided that this request is the same one.
+func FirstResult(ctx context.Context, db postgres.Querier, client, key string, requestHash []byte) (int64, error) {
+	var id int64
+	var firstHash []byte
+	err := db.QueryRow(ctx, `SELECT result_id, request_hash FROM backroom.request_key WHERE key = $1 AND client_id = $2`,
+		key, client).Scan(&id, &firstHash)
+	if err != nil {
+		return 0, fmt.Errorf("look up an idempotency key: %w", err)
+	}
+	if !bytes.Equal(firstHash, requestHash) {
+		return 0, problem.New(problem.Unprocessable,
+			"Idempotency-Key %s was first used with another body, path or parameter, so nothing was done; use a new key for a new request",
+			problem.Quote(key))
+	}
+	return id, nil
+}

@@ -1,0 +1,65 @@
+package stage
+
+import (
+	"io"
+
+	"backroom/internal/postgres/pgbin"
+)
+
+// copyPart is one load's rows for one table.
+type copyPart struct {
+	*claimedLoad
+	rows *spoolReader
+}
+
+// copySource streams spooled rows as one binary COPY, putting the row id and the
+// load id before each. It leaves a part when its rows or its ids run out.
+type copySource struct {
+	parts   []*copyPart
+	columns int
+	pending []byte // encoded, not yet read
+	row     []byte
+	ended   bool
+}
+
+func newCopySource(parts []*copyPart, columns int) *copySource {
+	return &copySource{parts: parts, columns: columns, pending: []byte(pgbin.CopyHeader)}
+}
+
+func (c *copySource) Read(p []byte) (int, error) {
+	filled := 0
+	for {
+		n := copy(p[filled:], c.pending)
+		filled, c.pending = filled+n, c.pending[n:]
+		switch {
+		case len(c.pending) > 0:
+			return filled, nil
+		case c.ended:
+			return filled, io.EOF
+		case len(c.parts) == 0:
+			c.pending, c.ended = []byte(pgbin.CopyTrailer), true
+		case c.parts[0].rows.left == 0 || c.parts[0].idsLeft == 0:
+			c.parts = c.parts[1:]
+		default:
+			if err := c.encodeNext(c.parts[0]); err != nil {
+				return filled, err
+			}
+		}
+	}
+}
+
+func (c *copySource) encodeNext(part *copyPart) error {
+	next, err := part.rows.next()
+	if err != nil {
+		return err
+	}
+	id := part.ids.Next()
+	part.idsLeft--
+	if next.id != noID {
+		id = next.id
+	}
+	c.row = pgbin.AppendInt8(pgbin.AppendRowStart(c.row[:0], c.columns), id)
+	c.row = append(pgbin.AppendInt8(c.row, part.id), next.fields...)
+	c.pending = c.row
+	return nil
+}

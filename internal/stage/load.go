@@ -1,0 +1,237 @@
+package stage
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"backroom/internal/decode"
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/problem"
+)
+
+const (
+	listedErrors = 100
+	// Below this many rows, two equal bodies can be two real baskets.
+	guardedRows = 100
+)
+
+// load is a request whose body has been decoded.
+type load struct {
+	Request
+	staged, refused *spool
+	received        int64
+	errors          []problem.RowError
+	single          bool
+	suppliesIDs     bool
+	firstRow        []byte // its fields, for the reply to a single row
+	firstSupplied   int64
+	requestHash     []byte // of everything that a retry must repeat
+	fingerprint     []byte // of the rows, when a resend must be refused
+
+	location, item int // the columns' positions, or -1
+	scratch        []byte
+
+	// Set by the transaction that writes the load.
+	id         int64
+	firstRowID int64
+	created    time.Time
+}
+
+func newLoad(request Request, memory *spoolMemory) *load {
+	return &load{
+		Request: request, staged: &spool{memory: memory}, refused: &spool{memory: memory},
+		location: request.Feed.Index(request.Feed.Location), item: request.Feed.Index(request.Feed.Item),
+	}
+}
+
+func (l *load) release() {
+	l.staged.release()
+	l.refused.release()
+}
+
+var readBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 32<<10) }}
+
+// receive decodes the whole body into the spools.
+func (l *load) receive(limits Limits) error {
+	mapping, err := l.Layout.For(l.Feed)
+	if err != nil {
+		return err
+	}
+	body := &meteredBody{source: l.Body, hash: sha256.New(), limit: limits.BodyBytes}
+	buffered := readBuffers.Get().(*bufio.Reader)
+	buffered.Reset(body)
+	defer func() { buffered.Reset(nil); readBuffers.Put(buffered) }()
+
+	if l.single, err = l.Format(buffered, mapping, limits.RowBytes, l.add); err != nil {
+		return err
+	}
+	sum := body.hash.Sum(nil)
+	if l.Key != "" {
+		l.requestHash = hashOf(sum, l.Feed.Table, l.Target)
+	}
+	if l.Feed.MovesStock && l.received >= guardedRows {
+		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning())
+	}
+	return l.refusal()
+}
+
+func hashOf(body []byte, table, rest string) []byte {
+	sum := sha256.Sum256([]byte(string(body) + table + "\x00" + rest))
+	return sum[:]
+}
+
+func (l *load) add(row *decode.Row) error {
+	l.received++
+	if err := CheckStore(l.Feed, l.Stores, row.No, row.Cell(l.location)); err != nil {
+		return err
+	}
+	id, supplied := row.SuppliedID()
+	if l.RowID != nil {
+		id, supplied = *l.RowID, true
+	}
+	if supplied && row.Fault == nil && (id < 0 || id >= feed.FirstOwnID) {
+		row.Fault = idFault(l.Feed, id, "is outside the ids that a sender may choose, 0 to 999999999999; leave it out")
+	}
+	if row.Fault != nil {
+		return l.refuse(row.No, row.Fault, row.Cell(l.location), row.Cell(l.item), row.AsSent)
+	}
+	if !supplied {
+		id = noID
+	}
+	l.suppliesIDs = l.suppliesIDs || supplied
+	l.scratch = row.AppendFields(l.scratch[:0])
+	if row.No == 1 {
+		l.firstRow, l.firstSupplied = slices.Clone(l.scratch), id
+	}
+	return l.staged.add(record{rowNo: row.No, id: id, fields: l.scratch})
+}
+
+// CheckStore refuses a row for a store that is not among the sender's.
+func CheckStore(f *feed.Feed, stores []int64, rowNo int64, location []byte) error {
+	if len(stores) == 0 || location == nil || slices.Contains(stores, pgbin.Int(location)) {
+		return nil
+	}
+	return problem.New(problem.Forbidden, "row %d is for %s %d, which is not one of this client's stores; nothing was changed",
+		rowNo, f.Location, pgbin.Int(location)).At(rowNo, f.Location)
+}
+
+func idFault(f *feed.Feed, id int64, cause string) *decode.Fault {
+	return &decode.Fault{Column: f.ID, Unreadable: feed.Unreadable{
+		Cause: fmt.Sprintf("%d %s", id, cause),
+		ORA:   f.UniqueViolation(),
+	}}
+}
+
+// unreadableColumns follow the row id and the load id in rms.unreadable_row.
+var unreadableColumns = []string{"row_no", "staging_table", "store", "item", "error_detail", "as_sent"}
+
+func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent []byte) error {
+	rowError := fault.RowError(rowNo)
+	// Reused ids are found after decoding, so errors do not always come in order.
+	at, _ := slices.BinarySearchFunc(l.errors, rowNo, func(e problem.RowError, no int64) int { return int(e.Row - no) })
+	if at < listedErrors {
+		l.errors = slices.Insert(l.errors, at, rowError)[:min(len(l.errors)+1, listedErrors)]
+	}
+	fields := pgbin.AppendInt8(l.scratch[:0], rowNo)
+	fields = pgbin.AppendCell(fields, l.Feed.Table)
+	fields = pgbin.AppendCell(fields, location)
+	fields = pgbin.AppendCell(fields, item)
+	fields = pgbin.AppendText(fields, fmt.Sprintf("row %d: %s", rowNo, rowError.Message))
+	l.scratch = pgbin.AppendText(fields, storable(asSent))
+	return l.refused.add(record{rowNo: rowNo, id: noID, fields: l.scratch})
+}
+
+// storable writes the bytes that a text column cannot hold as \xNN, so that none is lost.
+func storable(sent []byte) []byte {
+	text := make([]byte, 0, len(sent))
+	for len(sent) > 0 {
+		r, size := utf8.DecodeRune(sent)
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			text = fmt.Appendf(text, `\x%02x`, sent[0])
+		} else {
+			text = append(text, sent[:size]...)
+		}
+		sent = sent[size:]
+	}
+	return text
+}
+
+// refusal says why the load as a whole cannot be staged, if it cannot.
+func (l *load) refusal() error {
+	switch {
+	case l.received == 0:
+		return problem.New(problem.Unprocessable, "the body holds no rows")
+	case l.refused.rows == 0:
+		return nil
+	case l.single:
+		return decode.Refusal(problem.BadRequest, "the row is unreadable", l.errors)
+	case l.refused.rows == l.received:
+		return decode.Refusal(problem.Unprocessable, "no row is readable, so nothing was staged", l.errors)
+	case l.Atomic:
+		why := fmt.Sprintf("%d of %d rows are unreadable and the load is atomic, so nothing was staged", l.refused.rows, l.received)
+		return decode.Refusal(problem.Unprocessable, why, l.errors)
+	}
+	return nil
+}
+
+func (l *load) receipt() *Receipt {
+	r := &Receipt{LoadID: l.id, RowsReceived: l.received, RowsStaged: l.staged.rows, RowsRefused: l.refused.rows, Errors: l.errors}
+	if l.single {
+		r.Row = l.storedRow()
+	}
+	return r
+}
+
+// storedRow is the first row as it stood when it was staged. It may have been promoted since.
+func (l *load) storedRow() [][]byte {
+	id := l.firstSupplied
+	if id == noID {
+		id = l.firstRowID
+	}
+	fields := append(pgbin.AppendInt8(make([]byte, 0, len(l.firstRow)+64), id), l.firstRow...)
+	fields = pgbin.AppendCell(pgbin.AppendInt8(fields, l.id), "N")
+	fields = pgbin.AppendNull(pgbin.AppendNull(pgbin.AppendNull(fields)))
+	fields = pgbin.AppendTimestamp(fields, l.created)
+	cells := make([][]byte, 1+len(l.Feed.Columns)+len(l.Feed.OwnColumns()))
+	pgbin.Split(fields, cells)
+	return cells
+}
+
+// meteredBody hashes and bounds a body, and blames the sender when it cannot be read.
+type meteredBody struct {
+	source      io.Reader
+	hash        hash.Hash
+	size, limit int64
+}
+
+func (b *meteredBody) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	b.hash.Write(p[:n])
+	b.size += int64(n)
+	switch {
+	case b.size > b.limit:
+		return 0, TooLarge(b.limit)
+	case err == nil, err == io.EOF: //nolint:errorlint // readers return io.EOF bare
+		return n, err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return n, problem.New(problem.Timeout, "the body stopped arriving after %d bytes", b.size)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return n, problem.New(problem.BadRequest, "the body is cut off after %d bytes", b.size)
+	}
+	return n, problem.New(problem.BadRequest, "the body cannot be read after %d bytes: %v", b.size, err)
+}
+
+// TooLarge is the refusal of a body past the limit.
+func TooLarge(limit int64) error {
+	return problem.New(problem.TooLarge, "the body is larger than the limit of %d bytes after decompression (--max-body-bytes); send it in parts", limit)
+}

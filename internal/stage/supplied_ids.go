@@ -1,0 +1,113 @@
+package stage
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+)
+
+// writeWithSuppliedIDs writes a load whose sender chose row ids. It claims them
+// first, because a row whose id was used before is refused and the receipt must say so.
+func writeWithSuppliedIDs(ctx context.Context, conn *pgx.Conn, l *load) error {
+	if _, err := conn.Exec(ctx, "BEGIN"); err != nil {
+		return err
+	}
+	// Sifted into a copy, so that l stays as it was sent if this attempt must be repeated.
+	sifted := *l
+	sifted.errors = slices.Clone(l.errors)
+	sifted.staged, sifted.refused = &spool{memory: l.staged.memory}, &spool{memory: l.staged.memory}
+	defer func() { sifted.release() }()
+	for earlier := l.refused.read(); earlier.left > 0; {
+		row, err := earlier.next()
+		if err == nil {
+			err = sifted.refused.add(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	lowest, err := sifted.claimIDs(ctx, conn, l.staged)
+	if err != nil {
+		return err
+	}
+
+	batch := &pgx.Batch{}
+	batch.Queue(`INSERT INTO backroom.tally (staging_table, lowest_id) VALUES ($1, $2)`, l.Feed.Table, lowest)
+	claimed, err := claim(ctx, conn, batch, l.Feed, []*load{&sifted})
+	if err != nil || len(claimed) == 0 {
+		return err // a retry finds all its ids used, and must get the first reply, not a refusal
+	}
+	if err := sifted.refusal(); err != nil {
+		return err
+	}
+	if err := copyAndCommit(ctx, conn, l.Feed, claimed); err != nil {
+		return err
+	}
+	*l, sifted = sifted, *l
+	return nil
+}
+
+// claimIDs moves each row of sent to l's staged or refused rows, and returns the lowest id that it claimed.
+func (l *load) claimIDs(ctx context.Context, conn *pgx.Conn, sent *spool) (int64, error) {
+	const rowsAtOnce = 10_000
+	lowest := int64(feed.FirstOwnID)
+	for rows := sent.read(); rows.left > 0; {
+		var records []record
+		var ids []int64
+		for rows.left > 0 && len(records) < rowsAtOnce {
+			row, err := rows.next()
+			if err != nil {
+				return 0, err
+			}
+			row.fields = slices.Clone(row.fields)
+			records = append(records, row)
+			if row.id != noID {
+				ids = append(ids, row.id)
+			}
+		}
+		result, _ := conn.Query(ctx, `
+			INSERT INTO backroom.supplied_id (staging_table, row_id)
+			SELECT $1, id FROM unnest($2::bigint[]) AS id ORDER BY id ON CONFLICT DO NOTHING RETURNING row_id`, l.Feed.Table, ids)
+		unused := map[int64]bool{}
+		var id int64
+		_, err := pgx.ForEachRow(result, []any{&id}, func() error {
+			unused[id], lowest = true, min(lowest, id)
+			return nil
+		})
+		if err != nil {
+			return 0, fmt.Errorf("claim supplied ids: %w", err)
+		}
+		for _, row := range records {
+			if row.id == noID || unused[row.id] {
+				delete(unused, row.id)
+				err = l.staged.add(row)
+			} else {
+				err = l.refuseReusedID(row)
+			}
+			if err != nil {
+				return 0, err
+			}
+		}
+	}
+	return lowest, nil
+}
+
+// refuseReusedID keeps the row as JSON. All its values were readable, so that loses nothing.
+func (l *load) refuseReusedID(row record) error {
+	columns := append([]feed.Column{l.Feed.IDColumn()}, l.Feed.Columns...)
+	cells := make([][]byte, len(columns))
+	pgbin.Split(append(pgbin.AppendInt8(nil, row.id), row.fields...), cells)
+	cell := func(column int) []byte {
+		if column < 0 {
+			return nil
+		}
+		return cells[1+column]
+	}
+	asJSON := append(feed.AppendMembers([]byte{'{'}, columns, cells), '}')
+	return l.refuse(row.rowNo, idFault(l.Feed, row.id, "has been used before"), cell(l.location), cell(l.item), asJSON)
+}
