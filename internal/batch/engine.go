@@ -1,0 +1,244 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/postgres"
+)
+
+// Settings tune an engine.
+type Settings struct {
+	Threads     int           `flag:"threads" validate:"min=1,max=64"`       // for a batch that names no number
+	Workers     int           `flag:"batch-workers" validate:"min=1,max=64"` // threads that this process runs at once
+	ChunkRows   int           `flag:"chunk-rows" validate:"min=1,max=1000000"`
+	LockTimeout time.Duration `flag:"lock-timeout" validate:"min=1ms,max=24h"`
+	Retries     int           `flag:"retries" validate:"min=0"` // of one chunk
+}
+
+// DefaultSettings are the documented ones.
+func DefaultSettings() Settings {
+	return Settings{Threads: min(max(runtime.GOMAXPROCS(0), 2), 8), Workers: 8, ChunkRows: 20_000, LockTimeout: 5 * time.Second, Retries: 5}
+}
+
+// lookEvery is how soon work from other processes, or left by a dead one, is noticed.
+const lookEvery = 250 * time.Millisecond
+
+// Engine submits batches and, while Run is running, works on them.
+type Engine struct {
+	control  *pgxpool.Pool // short statements only
+	workers  *pgxpool.Pool
+	programs []Program
+	settings Settings
+	log      *slog.Logger
+
+	wake  chan struct{}
+	mu    sync.Mutex
+	steps map[stepID]*step // those that this process is running
+	ended chan struct{}    // closed and replaced whenever a batch ends here
+}
+
+// NewEngine makes an engine for the given programs, parents first.
+func NewEngine(databaseURL string, control *pgxpool.Pool, programs []Program, settings Settings, log *slog.Logger) (*Engine, error) {
+	workers, err := postgres.NewPool(databaseURL, "batch", settings.Workers, postgres.Settings{
+		"lock_timeout":      fmt.Sprint(settings.LockTimeout.Milliseconds()),
+		"statement_timeout": "0",
+		"work_mem":          "64MB",
+		// A frozen process must lose its threads within seconds, as a dead one does.
+		"idle_in_transaction_session_timeout": silenceLimit,
+		"tcp_user_timeout":                    silenceLimit,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{
+		control: control, workers: workers, programs: programs, settings: settings, log: log,
+		wake: make(chan struct{}, 1), steps: map[stepID]*step{}, ended: make(chan struct{}),
+	}, nil
+}
+
+// Close frees the workers' connections. Run must have returned.
+func (e *Engine) Close() { e.workers.Close() }
+
+// Scope limits what a process works on. The zero value is everything.
+type Scope struct {
+	Program string
+	UpTo    int64 // batch id
+}
+
+// Run works on batches until ctx ends. Chunks in progress are then rolled back,
+// and their threads are left for the next process.
+func (e *Engine) Run(ctx context.Context, scope Scope) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	tick := time.NewTicker(lookEvery)
+	defer tick.Stop()
+	for failing := false; ; {
+		err := e.dispatch(ctx, scope, &running)
+		if err != nil && !failing && ctx.Err() == nil {
+			e.log.Error("cannot look for batch work; trying on", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-e.wake:
+		case <-tick.C:
+			e.noteBlockers(ctx)
+		}
+	}
+}
+
+func (e *Engine) poke() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// dispatch starts the open steps that nobody holds, and stops those of cancelled batches.
+func (e *Engine) dispatch(ctx context.Context, scope Scope, running *sync.WaitGroup) error {
+	names := []string{scope.Program}
+	if scope.Program == "" {
+		names = e.ProgramNames()
+	}
+	if scope.UpTo == 0 {
+		scope.UpTo = math.MaxInt64
+	}
+	// A step that is held elsewhere is listed too, to tell it from one that was cancelled.
+	batch := &pgx.Batch{}
+	batch.Queue(`
+		UPDATE rms.batch SET status = 'running', start_datetime = coalesce(start_datetime, now())
+		 WHERE status = 'queued' AND batch_id IN (
+		       SELECT min(batch_id) FROM rms.batch WHERE status IN ('queued', 'running') AND program_name = ANY($1) AND batch_id <= $2
+		        GROUP BY program_name HAVING bool_and(status = 'queued'))`, names, scope.UpTo)
+	var open []openStep
+	batch.Queue(`
+		SELECT b.batch_id, coalesce(t.thread_no, 0), b.program_name,
+		       (b.batch_id, coalesce(t.thread_no, 0)) IN (
+		           SELECT classid::bigint, objid::bigint FROM pg_locks
+		            WHERE locktype = 'advisory' AND objsubid = 2
+		              AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
+		  FROM rms.batch b
+		  LEFT JOIN rms.restart_control t ON t.batch_id = b.batch_id AND b.planned AND t.status IN ('N', 'S')
+		 WHERE b.status = 'running' AND b.program_name = ANY($1)
+		 ORDER BY 2, 1`, names).Query(func(rows pgx.Rows) (err error) {
+		open, err = pgx.CollectRows(rows, pgx.RowToStructByPos[openStep])
+		return err
+	})
+	if err := e.control.SendBatch(ctx, batch).Close(); err != nil {
+		if postgres.Code(err) == pgerrcode.UniqueViolation {
+			return nil // another instance has just started a batch of the same program
+		}
+		return err
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	stillRunning := map[int64]bool{}
+	for _, o := range open {
+		stillRunning[o.BatchID] = true
+		id := stepID{o.BatchID, o.Thread}
+		if o.Held || e.steps[id] != nil || len(e.steps) == e.settings.Workers {
+			continue
+		}
+		stepCtx, stop := context.WithCancel(ctx)
+		s := &step{stepID: id, engine: e, program: e.program(o.Program), stop: stop}
+		e.steps[id] = s
+		running.Go(func() { e.runStep(stepCtx, s) })
+	}
+	for id, s := range e.steps {
+		if !stillRunning[id.batchID] && !s.releasing.Load() {
+			s.stop()
+		}
+	}
+	return nil
+}
+
+type openStep struct {
+	BatchID int64
+	Thread  int
+	Program string
+	Held    bool
+}
+
+func (e *Engine) runStep(ctx context.Context, s *step) {
+	defer s.stop()
+	err := s.run(ctx)
+	if err != nil && !errors.Is(err, errNotOurs) && ctx.Err() == nil {
+		s.log().Warn("step interrupted; it will be taken up again", "error", err)
+	}
+	e.mu.Lock()
+	delete(e.steps, s.stepID)
+	e.mu.Unlock()
+	if err == nil { // after an error, the next tick is soon enough
+		e.poke()
+	}
+}
+
+// noteBlockers records who holds the locks that steps wait for. A lock timeout does not say.
+func (e *Engine) noteBlockers(ctx context.Context) {
+	byPID := map[int32]*step{}
+	var pids []int32
+	e.mu.Lock()
+	for _, s := range e.steps {
+		pid := s.pid.Load()
+		byPID[pid], pids = s, append(pids, pid)
+	}
+	e.mu.Unlock()
+	if len(pids) == 0 {
+		return
+	}
+	rows, _ := e.control.Query(ctx, `
+		SELECT waiter.pid, format('pid %s (user %s, application %L)', holder.pid, holder.usename, holder.application_name)
+		  FROM pg_stat_activity waiter JOIN pg_stat_activity holder ON holder.pid = (pg_blocking_pids(waiter.pid))[1]
+		 WHERE waiter.pid = ANY($1) AND waiter.wait_event_type = 'Lock'`, pids)
+	var pid int32
+	var blocker string
+	_, _ = pgx.ForEachRow(rows, []any{&pid, &blocker}, func() error { // only a hint; dispatch reports an outage
+		byPID[pid].blocker.Store(new(blocker))
+		return nil
+	})
+}
+
+// ProgramNames lists the programs, parents first.
+func (e *Engine) ProgramNames() []string {
+	names := make([]string, len(e.programs))
+	for i, p := range e.programs {
+		names[i] = p.Name()
+	}
+	return names
+}
+
+func (e *Engine) program(name string) Program {
+	for _, p := range e.programs {
+		if p.Name() == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// Ended returns a channel that closes when a batch next ends in this process.
+func (e *Engine) Ended() <-chan struct{} {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.ended
+}
+
+func (e *Engine) announceEnd() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	close(e.ended)
+	e.ended = make(chan struct{})
+}

@@ -1,0 +1,103 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// steer does whichever of a batch's single-threaded steps is due: planning
+// before the threads, or consolidation and the verdict after them.
+func (s *step) steer(ctx context.Context) error {
+	run := Run{BatchID: s.batchID, ChunkRows: s.engine.settings.ChunkRows}
+	var planned, threadsOpen bool
+	var failure *string
+	err := s.conn.QueryRow(ctx, `
+		SELECT threads, through_id, planned, coalesce(t.open, false), t.failure
+		  FROM rms.batch b, LATERAL (
+		       SELECT bool_or(status IN ('N', 'S')) AS open,
+		              string_agg(format('thread %s: %s', thread_no, error), '; ' ORDER BY thread_no) FILTER (WHERE status = 'F') AS failure
+		         FROM rms.restart_control WHERE batch_id = b.batch_id) t
+		 WHERE batch_id = $1 AND status = 'running'`, s.batchID).Scan(&run.Threads, &run.ThroughID, &planned, &threadsOpen, &failure)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows), err == nil && planned && threadsOpen:
+		return errNotOurs
+	case err != nil:
+		return err
+	case !planned:
+		if err = s.plan(ctx, run); err == nil {
+			return nil
+		}
+	case failure == nil:
+		err = s.consolidate(ctx, run)
+	}
+	if s.failed(ctx, err) {
+		failure = new(err.Error())
+	} else if err != nil {
+		return err
+	}
+	return s.finish(ctx, failure)
+}
+
+func (s *step) plan(ctx context.Context, run Run) error {
+	planShares := func(ctx context.Context, tx pgx.Tx) (Chunk, error) {
+		shares, err := s.program.Plan(ctx, tx, run)
+		if err != nil {
+			return Chunk{}, fmt.Errorf("plan the threads: %w", err)
+		}
+		from, before := make([]*string, len(shares)), make([]*string, len(shares))
+		for i, share := range shares {
+			from[i], before[i] = share.From, share.Before
+		}
+		// A trickle batch is planned many times, and its threads' counts run on.
+		_, err = tx.Exec(ctx, `
+			INSERT INTO rms.restart_control (batch_id, program_name, thread_no, share_from, share_before)
+			SELECT $1, $2, n, share_from, share_before FROM unnest($3::text[], $4::text[]) WITH ORDINALITY s (share_from, share_before, n)
+			    ON CONFLICT (batch_id, thread_no) DO UPDATE
+			   SET status = 'N', starts = 0, error = NULL, share_from = excluded.share_from, share_before = excluded.share_before`,
+			s.batchID, s.program.Name(), from, before)
+		return Chunk{Last: true}, err
+	}
+	return s.drive(ctx, func() Work { return planShares }, func(tx pgx.Tx, _ Chunk) (pgconn.CommandTag, error) {
+		return tx.Exec(ctx, `UPDATE rms.batch SET planned = true WHERE batch_id = $1 AND status = 'running'`, s.batchID)
+	})
+}
+
+func (s *step) consolidate(ctx context.Context, run Run) error {
+	start := func() Work { return s.program.Consolidation(run) }
+	err := s.drive(ctx, start, func(tx pgx.Tx, chunk Chunk) (pgconn.CommandTag, error) {
+		return tx.Exec(ctx, `
+			UPDATE rms.batch SET consolidation_promoted = consolidation_promoted + $2, consolidation_rejected = consolidation_rejected + $3
+			 WHERE batch_id = $1 AND status = 'running'`, s.batchID, chunk.Promoted, chunk.Rejected)
+	})
+	if err != nil {
+		return fmt.Errorf("consolidation: %w", err)
+	}
+	return nil
+}
+
+func (s *step) finish(ctx context.Context, failure *string) error {
+	status, level := Completed, slog.LevelInfo
+	if failure != nil {
+		status, level = Failed, slog.LevelError
+	}
+	s.releasing.Store(true)
+	var trickle bool
+	err := s.conn.QueryRow(ctx, `
+		UPDATE rms.batch SET status = $2, error = $3, end_datetime = now() WHERE batch_id = $1 AND status = 'running'
+		RETURNING trickle_date IS NOT NULL`, s.batchID, status, failure).Scan(&trickle)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return errNotOurs
+	} else if err != nil {
+		return err
+	}
+	s.engine.announceEnd()
+	if failure != nil || !trickle { // a trickle batch ends every second or so
+		s.engine.log.Log(ctx, level, "batch ended", "batch_id", s.batchID, "program", s.program.Name(), "status", status)
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package promote
+
+import (
+	"strings"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/problem"
+)
+
+// Reason is why a row was rejected. The message holds no values, so that rejections group by it.
+type Reason struct{ Code, Message string }
+
+// MissingValue is every feed's first rule.
+var MissingValue = Reason{"MISSING_VALUE", "A required column is empty"}
+
+// Rule is one test of a row, which the feed presents as a T.
+type Rule[T any] struct {
+	Reason
+	Broken func(T) bool
+	Detail func(T) string // the values behind the rejection
+}
+
+// FirstBroken returns the first rule that a row breaks, or nil.
+func FirstBroken[T any](rules []Rule[T], row T) *Rule[T] {
+	for i := range rules {
+		if rules[i].Broken(row) {
+			return &rules[i]
+		}
+	}
+	return nil
+}
+
+// Missing names the required columns that are empty, or returns "".
+func Missing(columns []feed.Column, cells [][]byte) string {
+	var names []string
+	for i := range columns {
+		if columns[i].Required && len(cells[i]) == 0 {
+			names = append(names, columns[i].Name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return "empty: " + strings.Join(names, ", ")
+}
+
+// Values writes some of a row's columns for an error_detail, as in: store 12, item "A1".
+func Values(f *feed.Feed, cells [][]byte, columns ...int) string {
+	parts := make([]string, len(columns))
+	for n, i := range columns {
+		column, cell := &f.Columns[i], cells[i]
+		var value string
+		switch {
+		case len(cell) == 0:
+			value = "empty"
+		case column.Type.Kind == feed.KindText:
+			value = problem.Quote(cell)
+		case column.Type.Kind == feed.KindDate:
+			value = pgbin.Date(cell).String()
+		default:
+			value = column.Type.Text(cell)
+		}
+		parts[n] = column.Name + " " + value
+	}
+	return strings.Join(parts, ", ")
+}

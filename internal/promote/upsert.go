@@ -1,0 +1,210 @@
+package promote
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+)
+
+// Upsert is the Judge of a master feed. It applies rows in id order to the
+// production row with their key. Defaults and required columns count only when
+// that row is created; later, an empty column keeps the stored value.
+type Upsert struct {
+	Feed  *feed.Feed
+	Table string
+	// Kept are the columns besides the key that Table has under the same names.
+	Kept []string
+	// Opening maps more of Table's columns to the feed's, and is used only on creation.
+	Opening map[string]string
+	// Begin reads what the feed's rules need to judge one chunk.
+	Begin func(ctx context.Context, chunk *Chunk) (Checks, error)
+}
+
+// Checks are a feed's own part in an Upsert of one chunk.
+type Checks struct {
+	Rules    []Rule[*Change]
+	Accepted func(*Change)                                   // optional: for rules that depend on earlier rows
+	Created  func(ctx context.Context, rows []*Record) error // optional: writes the other tables of new rows
+}
+
+// Change is what one staged row would do. The cells are by business column. When
+// the row exists already, those that are not the key or Kept may be nil.
+type Change struct {
+	Before [][]byte // nil when the row creates
+	After  [][]byte
+}
+
+// Record is a production row as the chunk leaves it.
+type Record struct {
+	Cells  [][]byte
+	RowID  int64  // the staged row that created it
+	LoadID []byte // and its load
+
+	key       string
+	stored    [][]byte // nil if the chunk creates it
+	version   Version
+	lastRowID int64
+	changed   bool
+}
+
+// NewJudge fits Program.NewJudge.
+func (u *Upsert) NewJudge() Judge {
+	j := &upserter{Upsert: u, key: u.indexes(u.Feed.Key), kept: u.indexes(u.Kept), defaults: make([][]byte, len(u.Feed.Columns))}
+	for i, column := range u.Feed.Columns {
+		field, _ := column.Type.Parse(nil, []byte(column.Default))
+		j.defaults[i] = pgbin.CellOf(field)
+	}
+	return j.judge
+}
+
+func (u *Upsert) indexes(names []string) []int {
+	indexes := make([]int, len(names))
+	for i, name := range names {
+		indexes[i] = u.Feed.MustIndex(name)
+	}
+	return indexes
+}
+
+type upserter struct {
+	*Upsert
+	key, kept []int
+	defaults  [][]byte
+}
+
+func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
+	records, byRow, err := j.readStored(ctx, chunk)
+	if err != nil {
+		return err
+	}
+	checks, err := j.Begin(ctx, chunk)
+	if err != nil {
+		return err
+	}
+	var change Change
+	for i, row := range chunk.Rows {
+		record := byRow[i]
+		change = Change{Before: record.Cells, After: j.merge(record.Cells, row.Cells)}
+		if change.Before == nil {
+			if missing := Missing(j.Feed.Columns, change.After); missing != "" {
+				chunk.Reject(row, MissingValue, missing)
+				continue
+			}
+		}
+		if rule := FirstBroken(checks.Rules, &change); rule != nil {
+			chunk.Reject(row, rule.Reason, rule.Detail(&change))
+			continue
+		}
+		if change.Before == nil {
+			record.RowID, record.LoadID = row.ID, row.LoadID
+		}
+		record.Cells, record.lastRowID, record.changed = change.After, row.ID, true
+		if checks.Accepted != nil {
+			checks.Accepted(&change)
+		}
+	}
+
+	records = slices.DeleteFunc(records, func(r *Record) bool { return !r.changed })
+	chunk.superseded = &supersession{key: j.key, promoted: slices.Clone(records)}
+	if err := j.update(ctx, chunk, records); err != nil {
+		return err
+	}
+	created := slices.DeleteFunc(records, func(r *Record) bool { return r.stored != nil })
+	// In key order, each insert lands on the index page of the one before.
+	slices.SortFunc(created, func(a, b *Record) int { return strings.Compare(a.key, b.key) })
+	if err := j.insert(ctx, chunk, created); err != nil || checks.Created == nil || len(created) == 0 {
+		return err
+	}
+	return checks.Created(ctx, created)
+}
+
+// readStored returns a record for each distinct key, and the record of each row.
+func (j *upserter) readStored(ctx context.Context, chunk *Chunk) (records, byRow []*Record, err error) {
+	keys := j.arrays(j.key)
+	byKey := make(map[string]*Record, chunk.Len())
+	byRow = make([]*Record, chunk.Len())
+	var key []byte
+	for i, row := range chunk.Rows {
+		key = key[:0]
+		for _, column := range j.key {
+			key = append(append(key, row.Cells[column]...), 0)
+		}
+		if byRow[i] = byKey[string(key)]; byRow[i] == nil {
+			byRow[i] = &Record{key: string(key)}
+			byKey[byRow[i].key], records = byRow[i], append(records, byRow[i])
+			keys.add(j.key, row.Cells)
+		}
+	}
+	selected := slices.Concat(j.key, j.kept)
+	err = Lookup(ctx, chunk.Tx, j.Table, keys, slices.Concat(j.Feed.Key, j.Kept), func(n int, v Version, cells [][]byte) {
+		stored := make([][]byte, len(j.Feed.Columns))
+		for i, column := range selected {
+			stored[column] = bytes.Clone(cells[i])
+		}
+		records[n].Cells, records[n].stored, records[n].version = stored, stored, v
+	})
+	return records, byRow, err
+}
+
+func (j *upserter) merge(before, sent [][]byte) [][]byte {
+	base := before
+	if before == nil {
+		base = j.defaults
+	}
+	after := slices.Clone(base)
+	for i, cell := range sent {
+		if len(cell) == 0 || before != nil && !slices.Contains(j.kept, i) {
+			continue
+		}
+		if after[i] = cell; j.Feed.Columns[i].Upper {
+			after[i] = bytes.ToUpper(cell)
+		}
+	}
+	return after
+}
+
+func (j *upserter) arrays(columns []int) Columns {
+	var arrays Columns
+	for _, i := range columns {
+		arrays.Column(j.Feed.Columns[i].Name, j.Feed.Columns[i].Type.Base())
+	}
+	return arrays
+}
+
+// add appends the given cells of a row, one to each array.
+func (c *Columns) add(columns []int, cells [][]byte) {
+	for i, column := range columns {
+		c.arrays[i].Add(cells[column])
+	}
+}
+
+// update leaves alone a row that ends as it began, as most of a full refresh does.
+func (j *upserter) update(ctx context.Context, chunk *Chunk, records []*Record) error {
+	update := Update{Columns: j.arrays(j.kept)}
+	for _, r := range records {
+		if r.stored != nil && !slices.EqualFunc(r.stored, r.Cells, bytes.Equal) {
+			update.Row(r.version)
+			update.add(j.kept, r.Cells)
+		}
+	}
+	return update.Apply(ctx, chunk.Tx, j.Table)
+}
+
+func (j *upserter) insert(ctx context.Context, chunk *Chunk, records []*Record) error {
+	names, sources := slices.Concat(j.Feed.Key, j.Kept), slices.Concat(j.key, j.kept)
+	for _, name := range slices.Sorted(maps.Keys(j.Opening)) {
+		names, sources = append(names, name), append(sources, j.Feed.MustIndex(j.Opening[name]))
+	}
+	var rows []byte
+	for _, r := range records {
+		rows = pgbin.AppendRowStart(rows, len(sources))
+		for _, column := range sources {
+			rows = pgbin.AppendCell(rows, r.Cells[column])
+		}
+	}
+	return pgbin.Copy(ctx, chunk.Tx, j.Table, names, rows)
+}

@@ -1,0 +1,67 @@
+package retail
+
+import (
+	"strings"
+
+	"github.com/quagmt/udecimal"
+	"golang.org/x/text/currency"
+
+	"backroom/internal/feed"
+)
+
+// amounts is a movement of stock, in the item's unit and at both values.
+type amounts struct{ units, retail, cost udecimal.Decimal }
+
+func (a amounts) fits() bool {
+	return feed.Quantity.Holds(a.units) && feed.Money.Holds(a.retail) && feed.Money.Holds(a.cost)
+}
+
+// extend multiplies a quantity by a price, to the decimals that money is stored with.
+func extend(units, price udecimal.Decimal) udecimal.Decimal {
+	return units.Mul(price).RoundHAZ(feed.Money.Scale)
+}
+
+// minorUnit is a currency's smallest amount, such as 0.01 for USD and 1 for JPY.
+func minorUnit(code string) udecimal.Decimal {
+	decimals := 2
+	if unit, err := currency.ParseISO(code); err == nil {
+		decimals, _ = currency.Standard.Rounding(unit)
+	}
+	return udecimal.MustFromInt64(1, uint8(decimals))
+}
+
+// measure is a unit's size in the base unit of what it measures.
+type measure struct {
+	of   string
+	size udecimal.Decimal
+}
+
+// measures are exact by definition. Volumes are US ones.
+var measures = func() map[string]measure {
+	all := map[string]measure{}
+	for of, sizes := range map[string]map[string]string{
+		"count":  {"EA": "1", "DZ": "12"},
+		"mass":   {"MG": "0.001", "G": "1", "KG": "1000", "OZ": "28.349523125", "LB": "453.59237", "LBS": "453.59237"},
+		"volume": {"ML": "1", "CL": "10", "L": "1000", "FLOZ": "29.5735295625", "PT": "473.176473", "QT": "946.352946", "GAL": "3785.411784"},
+		"length": {"MM": "1", "CM": "10", "M": "1000", "IN": "25.4", "FT": "304.8", "YD": "914.4"},
+	} {
+		for unit, size := range sizes {
+			all[unit] = measure{of, udecimal.MustParse(size)}
+		}
+	}
+	return all
+}()
+
+// convert gives a quantity in another unit, or false if the two measure different things.
+// A unit that is not listed converts only to itself.
+func convert(quantity udecimal.Decimal, from, to string) (udecimal.Decimal, bool) {
+	if from = strings.ToUpper(from); from == to {
+		return quantity, true
+	}
+	source, known := measures[from]
+	target := measures[to]
+	if !known || source.of != target.of {
+		return udecimal.Zero, false
+	}
+	return quantity.Mul(source.size).MustDiv(target.size).RoundHAZ(feed.Quantity.Scale), true
+}

@@ -1,0 +1,143 @@
+package retail
+
+import (
+	"context"
+	"slices"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+)
+
+const openingOnly = "An opening value: it is ignored once the item is ranged."
+
+// ItemLocs is the feed that ranges items to locations.
+var ItemLocs = &feed.Feed{
+	Table: "if_item_loc", Program: "item_loc_upload", Description: "Ranging: the items that each location carries",
+	ID: "item_loc_id", State: "process_status",
+	Key: []string{"loc", "item"}, Partition: "loc", Location: "loc", Item: "item",
+	Columns: []feed.Column{
+		{Name: "loc", Type: feed.Location, Required: true},
+		{Name: "item", Type: feed.Item, Required: true},
+		{Name: "unit_retail", Type: feed.Money, Required: true, Doc: openingOnly},
+		{Name: "unit_cost", Type: feed.Money, Default: "0", Doc: openingOnly},
+		{Name: "stock_on_hand", Type: feed.Quantity, Default: "0", Doc: openingOnly},
+		{Name: "status", Type: letterCode, Default: "A", Upper: true, Doc: itemStatusDoc},
+		{Name: "supplier", Type: feed.Integer(10)},
+		{Name: "case_size", Type: feed.Quantity, Default: "1"},
+		{Name: "lead_time_days", Type: feed.Integer(4)},
+		{Name: "repl_method", Type: letterCode, Upper: true, Doc: "C is constant, M is min/max, T is time supply."},
+		{Name: "min_stock", Type: feed.Quantity},
+		{Name: "max_stock", Type: feed.Quantity},
+		{Name: "min_days", Type: feed.Integer(4)},
+		{Name: "max_days", Type: feed.Integer(4)},
+	},
+}
+
+var (
+	rangedLoc    = ItemLocs.MustIndex("loc")
+	rangedItem   = ItemLocs.MustIndex("item")
+	openingPrice = ItemLocs.MustIndex("unit_retail")
+	openingCost  = ItemLocs.MustIndex("unit_cost")
+	openingStock = ItemLocs.MustIndex("stock_on_hand")
+
+	storeNotFound = promote.Reason{Code: "STORE_NOT_FOUND", Message: "The location is not in store"}
+)
+
+var itemLocRules = func() []masterRule {
+	f, negative := ItemLocs, udecimal.Decimal.IsNeg
+	rules := append(inRange(f),
+		numberRule(f, "unit_retail", negativePrice, "", negative),
+		numberRule(f, "unit_cost", negativePrice, "", negative),
+		oneOf(f, "status", itemStatuses...),
+		oneOf(f, "repl_method", "C", "M", "T"),
+		numberRule(f, "case_size", invalidValue, " is not above zero", func(n udecimal.Decimal) bool { return !n.IsPos() }))
+	for _, name := range []string{"lead_time_days", "min_stock", "max_stock", "min_days", "max_days"} {
+		rules = append(rules, numberRule(f, name, invalidValue, " is below zero", negative))
+	}
+	return append(rules, masterRule{
+		Reason: outOfRange,
+		Broken: func(c *promote.Change) bool { return !openingOf(c.After).fits() },
+		Detail: func(c *promote.Change) string {
+			return "the opening value of " + promote.Values(f, c.After, openingStock, openingPrice, openingCost)
+		},
+	})
+}()
+
+// itemLocKept leaves out stock, cost and price, so that a ranging refresh never resets them.
+var itemLocKept = []string{"status", "supplier", "case_size", "lead_time_days", "repl_method", "min_stock", "max_stock", "min_days", "max_days"}
+
+var itemLocUpload = &promote.Program{
+	Feed: ItemLocs,
+	NewJudge: func() promote.Judge {
+		r := &ranging{items: catalogue{}}
+		return (&promote.Upsert{
+			Feed: ItemLocs, Table: "rms.item_loc", Begin: r.check,
+			Kept:    itemLocKept,
+			Opening: map[string]string{"unit_retail": "unit_retail", "selling_unit_retail": "unit_retail"},
+		}).NewJudge()
+	},
+}
+
+// ranging is one thread of item_loc_upload.
+type ranging struct {
+	items    catalogue
+	postings postings
+}
+
+func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
+	stores := estate{}
+	r.items.beginChunk()
+	for _, row := range chunk.Rows {
+		stores.want(pgbin.Int(row.Cells[rangedLoc]))
+		r.items.want(row.Cells[rangedItem])
+	}
+	if err := stores.read(ctx, chunk.Tx); err != nil {
+		return promote.Checks{}, err
+	}
+	return promote.Checks{
+		Rules: slices.Concat([]masterRule{
+			columnRule(ItemLocs, "item", itemNotFound, "", func(code []byte) bool { return !r.items.want(code).exists }),
+			columnRule(ItemLocs, "loc", storeNotFound, "", func(loc []byte) bool { return !stores.want(pgbin.Int(loc)).exists }),
+		}, itemLocRules),
+		Created: func(ctx context.Context, rows []*promote.Record) error { return r.openStock(ctx, chunk, rows) },
+	}, r.items.read(ctx, chunk.Tx)
+}
+
+// openingOf values an item-location's opening stock.
+func openingOf(cells [][]byte) amounts {
+	units, _ := pgbin.Numeric(cells[openingStock])
+	price, _ := pgbin.Numeric(cells[openingPrice])
+	cost, _ := pgbin.Numeric(cells[openingCost])
+	return amounts{units: units, retail: extend(units, price), cost: extend(units, cost)}
+}
+
+// openStock gives new item-locations their stock row, and the transaction that explains it.
+func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*promote.Record) error {
+	dates, err := readDates(ctx, chunk.Tx)
+	if err != nil {
+		return err
+	}
+	if err := r.postings.begin(ctx, chunk); err != nil {
+		return err
+	}
+	var stock []byte
+	for _, row := range rows {
+		stock = pgbin.AppendRowStart(stock, 4)
+		for _, column := range [...]int{rangedLoc, rangedItem, openingStock, openingCost} {
+			stock = pgbin.AppendCell(stock, row.Cells[column])
+		}
+		if opening := openingOf(row.Cells); !opening.units.IsZero() {
+			r.postings.add(&posting{
+				code: openingStockCode, location: pgbin.Int(row.Cells[rangedLoc]), item: r.items.want(row.Cells[rangedItem]),
+				date: dates.business, amounts: opening, rowID: row.RowID, loadID: row.LoadID,
+			})
+		}
+	}
+	if err := pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", []string{"loc", "item", "stock_on_hand", "av_cost"}, stock); err != nil {
+		return err
+	}
+	return r.postings.write(ctx)
+}

@@ -1,0 +1,108 @@
+package retail
+
+import (
+	"context"
+	"slices"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+)
+
+// Items is the feed of items and their barcodes.
+var Items = &feed.Feed{
+	Table: "if_item", Program: "item_upload", Description: "Items and their barcodes",
+	ID: "item_id", State: "process_status",
+	Key: []string{"item"}, Partition: "item", Item: "item",
+	Columns: []feed.Column{
+		{Name: "item", Type: feed.Item, Required: true, Doc: "Letter case and leading zeros matter."},
+		{Name: "item_desc", Type: feed.Text(250), Required: true},
+		{Name: "dept", Type: feed.Integer(10), Required: true},
+		{Name: "class", Type: feed.Integer(10)},
+		{Name: "subclass", Type: feed.Integer(10)},
+		{Name: "standard_uom", Type: unitCode, Default: "EA", Upper: true, Doc: "The unit that stock is kept in."},
+		{Name: "status", Type: letterCode, Default: "A", Upper: true, Doc: itemStatusDoc},
+		{Name: "item_parent", Type: feed.Item, Doc: "Makes this a barcode of that item."},
+	},
+}
+
+const itemStatusDoc = "A is active, I inactive, C discontinued, D deleted. Sales post whatever it is."
+
+var (
+	itemStatuses = []string{"A", "I", "C", "D"}
+
+	itemCode   = Items.MustIndex("item")
+	itemParent = Items.MustIndex("item_parent")
+
+	itemRules = append([]masterRule{oneOf(Items, "status", itemStatuses...)}, inRange(Items)...)
+
+	parentNotFound = promote.Reason{Code: "PARENT_NOT_FOUND", Message: "The parent item is not in item_master"}
+	invalidParent  = promote.Reason{Code: "INVALID_PARENT", Message: "A barcode cannot be the parent of a barcode"}
+)
+
+var itemUpload = &promote.Program{
+	Feed: Items,
+	// A barcode's parent may be in another thread's share. All the rows of that barcode wait, to stay in order.
+	Independent: `NOT EXISTS (SELECT FROM ` + Items.Waiting() + ` barcode WHERE barcode.item = w.item AND barcode.item_parent <> '')`,
+	NewJudge: (&promote.Upsert{
+		Feed: Items, Table: "rms.item_master", Begin: checkItems,
+		Kept: []string{"item_desc", "dept", "class", "subclass", "standard_uom", "status", "item_parent"},
+	}).NewJudge,
+}
+
+// family is what the barcode rules know of an item.
+type family struct {
+	exists, isBarcode bool
+	barcodes          int64
+}
+
+func checkItems(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
+	families := map[string]*family{}
+	var inOrder []*family
+	var keys promote.Columns
+	codes := keys.Column("item", pgbin.TextType)
+	for _, row := range chunk.Rows {
+		for _, code := range [][]byte{row.Cells[itemCode], row.Cells[itemParent]} {
+			if code != nil && row.Cells[itemParent] != nil && families[string(code)] == nil {
+				inOrder = append(inOrder, &family{})
+				families[string(code)] = inOrder[len(inOrder)-1]
+				codes.Add(code)
+			}
+		}
+	}
+	selected := []string{"item_parent", "(SELECT count(*) FROM rms.item_master barcode WHERE barcode.item_parent = t.item)"}
+	err := promote.Lookup(ctx, chunk.Tx, "rms.item_master", keys, selected, func(n int, _ promote.Version, cells [][]byte) {
+		*inOrder[n] = family{exists: true, isBarcode: cells[0] != nil, barcodes: pgbin.Int(cells[1])}
+	})
+
+	// newParent is nil when the row leaves the item's parent as it is.
+	newParent := func(c *promote.Change) *family {
+		if c.Before != nil && string(c.Before[itemParent]) == string(c.After[itemParent]) {
+			return nil
+		}
+		return families[string(c.After[itemParent])]
+	}
+	detail := func(c *promote.Change) string { return promote.Values(Items, c.After, itemCode, itemParent) }
+	return promote.Checks{
+		Rules: append(slices.Clip(itemRules),
+			masterRule{Reason: parentNotFound, Detail: detail, Broken: func(c *promote.Change) bool {
+				parent := newParent(c)
+				return parent != nil && !parent.exists
+			}},
+			masterRule{Reason: invalidParent, Detail: detail, Broken: func(c *promote.Change) bool {
+				parent, self := newParent(c), families[string(c.After[itemCode])]
+				return parent != nil && (parent.isBarcode || parent == self || self.barcodes > 0)
+			}}),
+		Accepted: func(c *promote.Change) {
+			if self := families[string(c.After[itemCode])]; self != nil {
+				self.exists, self.isBarcode = true, c.After[itemParent] != nil
+			}
+			if parent := newParent(c); parent != nil {
+				parent.barcodes++
+				if c.Before != nil && families[string(c.Before[itemParent])] != nil {
+					families[string(c.Before[itemParent])].barcodes--
+				}
+			}
+		},
+	}, err
+}

@@ -1,0 +1,42 @@
+package retail
+
+import (
+	"context"
+	"regexp"
+
+	"backroom/internal/feed"
+	"backroom/internal/promote"
+)
+
+// Stores is the feed of stores and warehouses.
+var Stores = &feed.Feed{
+	Table: "if_store", Program: "store_upload", Description: "Stores and warehouses",
+	ID: "store_id", State: "process_status",
+	Key: []string{"store"}, Partition: "store", Location: "store",
+	Columns: []feed.Column{
+		{Name: "store", Type: feed.Location, Required: true},
+		{Name: "store_name", Type: feed.Text(150), Required: true},
+		{Name: "currency_code", Type: currencyCode, Required: true, Upper: true, Doc: "ISO 4217, such as USD."},
+		{Name: "status", Type: letterCode, Default: "A", Upper: true, Doc: "A is active, I is inactive."},
+		{Name: "loc_type", Type: letterCode, Default: "S", Upper: true, Doc: "S is a store, W is a warehouse."},
+	},
+}
+
+// Any three letters pass, because new currencies appear faster than lists of them.
+var currencySyntax = regexp.MustCompile(`^[A-Z]{3}$`)
+
+var storeRules = append([]masterRule{
+	columnRule(Stores, "currency_code", invalidValue, " is not three letters", func(code []byte) bool { return !currencySyntax.Match(code) }),
+	oneOf(Stores, "status", "A", "I"),
+	oneOf(Stores, "loc_type", "S", "W"),
+}, inRange(Stores)...)
+
+var storeUpload = &promote.Program{
+	Feed: Stores,
+	NewJudge: (&promote.Upsert{
+		Feed: Stores, Table: "rms.store", Kept: []string{"store_name", "currency_code", "status", "loc_type"},
+		Begin: func(context.Context, *promote.Chunk) (promote.Checks, error) {
+			return promote.Checks{Rules: storeRules}, nil
+		},
+	}).NewJudge,
+}

@@ -1,0 +1,158 @@
+// Package upkeep keeps the staging tables quick to scan, as autovacuum cannot.
+//
+// A staging table goes from empty to millions of rows and back. Unless its dead
+// rows go at once, the next small batch reads through all of them.
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+)
+
+const (
+	sweepEvery = time.Second
+	// Reading this many pages takes about a millisecond, so less is not worth tidying.
+	smallPages    = 256
+	pagesPerRange = 64 // of the BRIN index in create_staging_table
+)
+
+// Keeper does the upkeep. Instances take turns, by an advisory lock.
+type Keeper struct {
+	pool        *pgxpool.Pool
+	feeds       feed.Set
+	lastSampled time.Time
+}
+
+// New makes a Keeper with its own connection.
+func New(databaseURL string, feeds feed.Set) (*Keeper, error) {
+	pool, err := postgres.NewPool(databaseURL, "upkeep", 1, postgres.Settings{
+		"lock_timeout": "1s", "statement_timeout": "0", "max_parallel_workers_per_gather": "0",
+	})
+	return &Keeper{pool: pool, feeds: feeds}, err
+}
+
+// Close frees the connection.
+func (k *Keeper) Close() { k.pool.Close() }
+
+// Run sweeps until ctx ends.
+func (k *Keeper) Run(ctx context.Context, log *slog.Logger) {
+	tick := time.NewTicker(sweepEvery)
+	defer tick.Stop()
+	for failing := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		err := k.Sweep(ctx)
+		if err != nil && !failing && ctx.Err() == nil && !postgres.Contended(err) {
+			log.Warn("upkeep is held up; trying on", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+// Sweep does whatever is due, unless another instance is doing so.
+func (k *Keeper) Sweep(ctx context.Context) error {
+	return k.pool.AcquireFunc(ctx, func(pooled *pgxpool.Conn) error {
+		conn := pooled.Conn()
+		var ours bool
+		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, 0)`, postgres.LockUpkeep).Scan(&ours); err != nil || !ours {
+			return err
+		}
+		defer func() {
+			if _, err := conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`); err != nil {
+				_ = conn.Close(ctx)
+			}
+		}()
+		var failures []error // one locked table must not keep the others from their turn
+		for _, f := range k.feeds {
+			if err := tidy(ctx, conn, f); err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", f.Table, err))
+			}
+		}
+		return errors.Join(append(failures, foldTally(ctx, conn), k.sample(ctx, conn))...)
+	})
+}
+
+func tidy(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
+	var waiting, removed, pages int64
+	var promoting bool
+	err := conn.QueryRow(ctx, `
+		SELECT coalesce(sum(added - removed), 0), coalesce(sum(removed), 0), pg_relation_size($2::text::regclass) / 8192,
+		       EXISTS (SELECT FROM rms.batch WHERE program_name = $3 AND status = 'running' AND trickle_date IS NULL)
+		  FROM backroom.tally WHERE staging_table = $1 AND error_code IS NULL`, f.Table, f.Waiting(), f.Program).
+		Scan(&waiting, &removed, &pages, &promoting)
+	if err != nil || promoting {
+		return err
+	}
+	index := f.Waiting() + "_brin"
+	// Each pass reads the whole table, so it waits until a fair part of it is dead.
+	if removed > 0 && (removed*10 >= waiting || pages <= smallPages) {
+		if pages > smallPages {
+			if _, err := conn.Exec(ctx, `VACUUM (INDEX_CLEANUP ON) `+f.Waiting()); err != nil {
+				return err
+			}
+			// A BRIN summary only ever widens. Kept, it would match ids long gone, and slow each insert that reuses its pages.
+			_, err := conn.Exec(ctx, `SELECT brin_desummarize_range($1::text::regclass, page) FROM generate_series(0, $2::bigint, $3) AS page`,
+				index, pages, pagesPerRange)
+			if err != nil {
+				return err
+			}
+		}
+		return recount(ctx, conn, f)
+	}
+	if pages > smallPages && waiting > pages {
+		_, err = conn.Exec(ctx, `SELECT brin_summarize_new_values($1::text::regclass)`, index)
+	}
+	return err
+}
+
+// recount replaces the tally of waiting rows, in one snapshot, to learn which is now the oldest.
+func recount(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
+	_, err := conn.Exec(ctx, fmt.Sprintf(`
+		WITH replaced AS (DELETE FROM backroom.tally WHERE staging_table = $1 AND error_code IS NULL)
+		INSERT INTO backroom.tally (staging_table, added, lowest_id, oldest)
+		SELECT $1, count(*), min(%s), min(create_datetime) FROM %s`, f.ID, f.Waiting()), f.Table)
+	return err
+}
+
+func foldTally(ctx context.Context, conn *pgx.Conn) error {
+	const foldAbove = 1000
+	var rows int64
+	if err := conn.QueryRow(ctx, `SELECT count(*) FROM backroom.tally`).Scan(&rows); err != nil || rows <= foldAbove {
+		return err
+	}
+	_, err := conn.Exec(ctx, `
+		WITH folded AS (DELETE FROM backroom.tally RETURNING *)
+		INSERT INTO backroom.tally (staging_table, error_code, added, removed, lowest_id, oldest)
+		SELECT staging_table, error_code, sum(added), sum(removed), min(lowest_id), min(oldest) FROM folded GROUP BY 1, 2`)
+	if err == nil {
+		_, err = conn.Exec(ctx, `VACUUM (TRUNCATE off, SKIP_LOCKED) backroom.tally`)
+	}
+	return err
+}
+
+// sample records the backlog each minute, for the trend, and drops what has expired.
+func (k *Keeper) sample(ctx context.Context, conn *pgx.Conn) error {
+	if time.Since(k.lastSampled) < time.Minute {
+		return nil
+	}
+	k.lastSampled = time.Now()
+	_, err := conn.Exec(ctx, `
+		INSERT INTO backroom.staging_history
+		SELECT staging_table, date_trunc('minute', now()), sum(added - removed) FROM backroom.tally WHERE error_code IS NULL GROUP BY 1
+		    ON CONFLICT DO NOTHING;
+		DELETE FROM backroom.staging_history WHERE sample_datetime < now() - interval '2 days';
+		DELETE FROM backroom.token WHERE expire_datetime < now()`)
+	return err
+}
