@@ -1,0 +1,208 @@
+// Package amend changes and deletes rows that are still in staging.
+//
+// Its statements name the staging table itself, whose triggers archive the old
+// row. They take the row's lock, as promotion does, so of an edit and a batch
+// that race, one sees the other's result and neither is half done.
+package amend
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/auth"
+	"backroom/internal/decode"
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/problem"
+	"backroom/internal/report"
+	"backroom/internal/stage"
+)
+
+// Editor amends staging rows.
+type Editor struct {
+	Reader *report.Reader
+	Stager *stage.Stager
+}
+
+// Edit names one row, and what must hold before it is changed.
+type Edit struct {
+	Client *auth.Client
+	Table  *report.Collection
+	ID     string
+	// Precondition sees the row's cells under its lock, or nil if there is no such row.
+	Precondition func(current [][]byte) error
+
+	Layout decode.Layout
+	Body   []byte // one JSON object
+}
+
+var errAbsent = errors.New("no such row")
+
+// Put replaces a row's business columns, or stages it under that id if the id is new.
+func (e *Editor) Put(ctx context.Context, edit Edit) ([][]byte, error) {
+	f := edit.Table.Feed
+	row, err := e.update(ctx, edit, true)
+	if !errors.Is(err, errAbsent) {
+		return row, err
+	}
+	id, _ := edit.id()
+	receipt, err := e.Stager.Stage(ctx, stage.Request{
+		Feed: f, Client: edit.Client.ID, Stores: edit.Client.Stores, Layout: edit.Layout, RowID: &id,
+		Format: decode.JSON, Body: bytes.NewReader(edit.Body),
+	})
+	if err == nil {
+		return receipt.Row, nil
+	}
+	if p, ok := errors.AsType[*problem.Problem](err); !ok || p.Column != f.ID {
+		return nil, err
+	}
+	// The id is taken. A PUT that is being retried may have just staged it.
+	if row, again := e.update(ctx, edit, true); !errors.Is(again, errAbsent) {
+		return row, again
+	}
+	if used, _, usedErr := e.history(ctx, f, id); usedErr != nil || used {
+		return nil, errors.Join(usedErr, gone(f, id))
+	}
+	return nil, err
+}
+
+// Patch changes only the columns that the body names.
+func (e *Editor) Patch(ctx context.Context, edit Edit) ([][]byte, error) {
+	row, err := e.update(ctx, edit, false)
+	if errors.Is(err, errAbsent) {
+		return nil, problem.New(problem.NotFound, "%s has no row %s; a row leaves staging when it is promoted or deleted", edit.Table.Name, edit.ID)
+	}
+	return row, err
+}
+
+// update also makes a rejected row wait again: an edit is a request to judge it afresh.
+func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][]byte, err error) {
+	f := edit.Table.Feed
+	values, err := e.readValues(edit)
+	if err != nil {
+		return nil, err
+	}
+	err = e.withRow(ctx, edit, func(tx pgx.Tx, id int64) error {
+		args := postgres.Args{id}
+		assignments := []string{f.State + " = 'N', error_code = NULL, error_msg = NULL, error_detail = NULL"}
+		for _, column := range f.Columns {
+			if value, given := values[column.Name]; given || whole {
+				assignments = append(assignments, fmt.Sprintf("%s = %s::text::%s", column.Name, args.Bind(value), column.Type.Base().Name))
+			}
+		}
+		updated, err = queryRow(ctx, tx, fmt.Sprintf("UPDATE %s r SET %s WHERE %s = $1 AND %s RETURNING %s", f.Relation(),
+			strings.Join(assignments, ", "), f.ID, report.Owned(edit.Client, "r", &args), allColumns(f)), args)
+		return err
+	})
+	return updated, err
+}
+
+// readValues returns the columns that the body gives, as text; nil is NULL.
+func (e *Editor) readValues(edit Edit) (map[string]*string, error) {
+	f := edit.Table.Feed
+	id, err := edit.id()
+	if err != nil {
+		return nil, err
+	}
+	mapping, err := edit.Layout.For(f)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]*string{}
+	single, err := decode.JSON(bytes.NewReader(edit.Body), mapping, e.Stager.Limits().RowBytes, func(row *decode.Row) error {
+		if row.Fault != nil {
+			return decode.Refusal(problem.BadRequest, "the row is unreadable", []problem.RowError{row.Fault.RowError(row.No)})
+		}
+		if inBody, supplied := row.SuppliedID(); supplied && inBody != id {
+			return problem.New(problem.BadRequest, "the body has %s %d and the URL has %d; an id cannot change", f.ID, inBody, id).At(1, f.ID)
+		}
+		for i, column := range f.Columns {
+			if cell := row.Cell(i); cell != nil {
+				values[column.Name] = new(column.Type.Text(cell))
+			} else if row.Fields[i] != nil {
+				values[column.Name] = nil
+			}
+		}
+		return stage.CheckStore(f, edit.Client.Stores, row.No, row.Cell(f.Index(f.Location)))
+	})
+	if err == nil && !single {
+		err = problem.New(problem.BadRequest, "the body must be one JSON object")
+	}
+	return values, err
+}
+
+func (edit *Edit) id() (int64, error) {
+	if err := edit.Client.MayWrite(edit.Table.Name); err != nil {
+		return 0, err
+	}
+	id, err := strconv.ParseInt(edit.ID, 10, 64)
+	if err != nil {
+		return 0, problem.New(problem.NotFound, "%s is not a %s", problem.Quote(edit.ID), edit.Table.Feed.ID)
+	}
+	return id, nil
+}
+
+// withRow calls change while it holds the row's lock, or returns errAbsent.
+func (e *Editor) withRow(ctx context.Context, edit Edit, change func(tx pgx.Tx, id int64) error) error {
+	f := edit.Table.Feed
+	id, err := edit.id()
+	if err != nil {
+		return err
+	}
+	args := postgres.Args{id}
+	sql := fmt.Sprintf("SELECT %s FROM %s r WHERE %s = $1 AND %s FOR UPDATE OF r", allColumns(f), f.Relation(), f.ID, report.Owned(edit.Client, "r", &args))
+	return e.transact(ctx, edit.Client, func(tx pgx.Tx) error {
+		current, err := queryRow(ctx, tx, sql, args)
+		if err == nil && current == nil {
+			// If we waited for a batch that rejected the row, only a new snapshot shows it again.
+			current, err = queryRow(ctx, tx, sql, args)
+		}
+		if err == nil {
+			err = edit.Precondition(current)
+		}
+		if err != nil {
+			return err
+		}
+		if current == nil {
+			return errAbsent
+		}
+		return change(tx, id)
+	})
+}
+
+// transact names the client to the archive, and tries again if it loses to a batch.
+func (e *Editor) transact(ctx context.Context, client *auth.Client, work func(pgx.Tx) error) error {
+	const tries = 3
+	for range tries {
+		err := pgx.BeginFunc(ctx, e.Reader.Pool, func(tx pgx.Tx) error {
+			if _, err := tx.Exec(ctx, `SELECT set_config('backroom.actor', $1, true), set_config('lock_timeout', '5s', true)`, client.ID); err != nil {
+				return err
+			}
+			return work(tx)
+		})
+		if !postgres.Contended(err) {
+			return err
+		}
+	}
+	return problem.New(problem.Conflict, "the rows are locked by a batch or another session, so nothing was changed; try again")
+}
+
+func allColumns(f *feed.Feed) string { return strings.Join(feed.Names(f.AllColumns()), ", ") }
+
+// queryRow returns the first row's binary cells, or nil.
+func queryRow(ctx context.Context, tx pgx.Tx, sql string, args postgres.Args) ([][]byte, error) {
+	rows, _ := tx.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.BinaryFormatCode}}, args...)...)
+	var cells [][]byte
+	if rows.Next() {
+		cells = pgbin.Clone(rows.RawValues())
+	}
+	rows.Close()
+	return cells, rows.Err()
+}

@@ -1,0 +1,79 @@
+package amend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/auth"
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/problem"
+	"backroom/internal/report"
+)
+
+// Delete archives and removes one row, and returns how many there were. A row
+// that was promoted is a conflict: "0 deleted" could be taken for "it will not post".
+func (e *Editor) Delete(ctx context.Context, edit Edit) (deleted int64, err error) {
+	f := edit.Table.Feed
+	err = e.withRow(ctx, edit, func(tx pgx.Tx, id int64) error {
+		deleted, err = deleteWhere(ctx, tx, edit.Client, f, f.ID+" = $1", postgres.Args{id})
+		return err
+	})
+	if !errors.Is(err, errAbsent) {
+		return deleted, err
+	}
+	id, _ := edit.id()
+	used, accountedFor, err := e.history(ctx, f, id)
+	if err == nil && used && !accountedFor {
+		err = gone(f, id)
+	}
+	return 0, err
+}
+
+// DeleteMatching archives and removes the rows that a filter matches.
+func (e *Editor) DeleteMatching(ctx context.Context, client *auth.Client, table *report.Collection, q *string) (deleted int64, err error) {
+	if err := client.MayWrite(table.Name); err != nil {
+		return 0, err
+	}
+	s, err := e.Reader.Select(table, report.Query{Client: client, Filter: q})
+	if err != nil {
+		return 0, err
+	}
+	if len(s.Where) == 0 {
+		return 0, problem.New(problem.BadRequest, `DELETE needs a filter that tests a column, such as ?q={"%s":"R"}; nothing was deleted`, table.Feed.State)
+	}
+	err = e.transact(ctx, client, func(tx pgx.Tx) error {
+		deleted, err = deleteWhere(ctx, tx, client, table.Feed, s.Condition(), s.Args)
+		return err
+	})
+	return deleted, err
+}
+
+func deleteWhere(ctx context.Context, tx pgx.Tx, client *auth.Client, f *feed.Feed, condition string, args postgres.Args) (int64, error) {
+	sql := fmt.Sprintf("DELETE FROM %s r WHERE %s AND %s", f.Relation(), condition, report.Owned(client, "r", &args))
+	tag, err := tx.Exec(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+	return tag.RowsAffected(), err
+}
+
+// history reports whether an id has been given out, and whether its row is still
+// in staging or was deleted. A row that is neither has been promoted.
+func (e *Editor) history(ctx context.Context, f *feed.Feed, id int64) (used, accountedFor bool, err error) {
+	err = e.Reader.Pool.QueryRow(ctx, fmt.Sprintf(`
+		SELECT EXISTS (SELECT FROM backroom.supplied_id WHERE row_id = $2 AND staging_table = $1)
+		           OR (SELECT is_called AND $2 >= %d AND $2 < last_value + %d FROM %s),
+		       EXISTS (SELECT FROM %s WHERE %s = $2)
+		           OR EXISTS (SELECT FROM rms.archived_row WHERE row_id = $2 AND staging_table = $1 AND reason <> 'overwritten')
+		           OR EXISTS (SELECT FROM rms.unreadable_row WHERE row_id = $2 AND staging_table = $1)`,
+		feed.FirstOwnID, postgres.IDsPerBlock, f.Sequence(), f.Relation(), f.ID), f.Table, id).Scan(&used, &accountedFor)
+	return used, accountedFor, err
+}
+
+func gone(f *feed.Feed, id int64) error {
+	p := problem.New(problem.Conflict,
+		"%s %d has been used and its row cannot be changed now: it was promoted or deleted, or is another sender's; send a correcting row", f.ID, id)
+	p.ORA = f.UniqueViolation()
+	return p.At(0, f.ID)
+}

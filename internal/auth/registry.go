@@ -1,0 +1,214 @@
+package auth
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/decode"
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/problem"
+)
+
+// AdminID is the client that every installation starts with.
+const AdminID = "admin"
+
+// Registry creates and changes clients.
+type Registry struct {
+	Pool   *pgxpool.Pool
+	Feeds  feed.Set
+	Tables []feed.Table
+}
+
+// hashSecret is fast, because it runs on every Basic request. A generated secret has 130 random bits.
+func hashSecret(salt []byte, secret string) []byte {
+	mac := hmac.New(sha256.New, salt)
+	mac.Write([]byte(secret))
+	return mac.Sum(nil)
+}
+
+// A name must survive Basic, which splits at a colon, and OAuth2, which escapes.
+var clientName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+// Create adds a client and returns its secret, which is not stored.
+func (r *Registry) Create(ctx context.Context, c *Client) (string, error) {
+	if err := r.check(c); err != nil {
+		return "", err
+	}
+	secret := rand.Text()
+	err := insertClient(ctx, r.Pool, c, secret)
+	if postgres.Code(err) == pgerrcode.UniqueViolation {
+		return "", problem.New(problem.Conflict, "the name %s is taken, and a revoked client keeps its name; choose another, or rotate its secret", c.ID)
+	}
+	return secret, err
+}
+
+func insertClient(ctx context.Context, db postgres.Querier, c *Client, secret string) error {
+	salt := []byte(rand.Text())
+	return db.QueryRow(ctx, `
+		INSERT INTO backroom.client (client_id, role, write_tables, read_tables, stores, layouts, salt, secret_hash)
+		VALUES ($1, $2, coalesce($3::text[], '{}'), coalesce($4::text[], '{}'), coalesce($5::bigint[], '{}'), coalesce($6::jsonb, '{}'), $7, $8)
+		RETURNING create_datetime`,
+		c.ID, c.Role, c.Tables, c.Reads, c.Stores, c.Layouts, salt, hashSecret(salt, secret)).Scan(&c.Created)
+}
+
+func (r *Registry) check(c *Client) error {
+	if c.ID == AdminID {
+		return problem.New(problem.Conflict, "the name %s is kept for the client that backroom serve makes", AdminID)
+	}
+	if !clientName.MatchString(c.ID) {
+		return problem.New(problem.BadRequest, "client name %s must be up to 63 letters, digits, dots, dashes and underscores", problem.Quote(c.ID))
+	}
+	if err := problem.Validate(c); err != nil {
+		return err
+	}
+	switch limited := len(c.Tables)+len(c.Reads)+len(c.Stores) > 0; {
+	case c.Role != Feeder && limited:
+		return problem.New(problem.BadRequest, "--table, --read and --store limit a feeder; a %s is not limited by them", c.Role)
+	case c.Role == Feeder && len(c.Tables)+len(c.Reads) == 0:
+		return problem.New(problem.BadRequest, "a feeder needs at least one --table: %s", strings.Join(r.Feeds.Tables(), ", "))
+	}
+	if err := errors.Join(known(c.Tables, "staging table", r.Feeds.Tables()), known(c.Reads, "production table", r.tableNames())); err != nil {
+		return err
+	}
+	for table, layout := range c.Layouts {
+		if err := r.checkLayout(c, table, layout); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Registry) checkLayout(c *Client, table string, layout decode.Layout) error {
+	if err := known([]string{table}, "staging table", r.Feeds.Tables()); err != nil {
+		return err
+	}
+	if err := c.MayWrite(table); err != nil {
+		return err
+	}
+	if _, err := layout.For(r.Feeds.Named(table)); err != nil {
+		return problem.New(problem.BadRequest, "the layout does not fit %s: %v", table, err)
+	}
+	return nil
+}
+
+func (r *Registry) tableNames() []string {
+	names := make([]string, len(r.Tables))
+	for i, table := range r.Tables {
+		names[i] = table.Name
+	}
+	return names
+}
+
+// known puts names in lower case, and refuses one that is not among all.
+func known(names []string, what string, all []string) error {
+	for i := range names {
+		if names[i] = strings.ToLower(names[i]); !slices.Contains(all, names[i]) {
+			return problem.New(problem.BadRequest, "there is no %s %s; choose from %s", what, problem.Quote(names[i]), strings.Join(all, ", "))
+		}
+	}
+	return nil
+}
+
+const clientColumns = `client_id, role, write_tables, read_tables, stores, layouts, create_datetime, revoke_datetime`
+
+// List returns every client, revoked ones too.
+func (r *Registry) List(ctx context.Context) ([]Client, error) {
+	rows, _ := r.Pool.Query(ctx, `SELECT `+clientColumns+` FROM backroom.client ORDER BY client_id`)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Client])
+}
+
+// Rotate gives a client a new secret. The old one, and its tokens, work for the grace period.
+func (r *Registry) Rotate(ctx context.Context, id string, grace time.Duration) (string, error) {
+	secret := rand.Text()
+	return secret, r.change(ctx, id, func(tx pgx.Tx, stored *credentials) error {
+		_, err := tx.Exec(ctx, `
+			UPDATE backroom.client SET old_secret_hash = secret_hash, old_secret_until = now() + $2, secret_hash = $3
+			 WHERE client_id = $1`, id, grace, hashSecret(stored.Salt, secret))
+		return err
+	})
+}
+
+// Revoke ends a client's secrets and tokens for good. Its loads stay in its name.
+func (r *Registry) Revoke(ctx context.Context, id string) error {
+	return r.change(ctx, id, func(tx pgx.Tx, _ *credentials) error {
+		_, err := tx.Exec(ctx, `UPDATE backroom.client SET revoke_datetime = now() WHERE client_id = $1`, id)
+		return err
+	})
+}
+
+// SaveLayout sets the layout that a client's rows for a table are read with.
+func (r *Registry) SaveLayout(ctx context.Context, id, table string, layout decode.Layout) error {
+	table = strings.ToLower(table)
+	return r.change(ctx, id, func(tx pgx.Tx, stored *credentials) error {
+		if err := r.checkLayout(&stored.Client, table, layout); err != nil {
+			return err
+		}
+		stored.Layouts[table] = layout
+		_, err := tx.Exec(ctx, `UPDATE backroom.client SET layouts = $2 WHERE client_id = $1`, id, stored.Layouts)
+		return err
+	})
+}
+
+// change returns only when every instance has dropped what it remembered of the client.
+func (r *Registry) change(ctx context.Context, id string, apply func(pgx.Tx, *credentials) error) error {
+	err := pgx.BeginFunc(ctx, r.Pool, func(tx pgx.Tx) error {
+		stored, err := readCredentials(ctx, tx, id, "FOR NO KEY UPDATE")
+		if errors.Is(err, pgx.ErrNoRows) {
+			return problem.New(problem.NotFound, "there is no client %s, or it is revoked; see backroom client list", problem.Quote(id))
+		} else if err != nil {
+			return err
+		}
+		return apply(tx, stored)
+	})
+	if err == nil {
+		time.Sleep(rememberFor)
+	}
+	return err
+}
+
+// EnsureAdmin gives the admin client the secret from the settings, if there is
+// one. Otherwise, on the first start only, it makes a secret and passes it to
+// reveal before committing, so that no secret exists that nobody was shown.
+func (r *Registry) EnsureAdmin(ctx context.Context, secret string, reveal func(secret string) error) error {
+	err := pgx.BeginFunc(ctx, r.Pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `LOCK backroom.client IN SHARE ROW EXCLUSIVE MODE`); err != nil {
+			return err
+		}
+		var salt []byte
+		err := tx.QueryRow(ctx, `SELECT salt FROM backroom.client WHERE client_id = $1`, AdminID).Scan(&salt)
+		switch first := errors.Is(err, pgx.ErrNoRows); {
+		case first && secret != "":
+			return insertClient(ctx, tx, &Client{ID: AdminID, Role: Admin}, secret)
+		case first:
+			made := rand.Text()
+			if err := insertClient(ctx, tx, &Client{ID: AdminID, Role: Admin}, made); err != nil {
+				return err
+			}
+			return reveal(made)
+		case err != nil || secret == "":
+			return err
+		}
+		// The same secret again changes nothing, so a restart does not undo a revocation.
+		_, err = tx.Exec(ctx, `
+			UPDATE backroom.client SET secret_hash = $2, old_secret_hash = NULL, old_secret_until = NULL, revoke_datetime = NULL
+			 WHERE client_id = $1 AND secret_hash <> $2`, AdminID, hashSecret(salt, secret))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("set up the admin client: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+// Package report reads staging tables, production tables and reports. All are
+// Collections, so all are filtered, paged, exported and scoped to a client alike.
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"backroom/internal/auth"
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/report/filter"
+)
+
+// Collection is something that can be listed.
+type Collection struct {
+	Name        string // its path below the base URL
+	Description string
+	Columns     []feed.Column // Required where never null
+	Key         []string      // unique, and the end of every sort
+	Feed        *feed.Feed    // set for a staging table, which can also be written
+	TakesSince  bool          // the since parameter narrows it
+
+	order []filter.Order // before the key, when the query names none
+	// mayFeederRead is nil for a collection that no feeder reads.
+	mayFeederRead func(feeder *auth.Client) bool
+	// from returns the rows that the client may see, as an SQL table.
+	from func(s *scope) string
+}
+
+// Column returns a column that the program names.
+func (c *Collection) Column(name string) feed.Column { return c.Columns[feed.Index(c.Columns, name)] }
+
+// MayRead refuses a client that may not read the collection at all.
+func (c *Collection) MayRead(client *auth.Client) error {
+	if client.Role != auth.Feeder || c.mayFeederRead != nil && c.mayFeederRead(client) {
+		return nil
+	}
+	return client.Forbid("read " + c.Name)
+}
+
+// Catalog is every collection of an installation.
+type Catalog []*Collection
+
+// NewCatalog derives the collections from the declarations.
+func NewCatalog(feeds feed.Set, tables []feed.Table) Catalog {
+	var catalog Catalog
+	for _, f := range feeds {
+		catalog = append(catalog, stagingTable(f))
+	}
+	for _, t := range tables {
+		catalog = append(catalog, productionTable(t))
+	}
+	return append(catalog, loads(feeds), rejections(feeds), rejectionSummary(feeds), stagingHealth(feeds), archivedRows(), batches(), restartControl())
+}
+
+// Named returns a collection, or nil.
+func (c Catalog) Named(name string) *Collection {
+	for _, collection := range c {
+		if collection.Name == name {
+			return collection
+		}
+	}
+	return nil
+}
+
+// scope is one statement's client and parameters.
+type scope struct {
+	client *auth.Client
+	since  string // a placeholder, or ""
+	args   *postgres.Args
+}
+
+// Owned is the condition that a row's load is the client's own, if it is a feeder.
+// A feeder's stores never change, so its own rows are always within them.
+func Owned(client *auth.Client, row string, args *postgres.Args) string {
+	if client.Role != auth.Feeder {
+		return "true"
+	}
+	return fmt.Sprintf("EXISTS (SELECT FROM rms.load own WHERE own.load_id = %s.load_id AND own.client_id = %s)", row, args.Bind(client.ID))
+}
+
+func anyFeeder(*auth.Client) bool { return true }
+
+func stagingTable(f *feed.Feed) *Collection {
+	columns := f.AllColumns()
+	for i := range columns {
+		columns[i].Required = columns[i].Name == f.ID // staging is unchecked
+	}
+	return &Collection{
+		Name: f.Table, Description: f.Description, Columns: columns, Key: []string{f.ID}, Feed: f,
+		mayFeederRead: func(feeder *auth.Client) bool { return slices.Contains(feeder.Tables, f.Table) },
+		from: func(s *scope) string {
+			return fmt.Sprintf("(SELECT * FROM %s r WHERE %s)", f.Relation(), Owned(s.client, "r", s.args))
+		},
+	}
+}
+
+func productionTable(t feed.Table) *Collection {
+	return &Collection{
+		Name: t.Name, Description: t.Description, Columns: t.Columns, Key: t.Key,
+		mayFeederRead: func(feeder *auth.Client) bool { return slices.Contains(feeder.Reads, t.Name) },
+		from: func(s *scope) string {
+			if len(s.client.Stores) == 0 || t.Location == "" {
+				return "rms." + t.Name
+			}
+			return fmt.Sprintf("(SELECT * FROM rms.%s WHERE %s = ANY(%s::bigint[]))", t.Name, t.Location, s.args.Bind(s.client.Stores))
+		},
+	}
+}
+
+// Shorthands for declaring a report's columns.
+
+func text(name string) feed.Column   { return feed.Column{Name: name, Type: feed.Text(0)} }
+func number(name string) feed.Column { return feed.Column{Name: name, Type: feed.ID} }
+func moment(name string) feed.Column { return feed.Column{Name: name, Type: feed.Timestamp} }
+
+func always(c feed.Column) feed.Column {
+	c.Required = true
+	return c
+}
+
+func about(c feed.Column, doc string) feed.Column {
+	c.Doc = doc
+	return c
+}

@@ -1,0 +1,176 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/problem"
+)
+
+// Limits bound what a reader can ask for.
+type Limits struct {
+	PageRows    int64 `flag:"max-page-rows" validate:"min=1"` // a larger limit is clamped
+	FilterDepth int   `flag:"max-filter-depth" validate:"min=1,max=1000"`
+}
+
+// DefaultLimits are the documented ones.
+var DefaultLimits = Limits{PageRows: 10_000, FilterDepth: 32}
+
+const (
+	poolSize = 8
+	// An export holds its connection for as long as the client takes, so half are kept for pages.
+	exportsAtOnce = poolSize / 2
+	// Unreadable rows can be large; a page that passes this ends early, with more to come.
+	pageBytes = 16 << 20
+)
+
+// Reader reads collections. It is safe for concurrent use.
+type Reader struct {
+	Pool    *pgxpool.Pool
+	limits  Limits
+	exports chan struct{}
+}
+
+// NewReader makes a Reader with its own connections.
+func NewReader(databaseURL string, limits Limits) (*Reader, error) {
+	pool, err := postgres.NewPool(databaseURL, "reports", poolSize, postgres.Settings{
+		// Staging tables have no useful statistics, and without them their BRIN index looks no better than a scan.
+		"enable_seqscan": "off",
+		// How to find a page depends on the filter's values.
+		"plan_cache_mode": "force_custom_plan",
+	})
+	return &Reader{Pool: pool, limits: limits, exports: make(chan struct{}, exportsAtOnce)}, err
+}
+
+// Close frees the connections.
+func (r *Reader) Close() { r.Pool.Close() }
+
+// Page is some rows of a collection, as binary cells.
+type Page struct {
+	Columns    []feed.Column // those asked for
+	Rows       [][][]byte    // the cells of Columns come first
+	Limit      int64         // after clamping
+	HasMore    bool
+	NextCursor string // when paging by cursor, and there is more
+	Total      int64  // when asked for
+
+	selection *Selection
+}
+
+// Key returns a row's key as text.
+func (p *Page) Key(row [][]byte) []string {
+	key := make([]string, len(p.selection.collection.Key))
+	for i, name := range p.selection.collection.Key {
+		at := feed.Index(p.selection.fetched, name)
+		key[i] = p.selection.fetched[at].Type.Text(row[at])
+	}
+	return key
+}
+
+// Page reads one page.
+func (r *Reader) Page(ctx context.Context, c *Collection, q Query) (*Page, error) {
+	s, err := r.reading(c, q)
+	if err != nil {
+		return nil, err
+	}
+	page := &Page{Columns: s.shown, Limit: min(q.Limit, r.limits.PageRows), selection: s}
+	if q.Total {
+		err := r.Pool.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", s.from, s.Condition()), s.Args...).Scan(&page.Total)
+		if err != nil {
+			return nil, fmt.Errorf("count %s: %w", c.Name, err)
+		}
+	}
+	var from position
+	if q.Cursor != nil && *q.Cursor != "" {
+		var past string
+		if from, past, err = s.after(*q.Cursor); err != nil {
+			return nil, err
+		}
+		s.Where = append(s.Where, past)
+	}
+	windows, err := r.windows(ctx, s, q, from)
+	if err != nil {
+		return nil, err
+	}
+	for _, window := range windows {
+		if err := r.fill(ctx, page, s.sql(q.Offset, page.Limit+1, window)); err != nil {
+			return nil, fmt.Errorf("read %s: %w", c.Name, err)
+		}
+		if page.HasMore {
+			break
+		}
+	}
+	if q.Cursor != nil && page.HasMore && len(page.Rows) > 0 {
+		page.NextCursor, err = s.cursorAfter(page.Rows[len(page.Rows)-1])
+	}
+	return page, err
+}
+
+func (r *Reader) fill(ctx context.Context, page *Page, sql string) error {
+	page.Rows = page.Rows[:0]
+	size := 0
+	return r.each(ctx, sql, page.selection.Args, func(cells [][]byte) error {
+		if page.HasMore = page.HasMore || int64(len(page.Rows)) == page.Limit || size > pageBytes; page.HasMore {
+			page.Limit = int64(len(page.Rows)) // for clients that step by offset + limit
+			return nil
+		}
+		for _, cell := range cells {
+			size += len(cell)
+		}
+		page.Rows = append(page.Rows, pgbin.Clone(cells))
+		return nil
+	})
+}
+
+func (r *Reader) each(ctx context.Context, sql string, args postgres.Args, visit func(cells [][]byte) error) error {
+	// Statements differ with every filter, so none is kept prepared.
+	options := []any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.BinaryFormatCode}}
+	ctx, abandon := context.WithCancel(ctx)
+	rows, _ := r.Pool.Query(ctx, sql, append(options, args...)...)
+	defer rows.Close()
+	defer abandon() // first, or Close would read the rest of an export that nobody wants
+	for rows.Next() {
+		if err := visit(rows.RawValues()); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Row reads the one row with q.Key, as a page of one.
+func (r *Reader) Row(ctx context.Context, c *Collection, q Query) (*Page, error) {
+	q.Limit = 1
+	page, err := r.Page(ctx, c, q)
+	if err == nil && len(page.Rows) == 0 {
+		hint := ""
+		if c.Feed != nil {
+			hint = "; a row leaves staging when it is promoted or deleted"
+		}
+		err = problem.New(problem.NotFound, "%s has no row %s%s", c.Name, problem.Quote(strings.Join(q.Key, ",")), hint)
+	}
+	return page, err
+}
+
+// Export streams every matching row from one snapshot. It calls begin, with the
+// columns, once the query is known to be sound. The cells are valid only during visit.
+func (r *Reader) Export(ctx context.Context, c *Collection, q Query, begin func([]feed.Column), visit func(cells [][]byte) error) error {
+	s, err := r.reading(c, q)
+	if err != nil {
+		return err
+	}
+	select {
+	case r.exports <- struct{}{}:
+		defer func() { <-r.exports }()
+	default:
+		return problem.New(problem.Busy, "%d exports are running, which is the limit; try again shortly", exportsAtOnce)
+	}
+	begin(s.shown)
+	return r.each(ctx, s.sql(q.Offset, q.Limit), s.Args, visit)
+}
