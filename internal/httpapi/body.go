@@ -1,0 +1,83 @@
+package httpapi
+
+import (
+	"errors"
+	"io"
+	"math"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+
+	"backroom/internal/problem"
+	"backroom/internal/stage"
+)
+
+// stallLimit is how long a body or a reply may make no progress. Slow is fine, stopped is not.
+const stallLimit = time.Minute
+
+// body returns the request's body as plain UTF-8, and its media type in lower case.
+func (c *call) body(limit int64) (io.Reader, string, error) {
+	if c.request.ContentLength > limit {
+		return nil, "", stage.TooLarge(limit)
+	}
+	var body io.Reader = &watchedBody{source: c.request.Body, control: http.NewResponseController(c.ResponseWriter)}
+	mediaType, mediaParams, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type")) // JSON is assumed
+
+	encoding := strings.ToLower(c.request.Header.Get("Content-Encoding"))
+	switch {
+	case encoding == "gzip", encoding == "x-gzip", mediaType == "application/gzip":
+		var err error
+		if body, err = gzip.NewReader(body); err != nil {
+			return nil, "", problem.New(problem.BadRequest, "the body is marked as gzip but is not: %v", err)
+		}
+	case !slices.Contains([]string{"", "identity", "utf-8"}, encoding): // some clients put the charset here
+		return nil, "", problem.New(problem.UnsupportedMediaType, "Content-Encoding %s is not supported; use gzip or none", problem.Quote(encoding))
+	}
+	if charset := mediaParams["charset"]; charset != "" {
+		named, err := htmlindex.Get(charset)
+		if err != nil {
+			return nil, "", problem.New(problem.UnsupportedMediaType, "charset %s is not known", problem.Quote(charset))
+		}
+		if named != unicode.UTF8 { // its decoder would hide a bad byte, which must refuse its row
+			body = named.NewDecoder().Reader(body)
+		}
+	}
+	return body, mediaType, nil
+}
+
+// smallBody reads a body that is one row or one command.
+func (c *call) smallBody(limit int) ([]byte, error) {
+	body, _, err := c.body(math.MaxInt64)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(c.ResponseWriter, io.NopCloser(body), int64(limit)))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, problem.New(problem.TooLarge, "the body is larger than the limit of %d bytes (--max-row-bytes)", limit)
+	} else if err != nil {
+		return nil, problem.New(problem.BadRequest, "the body cannot be read after %d bytes: %v", len(data), err)
+	}
+	return data, nil
+}
+
+// watchedBody gives each read stallLimit.
+type watchedBody struct {
+	source  io.Reader
+	control *http.ResponseController
+	ended   bool // net/http then reads on, with no deadline, to notice a hang-up
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	if !b.ended {
+		_ = b.control.SetReadDeadline(time.Now().Add(stallLimit)) // unsupported only in process, where nothing stalls
+	}
+	n, err := b.source.Read(p)
+	b.ended = err != nil
+	return n, err
+}

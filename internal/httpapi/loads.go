@@ -1,0 +1,63 @@
+package httpapi
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"backroom/internal/decode"
+	"backroom/internal/problem"
+	"backroom/internal/report"
+	"backroom/internal/stage"
+)
+
+func (a *API) stageRows(c *call, table *report.Collection) error { return a.load(c, table, false) }
+
+func (a *API) stageBulk(c *call, table *report.Collection) error { return a.load(c, table, true) }
+
+func (a *API) load(c *call, table *report.Collection, bulk bool) (err error) {
+	if err := c.client.MayWrite(table.Name); err != nil {
+		return err
+	}
+	request := stage.Request{Feed: table.Feed, Client: c.client.ID, Stores: c.client.Stores, Format: decode.JSON}
+	if request.Key, err = c.idempotencyKey(); err != nil {
+		return err
+	}
+	if request.Atomic, err = c.params.flag("atomic", false); err != nil {
+		return err
+	}
+	if request.Layout, err = c.layout(table); err != nil {
+		return err
+	}
+	var mediaType string
+	if request.Body, mediaType, err = c.body(a.Stager.Limits().BodyBytes); err != nil {
+		return err
+	}
+	switch {
+	case strings.HasSuffix(mediaType, "csv"), strings.HasSuffix(mediaType, "xml"), strings.HasPrefix(mediaType, "multipart/"):
+		return problem.New(problem.UnsupportedMediaType, "this resource takes JSON or NDJSON, not %s", problem.Quote(mediaType))
+	case bulk, strings.HasSuffix(mediaType, "ndjson"), strings.Contains(mediaType, "jsonl"):
+		request.Format = decode.JSONRows
+	}
+	request.Target = strconv.FormatBool(bulk) + "?" + c.params.without().Encode()
+
+	receipt, err := a.Stager.Stage(c.context(), request)
+	if err != nil {
+		return err
+	}
+	if receipt.Replayed {
+		c.Header().Set("Idempotent-Replayed", "true")
+	}
+	if receipt.Row != nil {
+		return a.sendStagedRow(c, http.StatusCreated, table, receipt.Row)
+	}
+	c.Header()["Location"] = []string{a.baseURL(c) + "/loads/" + strconv.FormatInt(receipt.LoadID, 10)}
+	c.sendValue(http.StatusCreated, jsonType, receipt)
+	return nil
+}
+
+// layout is the request's own, over the one that is saved for the client.
+func (c *call) layout(table *report.Collection) (decode.Layout, error) {
+	layout, err := decode.ParseLayout(c.params["map"], c.params["set"], c.params["ignore"])
+	return layout.Over(c.client.Layouts[table.Name]), err
+}
