@@ -222,7 +222,10 @@ func (r *jsonReader) startRow() {
 }
 
 func (r *jsonReader) endRow() error {
-	sent := bytes.TrimLeft(r.window.since(r.tokens.InputOffset()), ", \t\r\n")
+	sent := r.window.since(r.tokens.InputOffset())
+	for sent[0] == ',' || sent[0] <= ' ' {
+		sent = sent[1:]
+	}
 	if len(sent) > r.window.limit {
 		return errRowTooLong
 	}

@@ -2,26 +2,32 @@ package stage
 
 import (
 	"context"
+	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgxpool"
-
-	"backroom/internal/feed"
 )
 
 // group lets the small loads of one feed share commits. There is no timer: a
-// load that finds a writer free is written at once, on its own goroutine. The
+// load that finds nobody writing is written at once, on its own goroutine. The
 // loads that arrive meanwhile wait, and the first of them then writes them all.
 type group struct {
-	pool *pgxpool.Pool
-	feed *feed.Feed
+	*writer
 
-	mu      sync.Mutex
-	writers int
-	waiting []*member
+	mu          sync.Mutex
+	writers     int
+	waiting     []*member
+	waitingWork int64
 }
+
+// A transaction and a COPY have a fixed cost, so another writer starts beside
+// the first only once this much work waits. A load is as much work as loadWork rows.
+const worthAWriter, loadWork = 4000, 100
+
+var mostWriters = min(max(runtime.GOMAXPROCS(0), 2), poolSize-largeWriters)
+
+var errAbandoned = errors.New("the shared write was abandoned")
 
 type member struct {
 	load *load
@@ -35,30 +41,40 @@ type turn struct {
 }
 
 func (g *group) commit(l *load) error {
-	self := &member{load: l}
-	members := []*member{self}
+	self := &member{load: l, turn: make(chan turn, 1)}
 	g.mu.Lock()
-	if g.writers < sharedWriters {
-		g.writers++
-		g.mu.Unlock()
-	} else {
-		self.turn = make(chan turn, 1)
-		g.waiting = append(g.waiting, self)
-		g.mu.Unlock()
-		woken := <-self.turn
-		if woken.lead == nil {
-			return woken.err
-		}
-		members = woken.lead
+	g.waiting, g.waitingWork = append(g.waiting, self), g.waitingWork+loadWork+l.received
+	g.appointWriter()
+	g.mu.Unlock()
+	woken := <-self.turn
+	if woken.lead == nil {
+		return woken.err
 	}
-	return g.lead(members)
+	return g.lead(woken.lead)
+}
+
+// appointWriter gives the loads that have gathered to the first of them, if it is time.
+func (g *group) appointWriter() {
+	if len(g.waiting) == 0 || g.writers == mostWriters || g.writers > 0 && g.waitingWork < worthAWriter {
+		return
+	}
+	n, work := 0, int64(0)
+	for ; n < len(g.waiting) && work < largeLoadRows; n++ {
+		work += loadWork + g.waiting[n].load.received
+	}
+	members := slices.Clone(g.waiting[:n])
+	g.writers, g.waiting, g.waitingWork = g.writers+1, slices.Delete(g.waiting, 0, n), g.waitingWork-work
+	members[0].turn <- turn{lead: members}
 }
 
 // lead writes a group whose first member is the caller.
 func (g *group) lead(members []*member) (err error) {
 	err = errAbandoned // stands if the write panics
 	defer func() {
-		g.passOn()
+		g.mu.Lock()
+		g.writers--
+		g.appointWriter()
+		g.mu.Unlock()
 		for _, m := range members[1:] {
 			m.turn <- turn{err: err}
 		}
@@ -70,23 +86,5 @@ func (g *group) lead(members []*member) (err error) {
 	// The group belongs to no one request: a sender that hangs up must not cancel the others.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	return write(ctx, g.pool, g.feed, loads)
-}
-
-// passOn gives this writer's place to the loads that have gathered.
-func (g *group) passOn() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	n, rows := 0, int64(0)
-	for n < len(g.waiting) && rows < largeLoadRows {
-		rows += g.waiting[n].load.received
-		n++
-	}
-	if n == 0 {
-		g.writers--
-		return
-	}
-	next := slices.Clone(g.waiting[:n])
-	g.waiting = slices.Delete(g.waiting, 0, n)
-	next[0].turn <- turn{lead: next}
+	return g.write(ctx, loads)
 }

@@ -58,8 +58,6 @@ type Receipt struct {
 
 const (
 	poolSize = 10
-	// Two writers keep two cores busy. More would only make the groups smaller.
-	sharedWriters = 2
 	// A load of more rows gets a transaction of its own, so that no till waits behind it.
 	largeLoadRows = 50_000
 	largeWriters  = 4
@@ -80,7 +78,7 @@ func New(databaseURL string, limits Limits) (*Stager, error) {
 	pool, err := postgres.NewPool(databaseURL, "ingest", poolSize, postgres.Settings{
 		// A shared writer must not wait long for one load's key. Its loads then try alone.
 		"lock_timeout": "1s",
-		// The one statement that this pool runs is planned once, whatever its arrays hold.
+		// The claim is planned once, whatever its arrays hold.
 		"plan_cache_mode": "force_generic_plan",
 	})
 	if err != nil {
@@ -155,7 +153,7 @@ func (s *Stager) commit(ctx context.Context, l *load) error {
 func (s *Stager) commitAlone(ctx context.Context, l *load) error {
 	const patience = 10 * time.Minute
 	for began := time.Now(); ; {
-		err := write(ctx, s.pool, l.Feed, []*load{l})
+		err := s.groupOf(l.Feed).write(ctx, []*load{l})
 		if !postgres.Contended(err) || time.Since(began) > patience {
 			return err
 		}
@@ -165,7 +163,7 @@ func (s *Stager) commitAlone(ctx context.Context, l *load) error {
 func (s *Stager) groupOf(f *feed.Feed) *group {
 	g, ok := s.groups.Load(f)
 	if !ok {
-		g, _ = s.groups.LoadOrStore(f, &group{pool: s.pool, feed: f})
+		g, _ = s.groups.LoadOrStore(f, &group{writer: newWriter(s.pool, f)})
 	}
 	return g.(*group)
 }

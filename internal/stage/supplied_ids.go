@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
@@ -13,7 +14,7 @@ import (
 
 // writeWithSuppliedIDs writes a load whose sender chose row ids. It claims them
 // first, because a row whose id was used before is refused and the receipt must say so.
-func writeWithSuppliedIDs(ctx context.Context, conn *pgx.Conn, l *load) error {
+func (w *writer) writeWithSuppliedIDs(ctx context.Context, conn *pgx.Conn, l *load) error {
 	if _, err := conn.Exec(ctx, "BEGIN"); err != nil {
 		return err
 	}
@@ -36,9 +37,10 @@ func writeWithSuppliedIDs(ctx context.Context, conn *pgx.Conn, l *load) error {
 		return err
 	}
 
-	batch := &pgx.Batch{}
-	batch.Queue(`INSERT INTO backroom.tally (staging_table, lowest_id) VALUES ($1, $2)`, l.Feed.Table, lowest)
-	claimed, err := claim(ctx, conn, batch, l.Feed, []*load{&sifted})
+	if _, err := conn.Exec(ctx, `INSERT INTO backroom.tally (staging_table, lowest_id) VALUES ($1, $2)`, l.Feed.Table, lowest); err != nil {
+		return err
+	}
+	claimed, err := claim(ctx, conn, &pgconn.Batch{}, w.claimSQL, []*load{&sifted}, nil)
 	if err != nil || len(claimed) == 0 {
 		return err // a retry finds all its ids used, and must get the first reply, not a refusal
 	}

@@ -2,12 +2,11 @@ package stage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"backroom/internal/feed"
@@ -15,13 +14,24 @@ import (
 	"backroom/internal/postgres/pgbin"
 )
 
-var errAbandoned = errors.New("the shared write was abandoned")
+// writer commits loads to one feed.
+type writer struct {
+	pool                       *pgxpool.Pool
+	feed                       *feed.Feed
+	claimSQL, claimWithRowsSQL string
+}
 
-// write commits loads in one transaction, usually in two round trips: one to
-// claim keys and ids, one to COPY and commit. It leaves the id of a load that
-// repeats an earlier one at 0, and writes nothing of it.
-func write(ctx context.Context, pool *pgxpool.Pool, f *feed.Feed, loads []*load) error {
-	pooled, err := pool.Acquire(ctx)
+func newWriter(pool *pgxpool.Pool, f *feed.Feed) *writer {
+	return &writer{pool: pool, feed: f, claimSQL: claimSQL(f, false), claimWithRowsSQL: claimSQL(f, true)}
+}
+
+// write commits loads in one transaction. It leaves the id of a load that repeats
+// an earlier one at 0, and writes nothing of it.
+//
+// A few rows take one statement. More take two round trips: one to claim keys and
+// ids, and one to COPY and commit.
+func (w *writer) write(ctx context.Context, loads []*load) error {
+	pooled, err := w.pool.Acquire(ctx)
 	if err != nil {
 		return fmt.Errorf("connect to stage rows: %w", err)
 	}
@@ -34,99 +44,26 @@ func write(ctx context.Context, pool *pgxpool.Pool, f *feed.Feed, loads []*load)
 	}()
 
 	if loads[0].suppliesIDs { // such a load is always alone
-		return writeWithSuppliedIDs(ctx, conn, loads[0])
+		return w.writeWithSuppliedIDs(ctx, conn, loads[0])
 	}
-	opening := &pgx.Batch{}
-	opening.Queue("BEGIN")
-	claimed, err := claim(ctx, conn, opening, f, loads)
+	var received, refused int64
+	for _, l := range loads {
+		received, refused = received+l.received, refused+l.refused.rows
+	}
+	batch := &pgconn.Batch{}
+	if received < guardedRows && refused == 0 {
+		rows, err := rowArrays(w.feed, loads)
+		if err == nil {
+			_, err = claim(ctx, conn, batch, w.claimWithRowsSQL, loads, rows)
+		}
+		return err
+	}
+	batch.ExecParams("BEGIN", nil, nil, nil, nil)
+	claimed, err := claim(ctx, conn, batch, w.claimSQL, loads, nil)
 	if err != nil {
 		return err
 	}
-	return copyAndCommit(ctx, conn, f, claimed)
-}
-
-// claimedLoad is a load that is new, with the ids for its first rows.
-type claimedLoad struct {
-	*load
-	ids     *postgres.IDs
-	idsLeft int64
-}
-
-// idsAtOnce bounds the ids in memory, however large the load.
-const idsAtOnce = 500_000
-
-// claimSQL records the loads that are new and returns their ids. A key or a body
-// that another transaction holds makes it wait for that one's outcome. Both are
-// claimed in sorted order, so that two writers do not deadlock.
-const claimSQL = `
-WITH sent AS (
-    SELECT s.*, nextval('backroom.load_id') AS load_id,
-           ARRAY(SELECT nextval($2::text::regclass) FROM generate_series(1, s.blocks)) AS ids
-      FROM unnest($3::text[], $4::text[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[], $9::text[], $10::bigint[])
-           WITH ORDINALITY AS s (client_id, key, request_hash, fingerprint, received, refused, errors, blocks, n)
-), new_keys AS (
-    INSERT INTO backroom.request_key (client_id, key, request_hash, result_id)
-    SELECT client_id, key, request_hash, load_id FROM sent WHERE key IS NOT NULL ORDER BY key COLLATE "C"
-        ON CONFLICT DO NOTHING RETURNING result_id
-), new_bodies AS (
-    INSERT INTO backroom.load_body (fingerprint, load_id)
-    SELECT fingerprint, load_id FROM sent
-     WHERE fingerprint IS NOT NULL AND (key IS NULL OR load_id IN (TABLE new_keys)) ORDER BY fingerprint
-        ON CONFLICT DO NOTHING RETURNING load_id
-), fresh AS (
-    SELECT * FROM sent
-     WHERE CASE WHEN key IS NOT NULL THEN load_id IN (TABLE new_keys)
-                WHEN fingerprint IS NOT NULL THEN load_id IN (TABLE new_bodies) ELSE true END
-), recorded AS (
-    INSERT INTO rms.load (load_id, staging_table, client_id, idempotency_key, rows_received, rows_refused, errors, first_row_id)
-    SELECT load_id, $1, client_id, key, received, refused, errors::jsonb, ids[1] FROM fresh
-), counted AS (
-    INSERT INTO backroom.tally (staging_table, added, lowest_id, oldest)
-    SELECT $1, sum(received - refused), min(ids[1]), now() FROM fresh HAVING count(*) > 0
-)
-SELECT n, load_id, ids, now() FROM fresh`
-
-// claim sends the statements in batch, and then claimSQL.
-func claim(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch, f *feed.Feed, loads []*load) ([]*claimedLoad, error) {
-	n := len(loads)
-	clients, keys, listed := make([]string, n), make([]*string, n), make([]*string, n)
-	requests, bodies := make([][]byte, n), make([][]byte, n)
-	received, refused, blocks := make([]int64, n), make([]int64, n), make([]int64, n)
-	for i, l := range loads {
-		l.id = 0
-		clients[i], requests[i], bodies[i] = l.Client, l.requestHash, l.fingerprint
-		received[i], refused[i], blocks[i] = l.received, l.refused.rows, postgres.BlocksFor(min(l.received, idsAtOnce))
-		if l.Key != "" {
-			keys[i] = &l.Key
-		}
-		if len(l.errors) > 0 {
-			text, err := json.Marshal(l.errors)
-			if err != nil {
-				return nil, err
-			}
-			listed[i] = new(string(text))
-		}
-	}
-
-	claimed := make([]*claimedLoad, 0, n)
-	batch.Queue(claimSQL, f.Table, f.Sequence(), clients, keys, requests, bodies, received, refused, listed, blocks).
-		Query(func(rows pgx.Rows) error {
-			for rows.Next() {
-				cells := rows.RawValues()
-				c := &claimedLoad{load: loads[pgbin.Int(cells[0])-1], ids: &postgres.IDs{}}
-				for _, block := range pgbin.Elements(cells[2]) {
-					c.ids.Blocks = append(c.ids.Blocks, pgbin.Int(block))
-				}
-				c.id, c.firstRowID, c.created = pgbin.Int(cells[1]), c.ids.Blocks[0], pgbin.Timestamp(cells[3])
-				c.idsLeft = min(c.received, idsAtOnce)
-				claimed = append(claimed, c)
-			}
-			return rows.Err()
-		})
-	if err := conn.SendBatch(ctx, batch).Close(); err != nil {
-		return nil, fmt.Errorf("record loads: %w", err)
-	}
-	return claimed, nil
+	return copyAndCommit(ctx, conn, w.feed, claimed)
 }
 
 func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*claimedLoad) error {

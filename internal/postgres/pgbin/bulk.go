@@ -46,6 +46,7 @@ type Type struct {
 // The types that Backroom sends in arrays.
 var (
 	TextType      = Type{"text", pgtype.TextOID}
+	ByteaType     = Type{"bytea", pgtype.ByteaOID}
 	Int8Type      = Type{"bigint", pgtype.Int8OID}
 	NumericType   = Type{"numeric", pgtype.NumericOID}
 	DateType      = Type{"date", pgtype.DateOID}
@@ -63,6 +64,17 @@ type Array struct {
 	Fields []byte
 }
 
+// NewArrays makes an empty array of each type, with room for a value or two.
+func NewArrays(types ...Type) []*Array {
+	const room = 48
+	memory, backing, arrays := make([]byte, room*len(types)), make([]Array, len(types)), make([]*Array, len(types))
+	for i, of := range types {
+		backing[i] = Array{Of: of, Fields: memory[i*room : i*room : (i+1)*room]}
+		arrays[i] = &backing[i]
+	}
+	return arrays
+}
+
 // Add appends a cell; an empty one is NULL.
 func (a *Array) Add(cell []byte) { a.Put(AppendCell(a.Fields, cell)) }
 
@@ -73,31 +85,48 @@ func (a *Array) Put(fields []byte) { a.Fields, a.Len = fields, a.Len+1 }
 func (a *Array) AddInt8(n int64) { a.Put(AppendInt8(a.Fields, n)) }
 
 // Unnest returns the SQL that turns arrays, bound from $1 on, into rows.
-func Unnest(arrays []*Array) string {
+func Unnest(arrays []*Array) string { return UnnestFrom(1, arrays) }
+
+// UnnestFrom is Unnest for arrays that are bound from a later parameter on.
+func UnnestFrom(first int, arrays []*Array) string {
 	params := make([]string, len(arrays))
 	for i, array := range arrays {
-		params[i] = fmt.Sprintf("$%d::%s[]", i+1, array.Of.Name)
+		params[i] = fmt.Sprintf("$%d::%s[]", first+i, array.Of.Name)
 	}
 	return "unnest(" + strings.Join(params, ", ") + ")"
 }
 
-// Append appends the array as a cell.
-func (a *Array) Append(dst []byte) []byte {
-	// Dimensions, "may hold NULL", element type, length, lower bound.
-	for _, word := range [...]uint32{1, 1, a.Of.OID, uint32(a.Len), 1} {
-		dst = be.AppendUint32(dst, word)
+// AllBinary is the format codes of a statement's parameters, or of its results.
+var AllBinary = []int16{pgx.BinaryFormatCode}
+
+const arrayHeaderSize = 20
+
+// Params encodes arrays as a statement's parameters.
+func Params(arrays []*Array) [][]byte {
+	size := 0
+	for _, a := range arrays {
+		size += arrayHeaderSize + len(a.Fields)
 	}
-	return append(dst, a.Fields...)
+	memory, params := make([]byte, 0, size), make([][]byte, len(arrays))
+	for i, a := range arrays {
+		start := len(memory)
+		// Dimensions, "may hold NULL", element type, length, lower bound.
+		for _, word := range [...]uint32{1, 1, a.Of.OID, uint32(a.Len), 1} {
+			memory = be.AppendUint32(memory, word)
+		}
+		memory = append(memory, a.Fields...)
+		params[i] = memory[start:]
+	}
+	return params
 }
 
 // Elements returns the cells of a one-dimensional array cell.
 func Elements(array []byte) [][]byte {
-	const headerSize = 20
-	if len(array) < headerSize { // NULL, or empty and so without dimensions
+	if len(array) < arrayHeaderSize { // NULL, or empty and so without dimensions
 		return nil
 	}
 	cells := make([][]byte, be.Uint32(array[12:]))
-	Split(array[headerSize:], cells)
+	Split(array[arrayHeaderSize:], cells)
 	return cells
 }
 
@@ -105,12 +134,7 @@ func Elements(array []byte) [][]byte {
 // is not nil, with the cells of every row. The cells are valid only during the
 // call. It returns the number of rows that the statement affected.
 func Query(ctx context.Context, tx pgx.Tx, sql string, arrays []*Array, each func(cells [][]byte)) (int64, error) {
-	params := make([][]byte, len(arrays))
-	for i, array := range arrays {
-		params[i] = array.Append(make([]byte, 0, len(array.Fields)+20))
-	}
-	binaryFormat := []int16{pgx.BinaryFormatCode}
-	result := tx.Conn().PgConn().ExecParams(ctx, sql, params, nil, binaryFormat, binaryFormat)
+	result := tx.Conn().PgConn().ExecParams(ctx, sql, Params(arrays), nil, AllBinary, AllBinary)
 	for result.NextRow() {
 		each(result.Values())
 	}
