@@ -53,11 +53,12 @@ CREATE TABLE rms.item_loc_soh (
 -- Each value reserves ten ids: see postgres.IDsPerBlock.
 CREATE SEQUENCE rms.tran_ids START 10 INCREMENT 10;
 
--- No foreign keys: one trigger a row would triple the time to post, and a row is
--- only ever written in the transaction that read its item_loc_soh row.
+-- An append-only journal, with no key constraints, as in RMS. The sequence makes tran_id
+-- unique, and a row is written only in the transaction that read its item_loc_soh row.
+-- A B-tree would add two fifths to the time to post, and foreign keys far more.
 CREATE TABLE rms.tran_data (
-    location     bigint NOT NULL,
     tran_id      bigint NOT NULL DEFAULT nextval('rms.tran_ids'),
+    location     bigint NOT NULL,
     dept         bigint NOT NULL,
     -- Where it came from: the batch, the staging row and its load.
     batch_id     bigint,
@@ -71,9 +72,11 @@ CREATE TABLE rms.tran_data (
     total_retail numeric(20,4) NOT NULL,
     total_cost   numeric(20,4) NOT NULL,
     register_id  text COLLATE "C",
-    tran_no      text COLLATE "C",
-    PRIMARY KEY (location, tran_id)
+    tran_no      text COLLATE "C"
 );
+-- A chunk is written a location at a time, but threads share pages, hence several ranges for that column.
+CREATE INDEX tran_data_brin ON rms.tran_data
+    USING brin (tran_id, location int8_minmax_multi_ops, tran_date, batch_id, load_id) WITH (pages_per_range = 128);
 ALTER SEQUENCE rms.tran_ids OWNED BY rms.tran_data.tran_id;
 
 -- The posted lines of each till receipt, for the duplicate check. A row for each

@@ -7,6 +7,8 @@ type Table struct {
 	Columns     []Column
 	Key         []string
 	Location    string // the column that a feeder's stores apply to, if any
+	// Journal names the sequence behind the key of an append-only table that has only a BRIN index, NAME_brin.
+	Journal string
 }
 
 // Pick returns the feed's columns that a production table has under the same names.

@@ -22,6 +22,8 @@ type Collection struct {
 	TakesSince  bool          // the since parameter narrows it
 
 	order []filter.Order // before the key, when the query names none
+	// extent is set where the key has only a BRIN index. It selects the rows, about, and the lowest and highest key.
+	extent string
 	// mayFeederRead is nil for a collection that no feeder reads.
 	mayFeederRead func(feeder *auth.Client) bool
 	// from returns the rows that the client may see, as an SQL table.
@@ -89,6 +91,8 @@ func stagingTable(f *feed.Feed) *Collection {
 	}
 	return &Collection{
 		Name: f.Table, Description: f.Description, Columns: columns, Key: []string{f.ID}, Feed: f,
+		extent: fmt.Sprintf(`SELECT coalesce(sum(added - removed), 0), coalesce(min(lowest_id), 0), (SELECT last_value FROM %s)
+		                       FROM backroom.tally WHERE staging_table = '%s' AND error_code IS NULL`, f.Sequence(), f.Table),
 		mayFeederRead: func(feeder *auth.Client) bool { return slices.Contains(feeder.Tables, f.Table) },
 		from: func(s *scope) string {
 			return fmt.Sprintf("(SELECT * FROM %s r WHERE %s)", f.Relation(), Owned(s.client, "r", s.args))
@@ -97,8 +101,12 @@ func stagingTable(f *feed.Feed) *Collection {
 }
 
 func productionTable(t feed.Table) *Collection {
+	extent := ""
+	if t.Journal != "" {
+		extent = "SELECT last_value, 0, last_value FROM " + t.Journal
+	}
 	return &Collection{
-		Name: t.Name, Description: t.Description, Columns: t.Columns, Key: t.Key,
+		Name: t.Name, Description: t.Description, Columns: t.Columns, Key: t.Key, extent: extent,
 		mayFeederRead: func(feeder *auth.Client) bool { return slices.Contains(feeder.Reads, t.Name) },
 		from: func(s *scope) string {
 			if len(s.client.Stores) == 0 || t.Location == "" {

@@ -16,6 +16,8 @@ const (
 	netSalesCode     tranCode = 1
 )
 
+const tranIDs = "rms.tran_ids"
+
 // posting is one row of tran_data. The byte slices are cells.
 type posting struct {
 	code     tranCode
@@ -42,7 +44,7 @@ type postings struct {
 
 func (p *postings) begin(ctx context.Context, chunk *promote.Chunk) (err error) {
 	p.chunk, p.rows = chunk, p.rows[:0]
-	p.ids, err = postgres.ReserveIDs(ctx, chunk.Tx, "rms.tran_ids", int64(chunk.Len()))
+	p.ids, err = postgres.ReserveIDs(ctx, chunk.Tx, tranIDs, int64(chunk.Len()))
 	return err
 }
 

@@ -24,10 +24,11 @@ var Tables = []feed.Table{
 		Name: "item_loc_soh", Description: "Stock on hand and average cost", Key: []string{"loc", "item"}, Location: "loc",
 		Columns: append(ItemLocs.Pick("loc", "item", "stock_on_hand"), feed.Column{Name: "av_cost", Type: feed.Money, Required: true}),
 	}, {
-		Name: "tran_data", Description: "Every change to stock or its value", Key: []string{"location", "tran_id"}, Location: "location",
+		Name: "tran_data", Description: "Every change to stock or its value", Key: []string{"tran_id"}, Location: "location",
+		Journal: tranIDs,
 		Columns: []feed.Column{
-			{Name: "location", Type: feed.Location, Required: true},
 			{Name: "tran_id", Type: feed.ID, Required: true},
+			{Name: "location", Type: feed.Location, Required: true},
 			{Name: "dept", Type: feed.Integer(10), Required: true},
 			{Name: "batch_id", Type: feed.ID, Doc: "The batch that posted it."},
 			{Name: "row_id", Type: feed.ID, Doc: "The id of the staging row that it came from."},

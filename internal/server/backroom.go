@@ -92,7 +92,7 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Engine.Close)
-	if b.Keeper, err = upkeep.New(databaseURL, retail.Feeds); err != nil {
+	if b.Keeper, err = upkeep.New(databaseURL, retail.Feeds, retail.Tables); err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Keeper.Close)

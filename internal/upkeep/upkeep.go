@@ -29,15 +29,17 @@ const (
 type Keeper struct {
 	pool        *pgxpool.Pool
 	feeds       feed.Set
+	tables      []feed.Table
+	summarized  map[string]int64 // by table: its pages when its BRIN index was last brought up to date
 	lastSampled time.Time
 }
 
 // New makes a Keeper with its own connection.
-func New(databaseURL string, feeds feed.Set) (*Keeper, error) {
+func New(databaseURL string, feeds feed.Set, tables []feed.Table) (*Keeper, error) {
 	pool, err := postgres.NewPool(databaseURL, "upkeep", 1, postgres.Settings{
 		"lock_timeout": "1s", "statement_timeout": "0", "max_parallel_workers_per_gather": "0",
 	})
-	return &Keeper{pool: pool, feeds: feeds}, err
+	return &Keeper{pool: pool, feeds: feeds, tables: tables, summarized: map[string]int64{}}, err
 }
 
 // Close frees the connection.
@@ -76,15 +78,20 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 		}()
 		var failures []error // one locked table must not keep the others from their turn
 		for _, f := range k.feeds {
-			if err := tidy(ctx, conn, f); err != nil {
+			if err := k.tidy(ctx, conn, f); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", f.Table, err))
+			}
+		}
+		for _, t := range k.tables {
+			if t.Journal != "" {
+				failures = append(failures, k.summarizeJournal(ctx, conn, "rms."+t.Name))
 			}
 		}
 		return errors.Join(append(failures, foldTally(ctx, conn), k.sample(ctx, conn))...)
 	})
 }
 
-func tidy(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
+func (k *Keeper) tidy(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
 	var waiting, removed, pages int64
 	var promoting bool
 	err := conn.QueryRow(ctx, `
@@ -95,7 +102,6 @@ func tidy(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
 	if err != nil || promoting {
 		return err
 	}
-	index := f.Waiting() + "_brin"
 	// Each pass reads the whole table, so it waits until a fair part of it is dead.
 	if removed > 0 && (removed*10 >= waiting || pages <= smallPages) {
 		if pages > smallPages {
@@ -104,15 +110,41 @@ func tidy(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
 			}
 			// A BRIN summary only ever widens. Kept, it would match ids long gone, and slow each insert that reuses its pages.
 			_, err := conn.Exec(ctx, `SELECT brin_desummarize_range($1::text::regclass, page) FROM generate_series(0, $2::bigint, $3) AS page`,
-				index, pages, pagesPerRange)
+				f.Waiting()+"_brin", pages, pagesPerRange)
 			if err != nil {
 				return err
 			}
 		}
+		delete(k.summarized, f.Waiting())
 		return recount(ctx, conn, f)
 	}
-	if pages > smallPages && waiting > pages {
-		_, err = conn.Exec(ctx, `SELECT brin_summarize_new_values($1::text::regclass)`, index)
+	if waiting <= pages { // mostly empty pages, which loads are about to fill
+		return nil
+	}
+	return k.summarize(ctx, conn, f.Waiting(), pages)
+}
+
+// summarizeJournal leaves the cores to a batch while one is posting.
+func (k *Keeper) summarizeJournal(ctx context.Context, conn *pgx.Conn, table string) error {
+	var pages int64
+	var posting bool
+	err := conn.QueryRow(ctx, `
+		SELECT pg_relation_size($1::text::regclass) / 8192, EXISTS (SELECT FROM rms.batch WHERE status = 'running' AND trickle_date IS NULL)`,
+		table).Scan(&pages, &posting)
+	if err != nil || posting {
+		return err
+	}
+	return k.summarize(ctx, conn, table, pages)
+}
+
+// summarize adds a table's new pages to its BRIN index. Until then, every lookup reads them all.
+func (k *Keeper) summarize(ctx context.Context, conn *pgx.Conn, table string, pages int64) error {
+	if grown := pages - k.summarized[table]; grown >= 0 && grown <= smallPages {
+		return nil
+	}
+	_, err := conn.Exec(ctx, `SELECT brin_summarize_new_values($1::text::regclass)`, table+"_brin")
+	if err == nil {
+		k.summarized[table] = pages
 	}
 	return err
 }
