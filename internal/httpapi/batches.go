@@ -14,6 +14,21 @@ import (
 	"backroom/internal/report"
 )
 
+// @ID triggerBatch
+// @Summary Run a program, after any earlier batch of it
+// @Tags batches
+// @Security Basic
+// @Security OAuth2
+// @Accept json
+// @Param trigger body batch.Trigger true "What to run."
+// @Param wait query bool false "Reply when the batch has ended. Hanging up cancels nothing."
+// @Param Idempotency-Key header string false "Makes a retry safe: the same key and request get the first batch again."
+// @Success 200 {object} BatchRow "With wait: it has ended, at any final status."
+// @Success 202 {object} BatchRow "It is queued."
+// @Header 200,202 {string} Location "The batch's URL."
+// @Header 200,202 {string} Content-Location "The same."
+// @Header 200,202 {string} ETag "For If-None-Match."
+// @Router /ords/rms/batches/ [post]
 func (a *API) triggerBatch(c *call) error {
 	return a.operate(c, func(ctx context.Context) (int64, error) {
 		key, err := c.idempotencyKey()
@@ -44,8 +59,32 @@ func badTrigger(err error) error {
 	return problem.New(problem.BadRequest, example+", but it is not a JSON object")
 }
 
+// @ID restartBatch
+// @Summary Resume a failed or cancelled batch from its bookmarks; any other is 409
+// @Tags batches
+// @Security Basic
+// @Security OAuth2
+// @Param id path int true "The batch_id." Format(int64)
+// @Param wait query bool false "Reply when the batch has ended. Hanging up cancels nothing."
+// @Success 200 {object} BatchRow "With wait: it has ended, at any final status."
+// @Success 202 {object} BatchRow "It is queued."
+// @Header 200,202 {string} Location "The batch's URL."
+// @Header 200,202 {string} Content-Location "The same."
+// @Header 200,202 {string} ETag "For If-None-Match."
+// @Router /ords/rms/batches/{id}/restart [post]
 func (a *API) restartBatch(c *call) error { return a.operateOn(c, a.Engine.Restart) }
 
+// @ID cancelBatch
+// @Summary Stop a queued or running batch; any other is 409
+// @Tags batches
+// @Security Basic
+// @Security OAuth2
+// @Param id path int true "The batch_id." Format(int64)
+// @Success 200 {object} BatchRow "It has stopped. Its committed chunks stay."
+// @Header 200 {string} Location "The batch's URL."
+// @Header 200 {string} Content-Location "The same."
+// @Header 200 {string} ETag "For If-None-Match."
+// @Router /ords/rms/batches/{id}/cancel [post]
 func (a *API) cancelBatch(c *call) error {
 	c.params = params{"wait": {"true"}} // it has stopped by the time Cancel returns
 	return a.operateOn(c, a.Engine.Cancel)

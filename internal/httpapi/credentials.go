@@ -36,6 +36,16 @@ type Token struct {
 	ExpiresIn   int    `json:"expires_in" validate:"required"` // Seconds.
 } //	@name	Token
 
+// @ID issueToken
+// @Summary Get a bearer token for a client id and secret
+// @Tags service
+// @Security Basic
+// @Accept x-www-form-urlencoded
+// @Param grant_type formData string true "The only grant." Enums(client_credentials)
+// @Param client_id formData string false "In place of Basic credentials."
+// @Param client_secret formData string false "In place of Basic credentials."
+// @Success 200 {object} Token
+// @Router /ords/rms/oauth/token [post]
 func (a *API) issueToken(c *call) error {
 	const longestForm = 4096
 	body, err := c.smallBody(longestForm)

@@ -64,10 +64,25 @@ func metadataLinks(base, collection string) []Link {
 	}
 }
 
+// @ID listMetadataCatalog
+// @Summary List the collections that you may read
+// @Tags catalogs
+// @Security Basic
+// @Security OAuth2
+// @Success 200 {object} CatalogPage
+// @Router /ords/rms/metadata-catalog/ [get]
 func (a *API) metadataCatalog(c *call) error {
 	return a.sendCatalog(c, "metadata-catalog", metadataLinks)
 }
 
+// @ID getMetadata
+// @Summary Read a collection's columns and key
+// @Tags catalogs
+// @Security Basic
+// @Security OAuth2
+// @Param table path string true "The collection's name."
+// @Success 200 {object} Metadata
+// @Router /ords/rms/metadata-catalog/{table}/ [get]
 func (a *API) metadata(c *call, collection *report.Collection) error {
 	if err := collection.MayRead(c.client); err != nil {
 		return err
@@ -82,4 +97,16 @@ func (a *API) metadata(c *call, collection *report.Collection) error {
 	}
 	c.sendValue(http.StatusOK, jsonType, described)
 	return nil
+}
+
+// @ID getRowMetadata
+// @Summary Read the same, where a row's describedby link points
+// @Tags catalogs
+// @Security Basic
+// @Security OAuth2
+// @Param table path string true "The collection's name."
+// @Success 200 {object} Metadata
+// @Router /ords/rms/metadata-catalog/{table}/item [get]
+func (a *API) rowMetadata(c *call, collection *report.Collection) error {
+	return a.metadata(c, collection)
 }

@@ -98,7 +98,7 @@ func appendLinks(dst []byte, links ...Link) []byte {
 func (a *API) baseURL(c *call) string {
 	switch {
 	case a.Settings.PublicURL != "":
-		return strings.TrimSuffix(strings.TrimSuffix(a.Settings.PublicURL, "/"), a.prefix) + a.prefix
+		return a.publicRoot() + a.prefix
 	case c.request.TLS != nil:
 		return "https://" + c.request.Host + a.prefix
 	}

@@ -50,7 +50,8 @@ type API struct {
 	// Stopping ends when shutdown begins, which releases the requests that wait for a batch.
 	Stopping context.Context //nolint:containedctx // a lifetime, not a request's context
 
-	prefix string
+	prefix      string
+	description description
 }
 
 // call is one request from a known client.
@@ -70,14 +71,19 @@ func (a *API) Handler() (http.Handler, error) {
 }
 
 // Routes returns the router alone. Its patterns are in lower case, with no trailing slash.
+// Each route must also be described: package openapi says how.
 func (a *API) Routes() *chi.Mux {
-	a.prefix = a.Settings.Prefix()
+	a.prefix, a.description = a.Settings.Prefix(), a.describe()
 	base := strings.ToLower(a.prefix)
 	r := chi.NewRouter()
 	r.Use(routeLoosely)
 	r.NotFound(a.open(a.notFound))
 	r.MethodNotAllowed(a.open(func(c *call) error { return methodNotAllowed(r, c) }))
 
+	r.Get("/", a.open(a.home))
+	r.Get("/docs", a.open(a.docsPage))
+	r.Get("/docs/{file}", a.open(a.docsAsset))
+	r.Get("/openapi.json", a.open(a.openAPI))
 	r.Get("/healthz", a.open(a.health))
 	r.Get("/readyz", a.open(a.readiness))
 	r.Post(base+"/oauth/token", a.open(a.issueToken))
@@ -85,6 +91,7 @@ func (a *API) Routes() *chi.Mux {
 	r.Post(base+"/batches/{key}/restart", a.guarded(a.restartBatch))
 	r.Post(base+"/batches/{key}/cancel", a.guarded(a.cancelBatch))
 	r.Get(base+"/metadata-catalog", a.guarded(a.metadataCatalog))
+	r.Get(base+"/open-api-catalog", a.guarded(a.openAPICatalog))
 
 	for _, collection := range a.Catalog {
 		on := func(handle func(*call, *report.Collection) error) http.HandlerFunc {
@@ -94,7 +101,8 @@ func (a *API) Routes() *chi.Mux {
 		r.Get(table, on(a.list))
 		r.Get(table+"/{key}", on(a.getRow))
 		r.Get(base+"/metadata-catalog/"+collection.Name, on(a.metadata))
-		r.Get(base+"/metadata-catalog/"+collection.Name+"/item", on(a.metadata))
+		r.Get(base+"/metadata-catalog/"+collection.Name+"/item", on(a.rowMetadata))
+		r.Get(base+"/open-api-catalog/"+collection.Name, on(a.collectionOpenAPI))
 		if collection.Feed != nil {
 			r.Post(table, on(a.stageRows))
 			r.Post(table+"/bulk", on(a.stageBulk))

@@ -106,7 +106,10 @@ func (r *Reply) fetch(request *http.Request) error {
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
 	r.Status, r.Header, r.Body = response.StatusCode, response.Header, string(body)
-	return err
+	if err != nil {
+		return err
+	}
+	return Conforms(response, body)
 }
 
 // Is fails the test unless the reply has this status.

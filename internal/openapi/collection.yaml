@@ -1,0 +1,204 @@
+# The routes of one collection: a Go template, filled with a resource (collections.go).
+# The schemas that come from its columns are made in schemas.go.
+tags:
+  - {name: "{{.Name}}", description: {{printf "%q" .Description}}}
+
+paths:
+  "{{.Path}}/":
+    get:
+      operationId: list{{.Many}}
+      summary: Read a page of rows, or export them all
+      tags: &tags ["{{.Name}}"]
+      security: &security [{Basic: []}, {OAuth2: []}]
+      parameters:
+        - $ref: "#/components/parameters/Filter"
+        # {{if .TakesSince}}
+        - $ref: "#/components/parameters/Since"
+        # {{end}}
+        - $ref: "#/components/parameters/Offset"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Total"
+        - $ref: "#/components/parameters/Fields"
+        - $ref: "#/components/parameters/Format"
+        - $ref: "#/components/parameters/EscapeFormulas"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
+      responses:
+        "200":
+          description: A page, or an export.
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/{{.One}}Page"}}
+            application/x-ndjson: {}
+            text/csv: {}
+        "304": {$ref: "#/components/responses/NotModified"}
+    # {{if .Feed}}
+    post:
+      operationId: stage{{.One}}
+      summary: Stage one row, as in ORDS, or many
+      description: One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+      tags: *tags
+      security: *security
+      parameters: &load
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Atomic"
+        - $ref: "#/components/parameters/Map"
+        - $ref: "#/components/parameters/Set"
+        - $ref: "#/components/parameters/Ignore"
+        - $ref: "#/components/parameters/ContentEncoding"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: "#/components/schemas/{{.One}}Input"
+                - {type: array, items: {$ref: "#/components/schemas/{{.One}}Input"}}
+                - $ref: "#/components/schemas/{{.One}}Bulk"
+          application/x-ndjson: {schema: {type: string}}
+      responses:
+        "201":
+          description: Committed.
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+            Location: {$ref: "#/components/headers/Location"}
+            Content-Location: {$ref: "#/components/headers/Location"}
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json:
+              schema:
+                oneOf: [$ref: "#/components/schemas/{{.One}}", $ref: "#/components/schemas/Receipt"]
+    delete:
+      operationId: deleteMatching{{.Many}}
+      summary: Delete the rows that match a filter
+      tags: *tags
+      security: *security
+      parameters:
+        - {name: q, in: query, required: true, description: An ORDS filter in JSON., schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+
+  "{{.Path}}/bulk":
+    post:
+      operationId: bulkStage{{.Many}}
+      summary: Stage rows and get a receipt
+      description: >-
+        Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422.
+        The program `{{.Feed.Program}}` then promotes or rejects each staged row.
+        {{if .Feed.MovesStock}}With no key, a body of 100 rows or more that repeats an earlier one is 409.{{end}}
+      tags: *tags
+      security: *security
+      parameters: *load
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/{{.One}}Bulk"}}
+      responses:
+        "201":
+          description: Committed.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Receipt"}}
+    # {{end}}
+
+  "{{.Path}}/{id}":
+    get:
+      operationId: get{{.One}}
+      summary: Read one row
+      tags: *tags
+      security: *security
+      parameters:
+        - &id
+          name: id
+          in: path
+          required: true
+          description: "The row's key: `{{.KeyColumns}}`."
+          schema: {{if .NumberKey}}{type: integer, format: int64}{{else}}{type: string}{{end}}
+        - $ref: "#/components/parameters/Fields"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
+      responses:
+        "200":
+          description: The row.
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+          content: &row
+            application/json: {schema: {$ref: "#/components/schemas/{{.One}}"}}
+        "304": {$ref: "#/components/responses/NotModified"}
+    # {{if .Feed}}
+    put:
+      operationId: put{{.One}}
+      summary: Create or replace a staged row
+      description: Omitted columns become null. The id of a row that was promoted is 409.
+      tags: *tags
+      security: *security
+      parameters: &edit
+        - *id
+        - $ref: "#/components/parameters/Map"
+        - $ref: "#/components/parameters/Set"
+        - $ref: "#/components/parameters/Ignore"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/{{.One}}Input"}}
+      responses: &edited
+        "200":
+          description: The stored row.
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+            Location: {$ref: "#/components/headers/Location"}
+            Content-Location: {$ref: "#/components/headers/Location"}
+          content: *row
+    patch:
+      operationId: patch{{.One}}
+      summary: Change some columns of a staged row
+      tags: *tags
+      security: *security
+      parameters: *edit
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/{{.One}}Patch"}}
+      responses: *edited
+    delete:
+      operationId: delete{{.One}}
+      summary: Delete a staged row
+      tags: *tags
+      security: *security
+      parameters:
+        - *id
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+    # {{end}}
+
+components:
+  schemas:
+    {{.One}}Page:
+      type: object
+      description: A page of {{.Name}}.
+      required: [items, hasMore, limit, offset, count, links]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/{{.One}}"}}
+        hasMore: {type: boolean}
+        limit: {type: integer, format: int64}
+        offset: {type: integer, format: int64}
+        count: {type: integer, format: int64, description: The rows on this page.}
+        total: {type: integer, format: int64, description: All matching rows. Only with `total=true`.}
+        next_cursor: {type: string, description: Only when paging by cursor and there is more.}
+        links: {type: array, items: {$ref: "#/components/schemas/Link"}}
+    # {{if .Feed}}
+    {{.One}}Bulk:
+      type: object
+      description: Rows to stage in {{.Name}}.
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/{{.One}}Input"}}
+    # {{end}}

@@ -1,0 +1,117 @@
+# What several operations share. It is merged over the annotations.
+components:
+  parameters:
+    Filter:
+      name: q
+      in: query
+      description: An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+      schema: {type: string}
+    Offset:
+      name: offset
+      in: query
+      description: How many rows to skip.
+      schema: {type: integer, format: int64, minimum: 0}
+    Limit:
+      name: limit
+      in: query
+      description: The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+      schema: {type: integer, format: int64, minimum: 1}
+    Cursor:
+      name: cursor
+      in: query
+      description: Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+      schema: {type: string}
+    Total:
+      name: total
+      in: query
+      description: Also count every matching row, as `total`.
+      schema: {type: boolean}
+    Fields:
+      name: fields
+      in: query
+      description: The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+      schema: {type: array, items: {type: string}}
+    Format:
+      name: format
+      in: query
+      description: "`csv` and `ndjson` stream every matching row. Without it, `Accept` decides."
+      schema: {$ref: "#/components/schemas/Format"}
+    EscapeFormulas:
+      name: escape_formulas
+      in: query
+      description: Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+      schema: {type: boolean}
+    Since:
+      name: since
+      in: query
+      description: Only rows staged since a date, a time, or a while ago such as `24h`.
+      schema: {type: string}
+    Map:
+      name: map
+      in: query
+      description: "`column:Field` fills a column from a field with another name."
+      schema: {type: array, items: {type: string}}
+    Set:
+      name: set
+      in: query
+      description: "`column:value` gives a column one value in every row."
+      schema: {type: array, items: {type: string}}
+    Ignore:
+      name: ignore
+      in: query
+      description: A field to drop. Any other unknown field is 400.
+      schema: {type: array, items: {type: string}}
+    Atomic:
+      name: atomic
+      in: query
+      description: Stage nothing, and reply 422, if any row is unreadable.
+      schema: {type: boolean}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+      schema: {type: string}
+    ContentEncoding:
+      name: Content-Encoding
+      in: header
+      description: "`gzip`, if you compressed the body."
+      schema: {type: string}
+    IfMatch:
+      name: If-Match
+      in: header
+      description: An ETag. The reply is 412 unless it is the current one.
+      schema: {type: string}
+    IfNoneMatch:
+      name: If-None-Match
+      in: header
+      description: An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+      schema: {type: string}
+
+  headers:
+    ETag: {description: For If-Match and If-None-Match., schema: {type: string}}
+    Location: {description: The URL of the row or load or batch., schema: {type: string}}
+    Replayed: {description: Set when this repeats the reply to an earlier request with the same key., schema: {type: boolean}}
+
+  responses:
+    NotModified:
+      description: It is as If-None-Match says.
+      headers:
+        ETag: {$ref: "#/components/headers/ETag"}
+    Deleted:
+      description: How many rows were deleted and archived, which may be none.
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Deleted"}}
+    Error:
+      description: >-
+        A refusal or a failure. After a 4xx nothing was staged or changed. After a 5xx a load is staged
+        whole or not at all, so send it again with the same Idempotency-Key.
+      headers:
+        ETag: {$ref: "#/components/headers/ETag"}
+        Location: {description: The batch that goes on although the wait for it ended., schema: {type: string}}
+        Retry-After: {description: Seconds to wait after 429 or 503., schema: {type: integer}}
+        WWW-Authenticate: {description: With 401., schema: {type: string}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+
+  schemas:
+    Format: {type: string, enum: [json, csv, ndjson]}
