@@ -3,7 +3,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LINTER_VERSION := v2.15.0
 LINTER_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/backroom/golangci-lint-$(LINTER_VERSION)
 
-.PHONY: help build demo test test-all bench lint postgres linter
+# The generators have a module of their own, so that building the server never fetches them.
+TOOL := go tool -modfile=api/tools/go.mod
+
+.PHONY: help build demo test test-all bench generate lint postgres linter
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
@@ -17,14 +20,24 @@ demo: postgres build ## Run a made-up retailer's day on a throwaway database (AR
 test: postgres ## Run the tests, on real PostgreSQL
 	go test ./...
 
-test-all: postgres ## Run the acceptance suites, which need ../shared, python3 and npm
+test-all: postgres ## Run the acceptance suites, which need ../shared, python3, npm and chromium
 	go test -tags all ./internal/acceptance/...
 
 bench: postgres build ## Run the benchmarks (options go in ARGS)
 	go run ./internal/bench/cmd/bench --backroom bin/backroom $(ARGS)
 
+generate: ## Regenerate api/openapi.json and both clients (needs npm)
+	swagger=$$(mktemp -d) && trap 'rm -r "$$swagger"' EXIT && \
+		$(TOOL) swag init --quiet --dir internal --generalInfo httpapi/describe.go --outputTypes json --output "$$swagger" && \
+		go -C api/tools run ./convert "$$swagger/swagger.json" ../../internal/openapi/annotated.gen.json
+	go run ./internal/openapi/cmd/openapi api/openapi.json
+	$(TOOL) oapi-codegen --config api/tools/oapi-codegen.yaml api/openapi.json
+	cd api/typescript && npm ci --silent --ignore-scripts && npm run --silent generate
+
 lint: linter ## Run go vet and golangci-lint
 	go vet -tags all ./...
+	go -C api/go vet ./...
+	go -C api/tools vet ./...
 	"$(LINTER_DIR)/golangci-lint" run ./...
 
 postgres:
