@@ -1,5 +1,5 @@
 -- The machinery that every staging table shares. docs/architecture.md has the reasons.
-CREATE SCHEMA rms;
+CREATE SCHEMA IF NOT EXISTS rms;
 
 CREATE SEQUENCE backroom.load_id;
 

@@ -99,6 +99,7 @@ func (s *step) drive(ctx context.Context, start func() Work, record func(pgx.Tx,
 		})
 		if err == nil {
 			s.bookmark = cmp.Or(chunk.Bookmark, s.bookmark)
+			s.blocker.Store(nil)
 			if failures = 0; chunk.Last {
 				return nil
 			}
@@ -107,7 +108,7 @@ func (s *step) drive(ctx context.Context, start func() Work, record func(pgx.Tx,
 		if !postgres.Contended(err) && !errors.Is(err, ErrChanged) {
 			return err
 		}
-		if blocker := s.blocker.Swap(nil); blocker != nil {
+		if blocker := s.blocker.Load(); blocker != nil && postgres.Contended(err) {
 			err = fmt.Errorf("%w; blocked by %s", err, *blocker)
 		}
 		if failures++; failures > s.engine.settings.Retries {

@@ -28,7 +28,7 @@ func (w *window) Read(p []byte) (int, error) {
 	}
 	n, err := w.source.Read(p)
 	w.kept = append(w.kept, p[:n]...)
-	if err != nil && err != io.EOF { //nolint:errorlint // readers return io.EOF bare
+	if err != nil && err != io.EOF {
 		w.err = err
 	}
 	return n, err

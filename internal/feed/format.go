@@ -41,7 +41,11 @@ func (t *Type) AppendJSON(dst, cell []byte) []byte {
 		dst, _ = jsontext.AppendQuote(dst, cell) // bad UTF-8 is replaced as well as reported
 		return dst
 	case KindDate, KindTimestamp:
-		return append(t.AppendText(append(dst, '"'), cell), '"')
+		quoted := t.AppendText(append(dst, '"'), cell)
+		if quoted[len(dst)+len(`"2006`)] != '-' || quoted[len(dst)+1] == '-' {
+			return append(dst, "null"...) // plain SQL can stage infinity, and RFC 3339 has only years of four digits
+		}
+		return append(quoted, '"')
 	case KindDecimal:
 		if _, ok := pgbin.Numeric(cell); !ok {
 			return append(dst, "null"...) // JSON has no NaN

@@ -42,8 +42,9 @@ var (
 
 var itemUpload = &promote.Program{
 	Feed: Items,
-	// A barcode's parent may be in another thread's share. All the rows of that barcode wait, to stay in order.
-	Independent: `NOT EXISTS (SELECT FROM ` + Items.Waiting() + ` barcode WHERE barcode.item = w.item AND barcode.item_parent <> '')`,
+	// A barcode's parent may be in another thread's share. Its later rows wait with it, to stay in order.
+	Independent: `NOT EXISTS (SELECT FROM ` + Items.Waiting() + ` barcode
+	                           WHERE barcode.item = w.item AND barcode.item_id <= w.item_id AND barcode.item_parent <> '')`,
 	NewJudge: (&promote.Upsert{
 		Feed: Items, Table: "rms.item_master", Begin: checkItems,
 		Kept: []string{"item_desc", "dept", "class", "subclass", "standard_uom", "status", "item_parent"},

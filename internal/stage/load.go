@@ -221,7 +221,7 @@ func (b *meteredBody) Read(p []byte) (int, error) {
 	switch {
 	case b.size > b.limit:
 		return 0, TooLarge(b.limit)
-	case err == nil, err == io.EOF: //nolint:errorlint // readers return io.EOF bare
+	case err == nil, err == io.EOF:
 		return n, err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return n, problem.New(problem.Timeout, "the body stopped arriving after %d bytes", b.size)
