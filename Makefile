@@ -20,7 +20,7 @@ demo: postgres build ## Run a made-up retailer's day on a throwaway database (AR
 test: postgres ## Run the tests, on real PostgreSQL
 	go test ./...
 
-test-all: postgres ## Run the acceptance suites, which need ../shared, python3, npm and chromium
+test-all: postgres ## Run the acceptance suites, which need ../shared, python3, npm, chromium and rabbitmq-server
 	go test -tags all ./internal/acceptance/...
 
 bench: postgres build ## Run the benchmarks (options go in ARGS)

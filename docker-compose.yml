@@ -1,4 +1,4 @@
-# Needs POSTGRES_PASSWORD and BACKROOM_ADMIN_SECRET: see docs/deploy.md.
+# Needs POSTGRES_PASSWORD, RABBITMQ_PASSWORD and BACKROOM_ADMIN_SECRET: see docs/deploy.md.
 name: backroom
 
 services:
@@ -9,6 +9,7 @@ services:
       # Apart from the URL, so that it needs no escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as docs/deploy.md shows}
       BACKROOM_ADMIN_SECRET: ${BACKROOM_ADMIN_SECRET:?set it in .env, as docs/deploy.md shows}
+      BACKROOM_AMQP: amqp://backroom:${RABBITMQ_PASSWORD:?set it in .env, as docs/deploy.md shows}@rabbitmq/
       # Safe only while the port is published on loopback.
       BACKROOM_ALLOW_PLAIN_HTTP: "true"
     ports:
@@ -43,6 +44,20 @@ services:
     stop_grace_period: 2m
     restart: unless-stopped
 
+  rabbitmq:
+    image: rabbitmq:4
+    # Its data folder is named after the host, so a new name would start with no messages.
+    hostname: rabbitmq
+    environment:
+      RABBITMQ_DEFAULT_USER: backroom
+      RABBITMQ_DEFAULT_PASS: ${RABBITMQ_PASSWORD:?set it in .env, as docs/deploy.md shows}
+    ports:
+      - 127.0.0.1:5672:5672
+    volumes:
+      - broker:/var/lib/rabbitmq
+    restart: unless-stopped
+
 volumes:
+  broker:
   database:
   spool:

@@ -59,6 +59,11 @@ func serverFlags(flags *pflag.FlagSet, s *server.Settings) {
 	flags.Int64Var(&s.Reports.PageRows, "max-page-rows", s.Reports.PageRows, "most rows in a page")
 	flags.IntVar(&s.Reports.FilterDepth, "max-filter-depth", s.Reports.FilterDepth, "deepest nesting in q")
 
+	flags.Int64Var(&s.MessageBytes, "max-message-bytes", s.MessageBytes, "largest message")
+	flags.StringVar(&s.Broker.URL, "amqp", "", "consume messages from this RabbitMQ, such as amqp://user:password@host:5672/")
+	flags.StringVar(&s.Broker.Queue, "amqp-queue", s.Broker.Queue, "queue to consume")
+	flags.StringVar(&s.Broker.Client, "amqp-client", s.Broker.Client, "client whose tables, stores, layouts and message ids the queue has")
+
 	flags.IntVar(&s.Batch.Threads, "threads", s.Batch.Threads, "threads of a batch that names no number")
 	workerFlags(flags, &s.Batch)
 }

@@ -16,6 +16,7 @@ import (
 	"backroom/internal/amend"
 	"backroom/internal/auth"
 	"backroom/internal/batch"
+	"backroom/internal/message"
 	"backroom/internal/problem"
 	"backroom/internal/report"
 	"backroom/internal/stage"
@@ -41,6 +42,7 @@ type API struct {
 	Log      *slog.Logger
 	Auth     *auth.Authenticator
 	Stager   *stage.Stager
+	Inbox    *message.Inbox
 	Engine   *batch.Engine
 	Reader   *report.Reader
 	Editor   *amend.Editor
@@ -90,6 +92,9 @@ func (a *API) Routes() *chi.Mux {
 	r.Post(base+"/batches", a.guarded(a.triggerBatch))
 	r.Post(base+"/batches/{key}/restart", a.guarded(a.restartBatch))
 	r.Post(base+"/batches/{key}/cancel", a.guarded(a.cancelBatch))
+	r.Post(base+"/messages", a.guarded(a.postMessage))
+	r.Post(base+"/messages/{key}/discard", a.guarded(a.discardMessage))
+	r.Post(base+"/messages/{key}/retry", a.guarded(a.retryMessage))
 	r.Get(base+"/metadata-catalog", a.guarded(a.metadataCatalog))
 	r.Get(base+"/open-api-catalog", a.guarded(a.openAPICatalog))
 

@@ -97,6 +97,7 @@ func TestTheServerDoesWhatIsDocumented(t *testing.T) {
 		s.Do(http.MethodPatch, row, `{"`+f.Columns[0].Name+`":2}`).Is(http.StatusOK)
 	}
 	s.Do(http.MethodDelete, s.Post("if_tran_data/", servertest.Sale()).Link("self"), "").Has("rowsDeleted", "1")
+	s.Post("messages/", `{"family":"store","type":"StoreDel","message_id":"1","payload":[{"store":1}]}`).Is(http.StatusAccepted)
 	for _, collection := range s.Backroom.API.Catalog {
 		page := s.Get(collection.Name + "/?total=true&cursor=start&limit=2").Is(http.StatusOK)
 		s.Get(page.At("items.0.links.0.href")).Is(http.StatusOK).Has(collection.Key[0], page.At("items.0."+collection.Key[0]))

@@ -24,6 +24,7 @@ const oldestPostgres = 15
 const (
 	LockMigration int32 = -0x62720001 - iota
 	LockUpkeep
+	LockMessages
 )
 
 // Migrate creates the schema if there is none, and upgrades an older one only if

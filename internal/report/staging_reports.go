@@ -19,7 +19,7 @@ func loads(feeds feed.Set) *Collection {
 		for _, f := range feeds {
 			cases += fmt.Sprintf(" WHEN '%s' THEN (SELECT count(*) FROM %s WHERE load_id = l.load_id)", f.Table, partition(f))
 		}
-		return cases + " END"
+		return cases + " ELSE 0 END" // a parked message may name no feed
 	}
 	sql := fmt.Sprintf(`(
 		SELECT l.*, n.*, rows_received - rows_waiting - rows_rejected - rows_discarded AS rows_promoted
@@ -57,7 +57,9 @@ func rejectedRows(feeds feed.Set) string {
 			f.Table, f.ID, cmp.Or(f.Location, "NULL"), cmp.Or(f.Item, "NULL"), f.Rejected()))
 	}
 	parts = append(parts, `
-		SELECT staging_table, row_id, load_id, '`+decode.Unreadable+`' COLLATE "C", 'The row does not fit the columns of its staging table',
+		SELECT staging_table, row_id, load_id, error_code,
+		       CASE error_code WHEN '`+decode.Unreadable+`' THEN 'The row or message does not fit its staging table'
+		            ELSE 'The message is held behind an earlier one for its object' END,
 		       error_detail, store, item, as_sent, create_datetime FROM rms.unreadable_row`)
 	return "(" + strings.Join(parts, " UNION ALL ") + ")"
 }

@@ -14,6 +14,8 @@ import (
 	"backroom/internal/auth"
 	"backroom/internal/batch"
 	"backroom/internal/httpapi"
+	"backroom/internal/message"
+	"backroom/internal/message/broker"
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
 	"backroom/internal/report"
@@ -29,6 +31,8 @@ type Settings struct {
 	TLSCert        string        `flag:"tls-cert" validate:"omitempty,file"`
 	TLSKey         string        `flag:"tls-key" validate:"omitempty,file"`
 	Trickle        time.Duration `flag:"trickle" validate:"omitempty,min=10ms"`
+	MessageBytes   int64         `flag:"max-message-bytes" validate:"min=1,max=134217728"`
+	Broker         broker.Settings
 	HTTP           httpapi.Settings
 	Ingest         stage.Limits
 	Reports        report.Limits
@@ -38,7 +42,7 @@ type Settings struct {
 // DefaultSettings are the documented ones.
 func DefaultSettings() Settings {
 	return Settings{
-		Listen: "127.0.0.1:8080", HTTP: httpapi.DefaultSettings,
+		Listen: "127.0.0.1:8080", HTTP: httpapi.DefaultSettings, MessageBytes: 4 << 20, Broker: broker.DefaultSettings,
 		Ingest: stage.DefaultLimits, Reports: report.DefaultLimits, Batch: batch.DefaultSettings(),
 	}
 }
@@ -52,6 +56,7 @@ type Backroom struct {
 	SchemaVersion uint
 
 	settings Settings
+	consumer *broker.Consumer // nil with no broker
 	log      *slog.Logger
 	closers  []func()
 }
@@ -96,10 +101,21 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Keeper.Close)
+	authenticator := &auth.Authenticator{Pool: control}
+	inbox, err := message.NewInbox(databaseURL, stager, authenticator, retail.Feeds, settings.MessageBytes)
+	if err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, inbox.Close)
+	if settings.Broker.URL != "" {
+		if b.consumer, err = broker.New(settings.Broker, inbox, log); err != nil {
+			return nil, err
+		}
+	}
 
 	b.Clients = &auth.Registry{Pool: control, Feeds: retail.Feeds, Tables: retail.Tables}
 	b.API = &httpapi.API{
-		Settings: settings.HTTP, Log: log, Auth: &auth.Authenticator{Pool: control},
+		Settings: settings.HTTP, Log: log, Auth: authenticator, Inbox: inbox,
 		Stager: stager, Engine: b.Engine, Reader: reader, Editor: &amend.Editor{Reader: reader, Stager: stager},
 		Catalog:  report.NewCatalog(retail.Feeds, retail.Tables),
 		Ready:    func(ctx context.Context) error { return writable(ctx, control) },

@@ -64,6 +64,10 @@ func (b *Backroom) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	background.Go(func() { b.Engine.Run(ctx, batch.Scope{}) })
 	background.Go(func() { b.Keeper.Run(ctx, b.log) })
+	background.Go(func() { b.API.Inbox.Run(ctx, b.log) })
+	if b.consumer != nil {
+		background.Go(func() { b.consumer.Run(ctx) })
+	}
 	if b.settings.Trickle > 0 {
 		background.Go(func() { b.Engine.Trickle(ctx, b.settings.Trickle) })
 	}

@@ -147,12 +147,12 @@ func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent [
 	fields = pgbin.AppendCell(fields, location)
 	fields = pgbin.AppendCell(fields, item)
 	fields = pgbin.AppendText(fields, fmt.Sprintf("row %d: %s", rowNo, rowError.Message))
-	l.scratch = pgbin.AppendText(fields, storable(asSent))
+	l.scratch = pgbin.AppendText(fields, Storable(asSent))
 	return l.refused.add(record{rowNo: rowNo, id: noID, fields: l.scratch})
 }
 
-// storable writes the bytes that a text column cannot hold as \xNN, so that none is lost.
-func storable(sent []byte) []byte {
+// Storable writes the bytes that a text column cannot hold as \xNN, so that none is lost.
+func Storable(sent []byte) []byte {
 	text := make([]byte, 0, len(sent))
 	for len(sent) > 0 {
 		r, size := utf8.DecodeRune(sent)

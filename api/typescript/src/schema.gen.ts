@@ -588,6 +588,75 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/messages/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listMessages"];
+        put?: never;
+        /** Send a RIB-style message, in JSON or XML */
+        post: operations["postMessage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/messages/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getMessage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/messages/{load_id}/discard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Discard a parked or held message, and release those behind it */
+        post: operations["discardMessage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/messages/{load_id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Judge a parked message again, as it was sent */
+        post: operations["retryMessage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/metadata-catalog/": {
         parameters: {
             query?: never;
@@ -1075,6 +1144,30 @@ export interface components {
         };
         Deleted: {
             rowsDeleted: number;
+        };
+        Envelope: {
+            /**
+             * @description The staging table without if_.
+             * @example store
+             */
+            family: string;
+            /**
+             * @description Unique among the sender's messages.
+             * @example m-17
+             */
+            message_id: string;
+            /**
+             * @description Messages of one family and object keep their order.
+             * @example 1001
+             */
+            object_id?: string;
+            /** @description The rows, named as in the staging table. */
+            payload: Record<string, never>[];
+            /**
+             * @description Ends in Cre or Create; for master data also Mod, Modify, Update or Upsert.
+             * @example StoreCre
+             */
+            type: string;
         };
         /** @enum {string} */
         Format: "json" | "csv" | "ndjson";
@@ -1803,6 +1896,68 @@ export interface components {
             name: string;
             /** @example NUMBER */
             type: string;
+        };
+        /** @description Each message that is, or once was, parked or held. */
+        Message: {
+            client_id: string;
+            /** Format: date-time */
+            create_datetime: string;
+            family: string;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description The load that accounts for it among the rejections.
+             */
+            load_id: number;
+            message_id: string;
+            object_id: string;
+            /**
+             * Format: int64
+             * @description An object's messages are staged in this order.
+             */
+            position: number;
+            /**
+             * Format: int64
+             * @description The load of its rows, once it is staged.
+             */
+            staged_load_id: number | null;
+            /** @description parked, held, staged, corrected or discarded. */
+            status: string;
+            type: string;
+        };
+        /** @description A page of messages. */
+        MessagePage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Message"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        MessageReceipt: {
+            /** @description The first 100 refused rows. */
+            errors: components["schemas"]["RowError"][];
+            load_id: number;
+            message_id: string;
+            rows_received: number;
+            /** @description Unreadable; kept as rejections. */
+            rows_refused: number;
+            rows_staged: number;
+            /** @enum {string} */
+            status: "staged" | "parked" | "held" | "corrected" | "discarded";
         };
         Metadata: {
             links: components["schemas"]["Link"][];
@@ -4122,6 +4277,191 @@ export interface operations {
                 };
             };
             304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listMessages: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessagePage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    postMessage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The same members are elements in XML. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Envelope"];
+            };
+        };
+        responses: {
+            /** @description A resend of a message that was corrected or discarded. Nothing was staged. */
+            200: {
+                headers: {
+                    /** @description true for a resend. */
+                    "Idempotent-Replayed"?: string;
+                    /** @description The load's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageReceipt"];
+                };
+            };
+            /** @description It is staged. */
+            201: {
+                headers: {
+                    /** @description true for a resend. */
+                    "Idempotent-Replayed"?: string;
+                    /** @description The load's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageReceipt"];
+                };
+            };
+            /** @description It is parked, or held behind one that is. */
+            202: {
+                headers: {
+                    /** @description true for a resend. */
+                    "Idempotent-Replayed"?: string;
+                    /** @description The load's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageReceipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getMessage: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `load_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Message"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    discardMessage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The message's load. */
+                load_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageReceipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    retryMessage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The message's load. */
+                load_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageReceipt"];
+                };
+            };
             default: components["responses"]["Error"];
         };
     };
