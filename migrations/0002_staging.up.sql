@@ -27,7 +27,7 @@ CREATE TABLE backroom.supplied_id (
     row_id          bigint NOT NULL,
     create_datetime timestamptz NOT NULL DEFAULT now(),
     staging_table   text COLLATE "C" NOT NULL,
-    PRIMARY KEY (row_id, staging_table)
+    CONSTRAINT a_supplied_id_is_used_once PRIMARY KEY (row_id, staging_table)
 );
 
 -- Rows that did not fit their staging table's types, kept as they were sent.
@@ -90,10 +90,10 @@ BEGIN
         EXECUTE format(
             $q$WITH supplied AS (
                    INSERT INTO backroom.supplied_id (staging_table, row_id)
-                   SELECT $1, %1$I FROM new_rows WHERE %1$I < 1000000000000 ON CONFLICT DO NOTHING)
+                   SELECT $1, %1$I FROM new_rows WHERE %1$I < 1000000000000 %3$s)
                INSERT INTO backroom.tally (staging_table, error_code, added, lowest_id, oldest)
                SELECT $1, %2$s, count(*), min(%1$I), min(create_datetime) FROM new_rows GROUP BY 2$q$,
-            id_column, code) USING TG_TABLE_NAME::text;
+            id_column, code, CASE TG_OP WHEN 'UPDATE' THEN 'ON CONFLICT DO NOTHING' END) USING TG_TABLE_NAME::text;
     END IF;
     IF TG_OP IN ('UPDATE', 'DELETE') THEN
         EXECUTE format(
@@ -159,7 +159,7 @@ BEGIN
 
         -- Upkeep vacuums this one, because its BRIN summaries must be dropped straight after.
         CREATE TABLE backroom.%5$I PARTITION OF rms.%1$I DEFAULT WITH (autovacuum_enabled = false);
-        CREATE INDEX %8$I ON backroom.%5$I USING brin (%2$I, load_id) WITH (pages_per_range = 64);
+        CREATE INDEX %8$I ON backroom.%5$I USING brin (%2$I, load_id) WITH (pages_per_range = 128);
 
         CREATE TABLE backroom.%6$I PARTITION OF rms.%1$I FOR VALUES IN ('R');
         CREATE INDEX ON backroom.%6$I (%2$I);

@@ -5,7 +5,7 @@ CREATE TABLE rms.batch (
         CHECK (status IN ('queued', 'running', 'completed', 'failed', 'held', 'skipped', 'cancelled')),
     threads         int NOT NULL CHECK (threads > 0),
     planned         boolean NOT NULL DEFAULT false, -- the threads have their shares, which a restart keeps
-    through_id      bigint,                         -- staged rows above this id are left for a later run
+    arrived_by      timestamptz,                    -- rows staged after this are left for a later run
     trickle_date    date,                           -- set on the one batch that a day's trickle reopens
     requested_by    text NOT NULL,
     restarts        int NOT NULL DEFAULT 0,

@@ -24,8 +24,8 @@ CREATE TABLE rms.item_master (
 CREATE INDEX ON rms.item_master (item_parent) WHERE item_parent IS NOT NULL;
 
 CREATE TABLE rms.item_loc (
-    loc                 bigint NOT NULL REFERENCES rms.store,
-    item                varchar(25) COLLATE "C" NOT NULL REFERENCES rms.item_master,
+    loc                 bigint NOT NULL CONSTRAINT item_loc_store REFERENCES rms.store,
+    item                varchar(25) COLLATE "C" NOT NULL CONSTRAINT item_loc_item REFERENCES rms.item_master,
     unit_retail         numeric(20,4) NOT NULL CHECK (unit_retail >= 0),
     selling_unit_retail numeric(20,4) NOT NULL CHECK (selling_unit_retail >= 0),
     status              varchar(1) NOT NULL DEFAULT 'A' CHECK (status IN ('A', 'I', 'C', 'D')),
@@ -47,7 +47,7 @@ CREATE TABLE rms.item_loc_soh (
     stock_on_hand numeric(12,4) NOT NULL,
     av_cost       numeric(20,4) NOT NULL,
     PRIMARY KEY (loc, item),
-    FOREIGN KEY (loc, item) REFERENCES rms.item_loc
+    CONSTRAINT item_loc_soh_item_loc FOREIGN KEY (loc, item) REFERENCES rms.item_loc
 ) WITH (fillfactor = 50);
 
 -- Each value reserves ten ids: see postgres.IDsPerBlock.

@@ -77,7 +77,7 @@ func (e *Editor) Put(ctx context.Context, edit Edit) ([][]byte, error) {
 func (e *Editor) Patch(ctx context.Context, edit Edit) ([][]byte, error) {
 	row, err := e.update(ctx, edit, false)
 	if errors.Is(err, errAbsent) {
-		return nil, problem.New(problem.NotFound, "%s has no row %s; a row leaves staging when it is promoted or deleted", edit.Table.Name, edit.ID)
+		return nil, problem.New(problem.NotFound, "%s has no row %s: it may have been promoted or deleted, or be unreadable", edit.Table.Name, edit.ID)
 	}
 	return row, err
 }

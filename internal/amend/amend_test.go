@@ -68,6 +68,10 @@ func TestDeletesAreArchivedAndNeedAFilter(t *testing.T) {
 	s.Do("PUT", sales+"1", Sale()).Is(409)
 	s.Get("loads/"+load).Has("rows_waiting", "1", "rows_discarded", "3", "rows_promoted", "0")
 	s.Get("archived_rows/").Has("items.*.row_data.item", "AX1,AX2,A", "items.0.archived_by", "admin", "items.0.reason", "deleted")
+
+	load = s.Post(sales, Array(Sale(), Sale(`"store":"x"`))).At("load_id")
+	s.Do("DELETE", sales+s.Get("rejections/").At("items.0.row_id"), "").Is(200).Has("rowsDeleted", "1")
+	s.Get("loads/"+load).Has("rows_waiting", "1", "rows_rejected", "0", "rows_discarded", "1")
 }
 
 func TestAnEditThatRacesWithPromotionWinsOrIsTold(t *testing.T) {

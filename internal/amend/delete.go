@@ -14,18 +14,25 @@ import (
 	"backroom/internal/report"
 )
 
-// Delete archives and removes one row, and returns how many there were. A row
+// Delete archives and removes one row, readable or not, and returns how many there were. A row
 // that was promoted is a conflict: "0 deleted" could be taken for "it will not post".
 func (e *Editor) Delete(ctx context.Context, edit Edit) (deleted int64, err error) {
 	f := edit.Table.Feed
 	err = e.withRow(ctx, edit, func(tx pgx.Tx, id int64) error {
-		deleted, err = deleteWhere(ctx, tx, edit.Client, f, f.ID+" = $1", postgres.Args{id})
+		deleted, err = deleteWhere(ctx, tx, edit.Client, f.Relation(), f.ID+" = $1", postgres.Args{id})
 		return err
 	})
 	if !errors.Is(err, errAbsent) {
 		return deleted, err
 	}
 	id, _ := edit.id()
+	err = e.transact(ctx, edit.Client, func(tx pgx.Tx) error {
+		deleted, err = deleteWhere(ctx, tx, edit.Client, "rms.unreadable_row", "row_id = $1 AND staging_table = $2", postgres.Args{id, f.Table})
+		return err
+	})
+	if err != nil || deleted > 0 {
+		return deleted, err
+	}
 	used, accountedFor, err := e.history(ctx, f, id)
 	if err == nil && used && !accountedFor {
 		err = gone(f, id)
@@ -46,14 +53,14 @@ func (e *Editor) DeleteMatching(ctx context.Context, client *auth.Client, table 
 		return 0, problem.New(problem.BadRequest, `DELETE needs a filter that tests a column, such as ?q={"%s":"R"}; nothing was deleted`, table.Feed.State)
 	}
 	err = e.transact(ctx, client, func(tx pgx.Tx) error {
-		deleted, err = deleteWhere(ctx, tx, client, table.Feed, s.Condition(), s.Args)
+		deleted, err = deleteWhere(ctx, tx, client, table.Feed.Relation(), s.Condition(), s.Args)
 		return err
 	})
 	return deleted, err
 }
 
-func deleteWhere(ctx context.Context, tx pgx.Tx, client *auth.Client, f *feed.Feed, condition string, args postgres.Args) (int64, error) {
-	sql := fmt.Sprintf("DELETE FROM %s r WHERE %s AND %s", f.Relation(), condition, report.Owned(client, "r", &args))
+func deleteWhere(ctx context.Context, tx pgx.Tx, client *auth.Client, table, condition string, args postgres.Args) (int64, error) {
+	sql := fmt.Sprintf("DELETE FROM %s r WHERE %s AND %s", table, condition, report.Owned(client, "r", &args))
 	tag, err := tx.Exec(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
 	return tag.RowsAffected(), err
 }
@@ -73,7 +80,7 @@ func (e *Editor) history(ctx context.Context, f *feed.Feed, id int64) (used, acc
 
 func gone(f *feed.Feed, id int64) error {
 	p := problem.New(problem.Conflict,
-		"%s %d has been used and its row cannot be changed now: it was promoted or deleted, or is another sender's; send a correcting row", f.ID, id)
+		"%s %d is taken and has no row that can be changed: it may have been promoted or deleted, or be unreadable or another sender's", f.ID, id)
 	p.ORA = f.UniqueViolation()
 	return p.At(0, f.ID)
 }

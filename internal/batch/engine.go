@@ -229,8 +229,8 @@ func (e *Engine) program(name string) Program {
 	return nil
 }
 
-// Ended returns a channel that closes when a batch next ends in this process.
-func (e *Engine) Ended() <-chan struct{} {
+// nextEnd returns a channel that closes when a batch next ends in this process.
+func (e *Engine) nextEnd() <-chan struct{} {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.ended

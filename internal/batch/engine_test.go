@@ -230,8 +230,38 @@ func TestTricklePromotesMasterDataBeforeTheSalesThatFollowIt(t *testing.T) {
 		s.Post("if_item/", fmt.Sprintf(`{"item":%d,"item_desc":"x","dept":1}`, n)).Is(201)
 		s.Post("if_item_loc/", fmt.Sprintf(`{"loc":%d,"item":%[1]d,"unit_retail":1}`, n)).Is(201)
 		s.Post("if_tran_data/", Sale(fmt.Sprintf(`"store":%d,"item":%[1]d`, n))).Is(201)
+		s.Post("if_tran_data/", Sale(fmt.Sprintf(`"store":%d,"item":%[1]d,"tran_data_id":%[1]d`, n))).Is(201)
 	}
 	s.Await(`SELECT count(*) FROM if_tran_data WHERE status <> 'R'`, "0")
-	s.Expect(`SELECT sum(stock_on_hand) FROM item_loc_soh`, fmt.Sprint(-rounds))
-	s.Expect(`SELECT count(*) = count(DISTINCT (program_name, trickle_date)), sum(rows_promoted), sum(rows_rejected) FROM batch_totals`, fmt.Sprintf("t|%d|0", 4*rounds))
+	s.Expect(`SELECT sum(stock_on_hand) FROM item_loc_soh`, fmt.Sprint(-2*rounds))
+	s.Expect(`SELECT count(*) = count(DISTINCT (program_name, trickle_date)), sum(rows_promoted), sum(rows_rejected) FROM batch_totals`, fmt.Sprintf("t|%d|0", 5*rounds))
+}
+
+func TestTrickleHoldsSalesWhileMasterDataFails(t *testing.T) {
+	t.Parallel()
+	s := Start(t, func(s *server.Settings) { s.Trickle = 10 * time.Millisecond })
+	s.Exec(`CREATE SEQUENCE public.tries; ALTER TABLE item_loc ADD CONSTRAINT broken CHECK (nextval('public.tries') < 0) NOT VALID`)
+	s.Post("if_store/", `{"store":1,"store_name":"x","currency_code":"USD"}`).Is(201)
+	s.Post("if_item/", `{"item":"A","item_desc":"x","dept":1}`).Is(201)
+	s.Post("if_item_loc/", `{"loc":1,"item":"A","unit_retail":1}`).Is(201)
+	s.Post("if_tran_data/", Sale()).Is(201)
+	s.Await(`SELECT last_value > 3 + `+s.Query(`SELECT last_value FROM tries`)+` FROM tries`, "t")
+	s.Expect(`SELECT status, (SELECT error LIKE '%broken%' FROM batch WHERE program_name = 'item_loc_upload') FROM if_tran_data`, "N|t")
+	s.Exec(`ALTER TABLE item_loc DROP CONSTRAINT broken`)
+	s.Await(`SELECT stock_on_hand FROM item_loc_soh`, "-1")
+}
+
+func TestRowsEditedDuringABatchKeepTheirPlaceAndCostNoRetry(t *testing.T) {
+	t.Parallel()
+	s := Start(t, func(s *server.Settings) { s.Batch.ChunkRows, s.Batch.Retries = 2, 0 })
+	s.OpenShop()
+	s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail, tran_no, line_no)
+		SELECT 1 + n / 5 % 2, '2026-03-14', 'A', n, 1, 'T', CASE WHEN n > 6 THEN 0 ELSE n END FROM generate_series(1, 9) n`)
+	lock := s.Begin(`SELECT FROM item_loc_soh WHERE loc = 1 FOR UPDATE`)
+	id := s.Post("batches/", `{"program":"saposupld","threads":1}`).At("batch_id")
+	s.AwaitLockWait(1)
+	s.Exec(`DELETE FROM if_tran_data WHERE quantity IN (5, 6); UPDATE if_tran_data SET unit_retail = 2 WHERE quantity = 7`)
+	_ = lock.Rollback(t.Context())
+	s.Await(`SELECT status, rows_promoted, rows_rejected FROM batch_totals WHERE batch_id = `+id, "completed|5|2")
+	s.Expect(`SELECT units, total_retail FROM tran_data WHERE location = 2 AND tran_code = 1`, "7|14")
 }

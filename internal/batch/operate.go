@@ -129,39 +129,26 @@ func orNotFound(err error, id int64) error {
 	return err
 }
 
-// Progress is a batch's state, in brief.
-type Progress struct {
-	Program            string
-	Status             Status
-	Promoted, Rejected int64
-	Error              string
+// Outcome is how a batch ended.
+type Outcome struct {
+	Status Status
+	Error  string
 }
 
-// Progress reads where a batch stands.
-func (e *Engine) Progress(ctx context.Context, id int64) (Progress, error) {
-	var p Progress
-	err := e.control.QueryRow(ctx, `
-		SELECT program_name, status, rows_promoted, rows_rejected, coalesce(error, '') FROM rms.batch_totals WHERE batch_id = $1`, id).
-		Scan(&p.Program, &p.Status, &p.Promoted, &p.Rejected, &p.Error)
-	return p, orNotFound(err, id)
-}
-
-// Wait returns when the batch has a final status, whichever process ran it. It
-// calls watch, if that is not nil, each time it looks. Ending ctx cancels nothing.
-func (e *Engine) Wait(ctx context.Context, id int64, watch func(Progress)) (Progress, error) {
+// Wait returns when the batch has a final status, whichever process ran it.
+// Ending ctx cancels nothing.
+func (e *Engine) Wait(ctx context.Context, id int64) (Outcome, error) {
 	const outageLimit = time.Minute // a batch outlives a restart of the database, so its waiter should too
 	for lastSeen := time.Now(); ; {
-		ended := e.Ended()
-		p, err := e.Progress(ctx, id)
+		ended := e.nextEnd()
+		var p Outcome
+		err := e.control.QueryRow(ctx, `SELECT status, coalesce(error, '') FROM rms.batch WHERE batch_id = $1`, id).Scan(&p.Status, &p.Error)
 		if err == nil {
 			if lastSeen = time.Now(); p.Status.Final() {
 				return p, nil
 			}
-			if watch != nil {
-				watch(p)
-			}
 		} else if !postgres.Unreachable(err) || time.Since(lastSeen) > outageLimit {
-			return p, err
+			return p, orNotFound(err, id)
 		}
 		select {
 		case <-ctx.Done():

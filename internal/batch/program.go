@@ -13,6 +13,7 @@ package batch
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -35,8 +36,8 @@ type Program interface {
 // Backlogged is a Program that trickle can run.
 type Backlogged interface {
 	Program
-	// Backlog returns the highest id that waits, or nil if none does.
-	Backlog(ctx context.Context, db postgres.Querier) (*int64, error)
+	// HasBacklog reports whether any row waits.
+	HasBacklog(ctx context.Context, db postgres.Querier) (bool, error)
 }
 
 // Work does the next chunk in tx, which the engine commits with the bookmark.
@@ -49,7 +50,7 @@ type Run struct {
 	BatchID   int64
 	Threads   int
 	ChunkRows int
-	ThroughID *int64 // staged rows above this id are left for a later run
+	ArrivedBy *time.Time // rows staged after this are left for a later run
 }
 
 // Share is the range From <= value < Before of a program's partition column. Nil is unbounded.

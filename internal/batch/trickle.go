@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -15,7 +14,7 @@ func (e *Engine) Trickle(ctx context.Context, every time.Duration) {
 	tick := time.NewTicker(every)
 	defer tick.Stop()
 	for failing := false; ; {
-		err := e.TrickleOnce(ctx)
+		err := e.trickleOnce(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			e.log.Error("trickle is held up; trying on", "error", err)
 		}
@@ -28,31 +27,34 @@ func (e *Engine) Trickle(ctx context.Context, every time.Duration) {
 	}
 }
 
-// TrickleOnce runs each program that has rows waiting, parents first.
-func (e *Engine) TrickleOnce(ctx context.Context) error {
-	// The marks are taken children first. A sale that is under its mark then has
-	// its item under the items' mark, so it is never judged before an item that was sent first.
-	marks := make([]*int64, len(e.programs))
-	for i, program := range slices.Backward(e.programs) {
-		if backlogged, ok := program.(Backlogged); ok {
-			var err error
-			if marks[i], err = backlogged.Backlog(ctx, e.control); err != nil {
-				return fmt.Errorf("%s: %w", program.Name(), err)
-			}
-		}
+// trickleOnce runs each program that has rows waiting, parents first.
+//
+// A sale must never be judged before an item that was sent first. So the round
+// takes only what had arrived when it began, and ends at a program that fails.
+func (e *Engine) trickleOnce(ctx context.Context) error {
+	var began time.Time
+	if err := e.control.QueryRow(ctx, `SELECT now()`).Scan(&began); err != nil {
+		return err
 	}
-	for i, program := range e.programs {
-		if marks[i] != nil {
-			if err := e.trickleThrough(ctx, program, *marks[i]); err != nil {
-				return fmt.Errorf("%s: %w", program.Name(), err)
-			}
+	for _, program := range e.programs {
+		backlogged, ok := program.(Backlogged)
+		if !ok {
+			continue
+		}
+		waiting, err := backlogged.HasBacklog(ctx, e.control)
+		if waiting {
+			err = e.trickleUpTo(ctx, program, began)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", program.Name(), err)
 		}
 	}
 	return nil
 }
 
-// trickleThrough reopens the program's batch for today, and waits for it.
-func (e *Engine) trickleThrough(ctx context.Context, program Program, mark int64) error {
+// trickleUpTo reopens the program's batch for today, and waits for it. The error of
+// a round that failed stays on the batch until one completes.
+func (e *Engine) trickleUpTo(ctx context.Context, program Program, mark time.Time) error {
 	for {
 		var id int64
 		var ours bool
@@ -61,10 +63,10 @@ func (e *Engine) trickleThrough(ctx context.Context, program Program, mark int64
 			WITH today AS (
 			    SELECT batch_id FROM rms.batch WHERE program_name = $1 AND trickle_date = current_date
 			), reopened AS (
-			    UPDATE rms.batch SET status = 'queued', planned = false, through_id = $2, error = NULL, end_datetime = NULL
+			    UPDATE rms.batch SET status = 'queued', planned = false, arrived_by = $2, end_datetime = NULL
 			     WHERE batch_id IN (TABLE today) AND status NOT IN ('queued', 'running') RETURNING batch_id
 			), opened AS (
-			    INSERT INTO rms.batch (program_name, trickle_date, through_id, threads, requested_by)
+			    INSERT INTO rms.batch (program_name, trickle_date, arrived_by, threads, requested_by)
 			    SELECT $1, current_date, $2, $3, 'trickle' WHERE NOT EXISTS (TABLE today) ON CONFLICT DO NOTHING RETURNING batch_id
 			)
 			SELECT batch_id, true FROM opened UNION ALL SELECT batch_id, EXISTS (TABLE reopened) FROM today`,
@@ -76,7 +78,11 @@ func (e *Engine) trickleThrough(ctx context.Context, program Program, mark int64
 		}
 		e.poke()
 		// A round that another instance began has an older mark, so ours follows it.
-		if _, err := e.Wait(ctx, id, nil); err != nil || ours {
+		ended, err := e.Wait(ctx, id)
+		if err == nil && ended.Status != Completed {
+			err = fmt.Errorf("batch %d %s, so the programs after it wait: %s", id, ended.Status, ended.Error)
+		}
+		if err != nil || ours {
 			return err
 		}
 	}

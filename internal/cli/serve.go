@@ -31,6 +31,7 @@ func serveCommand(s *site) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			slog.SetDefault(log)
 			// Before the database, so that a taken port fails at once.
 			listener, err := server.Listen(settings)
 			if err != nil {

@@ -122,7 +122,7 @@ func (a *API) operate(c *call, operation func(context.Context) (int64, error)) e
 		defer context.AfterFunc(a.Stopping, func() {
 			stop(problem.New(problem.Unavailable, "this instance is shutting down; batch %d goes on, so follow it at batches/%[1]d", id))
 		})()
-		if _, err := a.Engine.Wait(ctx, id, nil); err != nil {
+		if _, err := a.Engine.Wait(ctx, id); err != nil {
 			c.Header().Set("Location", a.baseURL(c)+"/batches/"+key)
 			return cmp.Or(context.Cause(ctx), err)
 		}

@@ -66,23 +66,19 @@ func (c *Chunk) Rows(yield func(int, *Row) bool) {
 	}
 }
 
-// take deletes the span's rows from staging and holds them.
-func (c *Chunk) take(ctx context.Context, tx pgx.Tx, s span) error {
+// take deletes a stretch of the worklist from staging, and holds its rows.
+func (c *Chunk) take(ctx context.Context, tx pgx.Tx, list *worklist, s stretch) error {
 	c.Tx, c.fields, c.rows, c.rejected, c.superseded = tx, c.fields[:0], c.rows[:0], c.rejected[:0], nil
 	clear(c.byCode)
-	// From here on every row is found by its address or its key. Without a scan or
-	// a hash to choose, no statistics can make a plan that grows with a table.
-	if _, err := tx.Exec(ctx, `SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off`); err != nil {
+	if _, err := tx.Exec(ctx, byAddressOrKey); err != nil {
 		return err
 	}
 	tids := &pgbin.Array{Of: pgbin.TIDType, Fields: make([]byte, 0, s.rows()*(4+tidSize))}
-	for tid := range slices.Chunk(s.Tids, tidSize) {
+	for tid := range slices.Chunk(s.tids, tidSize) {
 		tids.Add(tid)
 	}
-	location, idsXOR := chunkLocation(c.Feed), int64(0)
-	// The subquery hides the array from the planner, which would copy and weigh it.
-	sql := fmt.Sprintf(`DELETE FROM %s WHERE ctid = ANY((SELECT $1::tid[])::tid[]) RETURNING %s`, c.Feed.Waiting(), strings.Join(c.columns, ", "))
-	_, err := pgbin.Query(ctx, tx, sql, []*pgbin.Array{tids}, func(cells [][]byte) {
+	location, strayed := chunkLocation(c.Feed), false
+	hold := func(cells [][]byte) {
 		ref := rowRef{id: pgbin.Int(cells[0]), start: int32(len(c.fields))}
 		if location >= 0 {
 			ref.location = pgbin.Int(cells[ownColumns+location])
@@ -92,13 +88,23 @@ func (c *Chunk) take(ctx context.Context, tx pgx.Tx, s span) error {
 		}
 		ref.end = int32(len(c.fields))
 		c.rows = append(c.rows, ref)
-		idsXOR ^= ref.id
-	})
-	if err != nil {
-		return fmt.Errorf("take rows from %s: %w", c.Feed.Table, err)
+		strayed = strayed || !s.holds(list.placeOf(ref.location, ref.id))
 	}
-	if len(c.rows) != s.rows() || idsXOR != s.IDsXOR {
-		return batch.ErrChanged // an edited row has moved, and must not lose its place in the order
+	remove := func(condition string) string {
+		return fmt.Sprintf(`DELETE FROM %s w WHERE %s RETURNING %s`, c.Feed.Waiting(), condition, strings.Join(c.columns, ", "))
+	}
+	// The subquery hides the array from the planner, which would copy and weigh it.
+	if _, err := pgbin.Query(ctx, tx, remove(`ctid = ANY((SELECT $1::tid[])::tid[])`), []*pgbin.Array{tids}, hold); err != nil {
+		return err
+	}
+	if strayed { // an address was vacuumed and given to another row, or a row changed store as we took it
+		return batch.ErrChanged
+	}
+	if len(c.rows) < s.rows() {
+		// Rows were deleted or edited. An edited row has a new address, and must not lose its place in the order.
+		if err := list.rescan(ctx, tx, s, remove, hold); err != nil {
+			return err
+		}
 	}
 	slices.SortFunc(c.rows, func(a, b rowRef) int {
 		if a.location != b.location {

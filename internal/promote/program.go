@@ -47,11 +47,10 @@ func (p *Program) Consolidation(run batch.Run) batch.Work {
 	return p.work(run, batch.Share{}, "")
 }
 
-// Backlog implements batch.Backlogged.
-func (p *Program) Backlog(ctx context.Context, db postgres.Querier) (*int64, error) {
-	var highest *int64
-	err := db.QueryRow(ctx, fmt.Sprintf(`SELECT max(%s) FROM %s`, p.Feed.ID, p.Feed.Waiting())).Scan(&highest)
-	return highest, err
+// HasBacklog implements batch.Backlogged.
+func (p *Program) HasBacklog(ctx context.Context, db postgres.Querier) (waiting bool, err error) {
+	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+p.Feed.Waiting()+`)`).Scan(&waiting)
+	return waiting, err
 }
 
 func (p *Program) work(run batch.Run, share batch.Share, condition string) batch.Work {
@@ -66,8 +65,11 @@ func (p *Program) work(run batch.Run, share batch.Share, condition string) batch
 		if next.rows() == 0 {
 			return batch.Chunk{Last: true}, nil
 		}
-		if err := chunk.take(ctx, tx, next); err != nil {
-			return batch.Chunk{}, err
+		if err := chunk.take(ctx, tx, list, next); err != nil {
+			return batch.Chunk{}, fmt.Errorf("take rows from %s: %w", p.Feed.Table, err)
+		}
+		if chunk.Len() == 0 {
+			return batch.Chunk{Last: list.empty()}, nil
 		}
 		if err := judge(ctx, chunk); err != nil {
 			return batch.Chunk{}, err

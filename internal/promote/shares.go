@@ -19,7 +19,7 @@ type weight struct {
 // with about as many rows each. A sample sets only the balance: the ranges cover
 // every value, whatever it missed.
 func (p *Program) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, error) {
-	const sampledPages = 500
+	const sampledPages = 2000
 	rows, _ := tx.Query(ctx, fmt.Sprintf(`
 		SELECT w.%[1]s::text, count(*)
 		  FROM %[2]s w TABLESAMPLE SYSTEM (least(100, 100.0 * $1 * 8192 / greatest(pg_relation_size('%[2]s'), 1)))

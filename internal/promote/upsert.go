@@ -28,8 +28,9 @@ type Upsert struct {
 // Checks are a feed's own part in an Upsert of one chunk.
 type Checks struct {
 	Rules    []Rule[*Change]
-	Accepted func(*Change)                                   // optional: for rules that depend on earlier rows
-	Created  func(ctx context.Context, rows []*Record) error // optional: writes the other tables of new rows
+	Accepted func(*Change) // optional: for rules that depend on earlier rows
+	// Create is optional. It must call insert, which adds the rows to Table, and may write other tables.
+	Create func(ctx context.Context, rows []*Record, insert func() error) error
 }
 
 // Change is what one staged row would do. The cells are by business column. When
@@ -74,6 +75,7 @@ type upserter struct {
 	*Upsert
 	key, kept []int
 	defaults  [][]byte
+	encoded   []byte // kept from chunk to chunk
 }
 
 func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
@@ -116,10 +118,11 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 	created := slices.DeleteFunc(records, func(r *Record) bool { return r.stored != nil })
 	// In key order, each insert lands on the index page of the one before.
 	slices.SortFunc(created, func(a, b *Record) int { return strings.Compare(a.key, b.key) })
-	if err := j.insert(ctx, chunk, created); err != nil || checks.Created == nil || len(created) == 0 {
-		return err
+	insert := func() error { return j.insert(ctx, chunk, created) }
+	if checks.Create == nil || len(created) == 0 {
+		return insert()
 	}
-	return checks.Created(ctx, created)
+	return checks.Create(ctx, created, insert)
 }
 
 // readStored returns a record for each distinct key, and the record of each row.
@@ -127,6 +130,7 @@ func (j *upserter) readStored(ctx context.Context, chunk *Chunk) (records, byRow
 	keys := j.arrays(j.key)
 	byKey := make(map[string]*Record, chunk.Len())
 	byRow = make([]*Record, chunk.Len())
+	memory := make([]Record, chunk.Len())
 	var key []byte
 	for i, row := range chunk.Rows {
 		key = key[:0]
@@ -134,7 +138,7 @@ func (j *upserter) readStored(ctx context.Context, chunk *Chunk) (records, byRow
 			key = append(append(key, row.Cells[column]...), 0)
 		}
 		if byRow[i] = byKey[string(key)]; byRow[i] == nil {
-			byRow[i] = &Record{key: string(key)}
+			memory[i].key, byRow[i] = string(key), &memory[i]
 			byKey[byRow[i].key], records = byRow[i], append(records, byRow[i])
 			keys.add(j.key, row.Cells)
 		}
@@ -142,8 +146,8 @@ func (j *upserter) readStored(ctx context.Context, chunk *Chunk) (records, byRow
 	selected := slices.Concat(j.key, j.kept)
 	err = Lookup(ctx, chunk.Tx, j.Table, keys, slices.Concat(j.Feed.Key, j.Kept), func(n int, v Version, cells [][]byte) {
 		stored := make([][]byte, len(j.Feed.Columns))
-		for i, column := range selected {
-			stored[column] = bytes.Clone(cells[i])
+		for i, cell := range pgbin.Clone(cells) {
+			stored[selected[i]] = cell
 		}
 		records[n].Cells, records[n].stored, records[n].version = stored, stored, v
 	})
@@ -199,12 +203,13 @@ func (j *upserter) insert(ctx context.Context, chunk *Chunk, records []*Record) 
 	for _, name := range slices.Sorted(maps.Keys(j.Opening)) {
 		names, sources = append(names, name), append(sources, j.Feed.MustIndex(j.Opening[name]))
 	}
-	var rows []byte
+	rows := j.encoded[:0]
 	for _, r := range records {
 		rows = pgbin.AppendRowStart(rows, len(sources))
 		for _, column := range sources {
 			rows = pgbin.AppendCell(rows, r.Cells[column])
 		}
 	}
+	j.encoded = rows
 	return pgbin.Copy(ctx, chunk.Tx, j.Table, names, rows)
 }

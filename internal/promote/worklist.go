@@ -1,6 +1,7 @@
 package promote
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,6 +11,15 @@ import (
 	"backroom/internal/batch"
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
+)
+
+// A staging table's statistics are never right, so plans are forced to one of two kinds.
+const (
+	byOneScan = `SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_nestloop = off;
+		SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off`
+	// With no scan or hash to choose, no plan can grow with a table.
+	byAddressOrKey = `SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_nestloop = on;
+		SET LOCAL enable_sort = on; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_mergejoin = off`
 )
 
 // worklist is a thread's waiting rows, by location and then by id.
@@ -25,24 +35,48 @@ type worklist struct {
 
 	fetchSize int // 0 until the cursor is open
 	exhausted bool
-	fetched   []span
+	fetched   []stretch
 }
 
-// span is one location's rows within a range of ids.
-type span struct {
-	Location int64
-	Tids     []byte // tidSize bytes a row, in no order
-	IDsXOR   int64  // to notice that an address now holds another row
+// place is a location and a range of ids: the unit that the list is sorted by.
+type place struct{ location, idRange int64 }
+
+func (p place) compare(other place) int {
+	if p.location != other.location {
+		return cmp.Compare(p.location, other.location)
+	}
+	return cmp.Compare(p.idRange, other.idRange)
+}
+
+func (l *worklist) placeOf(location, id int64) place {
+	return place{location, id / int64(l.run.ChunkRows)}
+}
+
+// placeSQL is placeOf for a waiting row.
+func (l *worklist) placeSQL() string {
+	location := "0::bigint"
+	if column := chunkLocation(l.feed); column >= 0 {
+		location = fmt.Sprintf("coalesce(%s, 0)", l.feed.Columns[column].Name)
+	}
+	return fmt.Sprintf("%s, %s / %d", location, l.feed.ID, l.run.ChunkRows)
+}
+
+// stretch is the rows from one place through another.
+type stretch struct {
+	first, last place
+	tids        []byte // tidSize bytes a row, in no order
 }
 
 const tidSize = 6
 
-func (s *span) rows() int { return len(s.Tids) / tidSize }
+func (s *stretch) rows() int { return len(s.tids) / tidSize }
 
-// next returns the spans of the next chunk as one. A chunk ends between two
-// locations where it can, so that each stock row is updated once.
-func (l *worklist) next(ctx context.Context, tx pgx.Tx) (span, error) {
-	var chunk span
+func (s *stretch) holds(p place) bool { return s.first.compare(p) <= 0 && p.compare(s.last) <= 0 }
+
+// next returns the rows of the next chunk. A chunk ends between two locations
+// where it can, so that each stock row is updated once.
+func (l *worklist) next(ctx context.Context, tx pgx.Tx) (stretch, error) {
+	var chunk stretch
 	if l.fetchSize == 0 {
 		if err := l.open(ctx, tx); err != nil {
 			return chunk, err
@@ -58,79 +92,88 @@ func (l *worklist) next(ctx context.Context, tx pgx.Tx) (span, error) {
 			return chunk, nil
 		}
 		following := l.fetched[0]
-		full := chunk.rows() >= l.run.ChunkRows/2 && following.Location != chunk.Location
-		if chunk.rows() > 0 && (full || chunk.rows()+following.rows() > 2*l.run.ChunkRows) {
+		full := chunk.rows() >= l.run.ChunkRows/2 && following.first.location != chunk.last.location
+		if chunk.rows() == 0 {
+			chunk.first = following.first
+		} else if full || chunk.rows()+following.rows() > 2*l.run.ChunkRows {
 			return chunk, nil
 		}
-		chunk = span{following.Location, append(chunk.Tids, following.Tids...), chunk.IDsXOR ^ following.IDsXOR}
-		l.fetched = l.fetched[1:]
+		chunk.last, chunk.tids, l.fetched = following.last, append(chunk.tids, following.tids...), l.fetched[1:]
 	}
 }
 
 func (l *worklist) empty() bool { return l.exhausted && len(l.fetched) == 0 }
 
-func (l *worklist) open(ctx context.Context, tx pgx.Tx) error {
+// where is the condition for a waiting row, w, to be on the list.
+func (l *worklist) where(args *postgres.Args) string {
 	f, share := l.feed, l.share
-	l.fetchSize = 4
-	if share.From != nil && share.Before != nil && *share.From == *share.Before {
-		l.exhausted = true
-		return nil
-	}
-	var args postgres.Args
 	bound := func(value string) string {
 		return args.Bind(value) + "::text::" + f.Columns[f.MustIndex(f.Partition)].Type.Base().Name
 	}
-	conditions := []string{"true"}
+	conditions := []string{cmp.Or(l.condition, "true")}
 	if share.From != nil {
 		conditions = append(conditions, fmt.Sprintf("%s >= %s", f.Partition, bound(*share.From)))
 	}
-	if share.Before != nil && share.From != nil {
-		conditions = append(conditions, fmt.Sprintf("%s < %s", f.Partition, bound(*share.Before)))
-	} else if share.Before != nil { // the first share also has the rows with no value
+	if share.Before != nil { // the first share also has the rows with no value
 		conditions = append(conditions, fmt.Sprintf("(%s < %s) IS NOT FALSE", f.Partition, bound(*share.Before)))
 	}
-	if l.run.ThroughID != nil {
-		conditions = append(conditions, fmt.Sprintf("%s <= %s", f.ID, args.Bind(*l.run.ThroughID)))
+	if l.run.ArrivedBy != nil { // plain SQL can give a row no time, or one in the future
+		conditions = append(conditions, fmt.Sprintf("(create_datetime > %s AND create_datetime <= statement_timestamp()) IS NOT TRUE", args.Bind(*l.run.ArrivedBy)))
 	}
-	if l.condition != "" {
-		conditions = append(conditions, l.condition)
-	}
-	location := "0::bigint"
-	if column := chunkLocation(f); column >= 0 {
-		location = fmt.Sprintf("coalesce(%s, 0)", f.Columns[column].Name)
-	}
+	return strings.Join(conditions, " AND ")
+}
 
-	// The table's statistics are never right, so the plan is forced: one scan, hashed.
-	if _, err := tx.Exec(ctx, `CLOSE ALL; SET LOCAL enable_sort = off; SET LOCAL enable_nestloop = off; SET LOCAL enable_bitmapscan = off`); err != nil {
+func (l *worklist) open(ctx context.Context, tx pgx.Tx) error {
+	l.fetchSize = 4
+	if from, before := l.share.From, l.share.Before; from != nil && before != nil && *from == *before {
+		l.exhausted = true
+		return nil
+	}
+	if _, err := tx.Exec(ctx, `CLOSE ALL; `+byOneScan); err != nil {
 		return err
 	}
-	_, err := tx.Exec(ctx, fmt.Sprintf(`
+	var args postgres.Args
+	sql := fmt.Sprintf(`
 		DECLARE worklist NO SCROLL CURSOR WITH HOLD FOR
-		WITH spans AS MATERIALIZED (
-		    SELECT %[1]s AS location, %[2]s / %[3]d AS id_range, string_agg(tidsend(ctid), '') AS tids, bit_xor(%[2]s) AS ids_xor
-		      FROM %[4]s w WHERE %[5]s GROUP BY 1, 2)
-		SELECT location, tids, ids_xor, (SELECT max(length(tids)) FROM spans) FROM spans ORDER BY location, id_range`,
-		location, f.ID, l.run.ChunkRows, f.Waiting(), strings.Join(conditions, " AND ")), args...)
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `SET LOCAL enable_sort = DEFAULT; SET LOCAL enable_nestloop = DEFAULT; SET LOCAL enable_bitmapscan = DEFAULT`)
+		WITH places (location, id_range, tids) AS MATERIALIZED (SELECT %s, string_agg(tidsend(ctid), '') FROM %s w WHERE %s GROUP BY 1, 2)
+		SELECT *, (SELECT max(length(tids)) FROM places) FROM places ORDER BY location, id_range`, l.placeSQL(), l.feed.Waiting(), l.where(&args))
+	_, err := tx.Exec(ctx, sql, args...)
 	return err
 }
 
 func (l *worklist) fetch(ctx context.Context, tx pgx.Tx) error {
-	const bytesAtOnce, spansAtOnce = 1 << 20, 5000
+	const bytesAtOnce, placesAtOnce = 1 << 20, 5000
 	asked := l.fetchSize
 	// The statement is described afresh, because its columns come from the cursor.
 	rows, _ := tx.Query(ctx, fmt.Sprintf(`FETCH %d FROM worklist`, asked), pgx.QueryExecModeDescribeExec)
-	var s span
+	var at place
+	var tids []byte
 	var largest int
-	_, err := pgx.ForEachRow(rows, []any{&s.Location, &s.Tids, &s.IDsXOR, &largest}, func() error {
-		l.fetched = append(l.fetched, s)
-		l.fetchSize = min(max(bytesAtOnce/largest, 1), spansAtOnce)
+	_, err := pgx.ForEachRow(rows, []any{&at.location, &at.idRange, &tids, &largest}, func() error {
+		l.fetched = append(l.fetched, stretch{at, at, tids})
+		l.fetchSize = min(max(bytesAtOnce/largest, 1), placesAtOnce)
 		return nil
 	})
 	l.exhausted = len(l.fetched) < asked
+	return err
+}
+
+// rescan runs a statement on whatever now waits within a stretch, wherever it is stored.
+func (l *worklist) rescan(ctx context.Context, tx pgx.Tx, s stretch, statement func(condition string) string, each func(cells [][]byte)) error {
+	if _, err := tx.Exec(ctx, byOneScan); err != nil {
+		return err
+	}
+	var args postgres.Args
+	sql := statement(fmt.Sprintf("%s AND (%s) BETWEEN (%d, %d) AND (%d, %d)",
+		l.where(&args), l.placeSQL(), s.first.location, s.first.idRange, s.last.location, s.last.idRange))
+	rows, _ := tx.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.BinaryFormatCode}}, args...)...)
+	for rows.Next() {
+		each(rows.RawValues())
+	}
+	if rows.Err() != nil {
+		return rows.Err()
+	}
+	_, err := tx.Exec(ctx, byAddressOrKey)
 	return err
 }
 

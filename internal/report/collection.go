@@ -24,6 +24,10 @@ type Collection struct {
 	order []filter.Order // before the key, when the query names none
 	// extent is set where the key has only a BRIN index. It selects the rows, about, and the lowest and highest key.
 	extent string
+	// brin are the tables behind it that have only a BRIN index.
+	brin []string
+	// costly is set where columns are counted for each row, which is then done only for the rows of a page.
+	costly bool
 	// mayFeederRead is nil for a collection that no feeder reads.
 	mayFeederRead func(feeder *auth.Client) bool
 	// from returns the rows that the client may see, as an SQL table.
@@ -90,7 +94,7 @@ func stagingTable(f *feed.Feed) *Collection {
 		columns[i].Required = columns[i].Name == f.ID // staging is unchecked
 	}
 	return &Collection{
-		Name: f.Table, Description: f.Description, Columns: columns, Key: []string{f.ID}, Feed: f,
+		Name: f.Table, Description: f.Description, Columns: columns, Key: []string{f.ID}, Feed: f, brin: []string{f.Waiting()},
 		extent: fmt.Sprintf(`SELECT coalesce(sum(added - removed), 0), coalesce(min(lowest_id), 0), (SELECT last_value FROM %s)
 		                       FROM backroom.tally WHERE staging_table = '%s' AND error_code IS NULL`, f.Sequence(), f.Table),
 		mayFeederRead: func(feeder *auth.Client) bool { return slices.Contains(feeder.Tables, f.Table) },
@@ -101,12 +105,13 @@ func stagingTable(f *feed.Feed) *Collection {
 }
 
 func productionTable(t feed.Table) *Collection {
-	extent := ""
+	var extent string
+	var brin []string
 	if t.Journal != "" {
-		extent = "SELECT last_value, 0, last_value FROM " + t.Journal
+		extent, brin = "SELECT last_value, 0, last_value FROM "+t.Journal, []string{"rms." + t.Name}
 	}
 	return &Collection{
-		Name: t.Name, Description: t.Description, Columns: t.Columns, Key: t.Key, extent: extent,
+		Name: t.Name, Description: t.Description, Columns: t.Columns, Key: t.Key, extent: extent, brin: brin,
 		mayFeederRead: func(feeder *auth.Client) bool { return slices.Contains(feeder.Reads, t.Name) },
 		from: func(s *scope) string {
 			if len(s.client.Stores) == 0 || t.Location == "" {

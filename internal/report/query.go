@@ -157,10 +157,13 @@ func (s *Selection) sql(offset, limit int64, others ...string) string {
 			order[i] += " DESC"
 		}
 	}
-	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s OFFSET %d",
-		strings.Join(columns, ", "), s.from, s.Condition(others...), strings.Join(order, ", "), offset)
+	orderBy := " ORDER BY " + strings.Join(order, ", ")
+	rows := fmt.Sprintf("FROM %s WHERE %s%s OFFSET %d", s.from, s.Condition(others...), orderBy, offset)
 	if limit != NoLimit {
-		sql += fmt.Sprintf(" LIMIT %d", limit)
+		rows += fmt.Sprintf(" LIMIT %d", limit)
 	}
-	return sql
+	if s.collection.costly {
+		rows = fmt.Sprintf("FROM %s WHERE %s = ANY(ARRAY(SELECT %[2]s %s))%s", s.from, s.collection.Key[0], rows, orderBy)
+	}
+	return "SELECT " + strings.Join(columns, ", ") + " " + rows
 }

@@ -2,8 +2,10 @@ package report
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -12,6 +14,7 @@ import (
 	"backroom/internal/postgres"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/problem"
+	"backroom/internal/upkeep"
 )
 
 // Limits bound what a reader can ask for.
@@ -29,24 +32,26 @@ const (
 	exportsAtOnce = poolSize / 2
 	// Unreadable rows can be large; a page that passes this ends early, with more to come.
 	pageBytes = 16 << 20
+	pageTime  = time.Minute
 )
 
 // Reader reads collections. It is safe for concurrent use.
 type Reader struct {
-	Pool    *pgxpool.Pool
-	limits  Limits
-	exports chan struct{}
+	Pool      *pgxpool.Pool
+	limits    Limits
+	summaries *upkeep.Summaries
+	exports   chan struct{}
 }
 
 // NewReader makes a Reader with its own connections.
-func NewReader(databaseURL string, limits Limits) (*Reader, error) {
+func NewReader(databaseURL string, limits Limits, summaries *upkeep.Summaries) (*Reader, error) {
 	pool, err := postgres.NewPool(databaseURL, "reports", poolSize, postgres.Settings{
 		// Staging tables have no useful statistics, and without them their BRIN index looks no better than a scan.
 		"enable_seqscan": "off",
 		// How to find a page depends on the filter's values.
 		"plan_cache_mode": "force_custom_plan",
 	})
-	return &Reader{Pool: pool, limits: limits, exports: make(chan struct{}, exportsAtOnce)}, err
+	return &Reader{Pool: pool, limits: limits, summaries: summaries, exports: make(chan struct{}, exportsAtOnce)}, err
 }
 
 // Close frees the connections.
@@ -76,9 +81,27 @@ func (p *Page) Key(row [][]byte) []string {
 
 // Page reads one page.
 func (r *Reader) Page(ctx context.Context, c *Collection, q Query) (*Page, error) {
+	// Without a limit, a few filters that scan everything would take every connection.
+	ctx, cancel := context.WithTimeoutCause(ctx, pageTime, errTooSlow)
+	defer cancel()
+	page, err := r.page(ctx, c, q)
+	if err != nil && errors.Is(context.Cause(ctx), errTooSlow) {
+		return nil, errTooSlow
+	}
+	return page, err
+}
+
+var errTooSlow = problem.New(problem.Unavailable, "the page was not found within the limit of %s; narrow the filter, or export with format=ndjson", pageTime)
+
+func (r *Reader) page(ctx context.Context, c *Collection, q Query) (*Page, error) {
 	s, err := r.reading(c, q)
 	if err != nil {
 		return nil, err
+	}
+	if len(c.brin) > 0 {
+		if err := r.summaries.CatchUp(ctx, r.Pool, c.brin...); err != nil {
+			return nil, fmt.Errorf("read %s: %w", c.Name, err)
+		}
 	}
 	page := &Page{Columns: s.shown, Limit: min(q.Limit, r.limits.PageRows), selection: s}
 	if q.Total {

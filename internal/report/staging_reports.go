@@ -14,22 +14,27 @@ import (
 // loads counts each load's rows where they are now, in one snapshot. A row can
 // leave staging only by promotion or into the archive, so the rest were promoted.
 func loads(feeds feed.Set) *Collection {
-	count := func(partition func(*feed.Feed) string) string {
-		cases := "CASE l.staging_table"
-		for _, f := range feeds {
-			cases += fmt.Sprintf(" WHEN '%s' THEN (SELECT count(*) FROM %s WHERE load_id = l.load_id)", f.Table, partition(f))
+	rowsIn := func(partition func(*feed.Feed) string) string {
+		parts := make([]string, len(feeds))
+		for i, f := range feeds {
+			parts[i] = fmt.Sprintf("SELECT FROM %s WHERE l.staging_table = '%s' AND load_id = l.load_id", partition(f), f.Table)
 		}
-		return cases + " ELSE 0 END" // a parked message may name no feed
+		return strings.Join(parts, " UNION ALL ")
 	}
+	// As left joins, the counts that a statement does not use are not made.
 	sql := fmt.Sprintf(`(
-		SELECT l.*, n.*, rows_received - rows_waiting - rows_rejected - rows_discarded AS rows_promoted
-		  FROM rms.load l, LATERAL (
-		       SELECT %s AS rows_waiting,
-		              %s + (SELECT count(*) FROM rms.unreadable_row WHERE load_id = l.load_id) AS rows_rejected,
-		              (SELECT count(*) FROM rms.archived_row WHERE load_id = l.load_id AND reason <> 'overwritten') AS rows_discarded
-		       OFFSET 0) n`, count((*feed.Feed).Waiting), count((*feed.Feed).Rejected))
+		SELECT l.*, rows_waiting, rows_rejected, rows_discarded, rows_received - rows_waiting - rows_rejected - rows_discarded AS rows_promoted
+		  FROM rms.load l
+		  LEFT JOIN LATERAL (SELECT count(*) AS rows_waiting FROM (%s) n) w ON true
+		  LEFT JOIN LATERAL (SELECT count(*) AS rows_rejected FROM (%s UNION ALL SELECT FROM rms.unreadable_row WHERE load_id = l.load_id) n) r ON true
+		  LEFT JOIN LATERAL (SELECT count(*) AS rows_discarded FROM rms.archived_row WHERE load_id = l.load_id AND reason <> 'overwritten') d ON true`,
+		rowsIn((*feed.Feed).Waiting), rowsIn((*feed.Feed).Rejected))
+	var waiting []string
+	for _, f := range feeds {
+		waiting = append(waiting, f.Waiting())
+	}
 	return &Collection{
-		Name: "loads", Description: "Each load, and where its rows are now", Key: []string{"load_id"},
+		Name: "loads", Description: "Each load, and where its rows are now", Key: []string{"load_id"}, brin: waiting, costly: true,
 		Columns: []feed.Column{
 			always(number("load_id")), always(text("staging_table")), always(about(text("client_id"), "The sender.")), text("idempotency_key"),
 			always(about(number("rows_received"), "Always waiting + promoted + rejected + discarded.")),

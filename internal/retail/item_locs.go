@@ -83,8 +83,9 @@ var itemLocUpload = &promote.Program{
 
 // ranging is one thread of item_loc_upload.
 type ranging struct {
-	items    catalogue
-	postings postings
+	items     catalogue
+	postings  postings
+	stockRows []byte // for item_loc_soh
 }
 
 func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
@@ -102,8 +103,40 @@ func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Chec
 			columnRule(ItemLocs, "item", itemNotFound, "", func(code []byte) bool { return !r.items.want(code).exists }),
 			columnRule(ItemLocs, "loc", storeNotFound, "", func(loc []byte) bool { return !stores.want(pgbin.Int(loc)).exists }),
 		}, itemLocRules),
-		Created: func(ctx context.Context, rows []*promote.Record) error { return r.openStock(ctx, chunk, rows) },
+		Create: func(ctx context.Context, rows []*promote.Record, insert func() error) error {
+			if err := r.openStock(ctx, chunk, rows); err != nil {
+				return err
+			}
+			return rangingKeys.Insert(ctx, chunk.Tx, len(rows), func() []promote.Parent { return parentsOf(rows) }, func() error {
+				if err := insert(); err != nil {
+					return err
+				}
+				return pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", []string{"loc", "item", "stock_on_hand", "av_cost"}, r.stockRows)
+			})
+		},
 	}, r.items.read(ctx, chunk.Tx)
+}
+
+var rangingKeys = promote.ForeignKeys{
+	Tables:      []string{"rms.item_loc", "rms.item_loc_soh"},
+	Constraints: []string{"item_loc_store", "item_loc_item", "item_loc_soh_item_loc"},
+}
+
+func parentsOf(rows []*promote.Record) []promote.Parent {
+	distinct := func(column int) *pgbin.Array {
+		keys, seen := &pgbin.Array{Of: ItemLocs.Columns[column].Type.Base()}, map[string]bool{}
+		for _, row := range rows {
+			if key := row.Cells[column]; !seen[string(key)] {
+				seen[string(key)] = true
+				keys.Add(key)
+			}
+		}
+		return keys
+	}
+	return []promote.Parent{
+		{Table: "rms.store", Column: "store", Keys: distinct(rangedLoc)},
+		{Table: "rms.item_master", Column: "item", Keys: distinct(rangedItem)},
+	}
 }
 
 // openingOf values an item-location's opening stock.
@@ -114,7 +147,7 @@ func openingOf(cells [][]byte) amounts {
 	return amounts{units: units, retail: extend(units, price), cost: extend(units, cost)}
 }
 
-// openStock gives new item-locations their stock row, and the transaction that explains it.
+// openStock posts the opening stock of new item-locations, and encodes their stock rows.
 func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*promote.Record) error {
 	dates, err := readDates(ctx, chunk.Tx)
 	if err != nil {
@@ -123,7 +156,7 @@ func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*p
 	if err := r.postings.begin(ctx, chunk); err != nil {
 		return err
 	}
-	var stock []byte
+	stock := r.stockRows[:0]
 	for _, row := range rows {
 		stock = pgbin.AppendRowStart(stock, 4)
 		for _, column := range [...]int{rangedLoc, rangedItem, openingStock, openingCost} {
@@ -136,8 +169,6 @@ func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*p
 			})
 		}
 	}
-	if err := pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", []string{"loc", "item", "stock_on_hand", "av_cost"}, stock); err != nil {
-		return err
-	}
+	r.stockRows = stock
 	return r.postings.write(ctx)
 }

@@ -136,3 +136,34 @@ func TestTheResultDependsOnNeitherThreadsNorChunks(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeRangingKeepsItsForeignKeysAndASitesOwnChecks(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	s.Exec(`INSERT INTO item_master (item, item_desc, dept) SELECT n, 'x', 1 FROM generate_series(1, 1000) n`)
+	stage := func(loc int) {
+		s.Exec(`INSERT INTO if_item_loc (loc, item, unit_retail, supplier) SELECT $1, n, 1, 7 FROM generate_series(1, 1000) n`, loc)
+	}
+
+	// The item goes after the chunk has judged its row, and before the chunk writes it.
+	stage(1)
+	deleting := s.Begin(`DELETE FROM item_master WHERE item = '1000'`)
+	id := s.Post("batches/", `{"program":"item_loc_upload"}`).At("batch_id")
+	s.AwaitLockWait(1)
+	_ = deleting.Commit(t.Context())
+	s.Await(`SELECT status, rows_promoted, rows_rejected FROM batch_totals WHERE batch_id = `+id, "completed|999|1")
+	if _, err := s.Pool.Exec(t.Context(), `DELETE FROM item_master WHERE item = '999'`); err == nil {
+		t.Error("a ranged item was deleted")
+	}
+	stage(1)
+	s.Run("item_loc_upload", 1).Has("rows_promoted", "999")
+
+	stage(2)
+	s.Exec(`CREATE TABLE public.suppliers (supplier bigint PRIMARY KEY); ALTER TABLE item_loc ADD FOREIGN KEY (supplier) REFERENCES suppliers NOT VALID`)
+	s.Post("batches/?wait=true", `{"program":"item_loc_upload"}`).Has("status", "failed")
+	s.Exec(`INSERT INTO suppliers VALUES (7)`)
+	s.Run("item_loc_upload", 1).Has("rows_promoted", "999")
+	s.Expect(`SELECT count(*), count(item_master.item), count(item_loc_soh.item)
+	            FROM item_loc LEFT JOIN item_master USING (item) LEFT JOIN item_loc_soh USING (loc, item) WHERE supplier = 7`, "1998|1998|1998")
+}

@@ -2,8 +2,8 @@ package retail
 
 import (
 	"fmt"
-	"math"
 	"strings"
+	"time"
 
 	"github.com/quagmt/udecimal"
 
@@ -150,13 +150,25 @@ var salesRules = []promote.Rule[*sale]{
 		Detail: func(s *sale) string { return s.values(saleStore, saleDate, saleRegister, saleTranNo, saleLineNo) },
 	}, {
 		Reason: outOfRange,
-		Broken: func(s *sale) bool {
-			const minusInfinity = math.MinInt32
-			return !s.sound || !s.position.sound || !s.fits() || !feed.Quantity.Holds(s.stockAfter) || s.date() == minusInfinity
-		},
+		Broken: func(s *sale) bool { return s.overflow() != "" },
+		// No stock or cost is shown: a feeder reads its rejections, and may not read those.
 		Detail: func(s *sale) string {
-			return fmt.Sprintf("%s would post units %s, retail %s and cost %s, leaving stock of %s",
-				s.values(saleDate, saleQuantity, salePrice, saleDiscount, saleTotal), s.units, s.retail, s.cost, s.stockAfter)
+			return s.overflow() + " cannot take " + s.values(saleDate, saleQuantity, salePrice, saleDiscount, saleTotal)
 		},
 	},
+}
+
+var firstDay = pgbin.DayOf(time.Time{})
+
+// overflow names the production column that could not hold the line, if any.
+func (s *sale) overflow() string {
+	switch {
+	case s.date() < firstDay:
+		return "tran_data.tran_date"
+	case !s.sound || !s.fits():
+		return "the amounts in tran_data"
+	case !s.position.sound || !feed.Quantity.Holds(s.stockAfter):
+		return "item_loc_soh.stock_on_hand"
+	}
+	return ""
 }

@@ -98,7 +98,7 @@ func TestRowsFromPlainSQLArePromotedLikeAnyOthers(t *testing.T) {
 	s.OpenShop()
 	s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail, status) VALUES
 		(1, '2026-03-14', 'A', 1, 5, 'V'), (1, '2026-03-14', 'A', 1, 5, NULL), (1, '2026-03-14', 'A', 1, 5, 'R'),
-		(1, '2026-03-14', 'A', 'NaN', 5, 'N'), (1, 'infinity', 'A', 1, 5, 'N'), (1, '-infinity', 'A', 1, 5, 'N'),
+		(1, '2026-03-14', 'A', 'NaN', 5, 'N'), (1, 'infinity', 'A', 1, 5, 'N'), (1, '4000-01-01 BC', 'A', 1, 5, 'N'),
 		(9223372036854775807, '2026-03-14', 'A', 1, 5, 'N'), (1, '2026-03-14', '', 1, 5, 'N');
 		INSERT INTO if_tran_data DEFAULT VALUES`)
 	conn, err := s.Pool.Acquire(t.Context())

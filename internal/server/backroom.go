@@ -88,7 +88,11 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 		return nil, err
 	}
 	b.closers = append(b.closers, stager.Close)
-	reader, err := report.NewReader(databaseURL, settings.Reports)
+	if b.Keeper, err = upkeep.New(databaseURL, retail.Feeds, retail.Tables); err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, b.Keeper.Close)
+	reader, err := report.NewReader(databaseURL, settings.Reports, &b.Keeper.Summaries)
 	if err != nil {
 		return nil, err
 	}
@@ -97,10 +101,6 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Engine.Close)
-	if b.Keeper, err = upkeep.New(databaseURL, retail.Feeds, retail.Tables); err != nil {
-		return nil, err
-	}
-	b.closers = append(b.closers, b.Keeper.Close)
 	authenticator := &auth.Authenticator{Pool: control}
 	inbox, err := message.NewInbox(databaseURL, stager, authenticator, retail.Feeds, settings.MessageBytes)
 	if err != nil {

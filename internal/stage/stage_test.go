@@ -241,6 +241,9 @@ func TestASuppliedIDIsNeverUsedTwice(t *testing.T) {
 		Is(201).Has("rows_staged", "2", "errors.*.row", "1,2,4,6,7")
 	s.Expect(`SELECT tran_data_id < 1000000000000 FROM if_tran_data WHERE status = 'N' ORDER BY tran_data_id`, "t; f")
 	s.Get("staging_health/if_tran_data").Has("waiting", "2", "rejected", "6")
+	if _, err := s.Pool.Exec(t.Context(), `INSERT INTO if_tran_data (tran_data_id) VALUES (7)`); err == nil || !strings.Contains(err.Error(), "used_once") {
+		t.Errorf("plain SQL reused an id: %v", err)
+	}
 }
 
 func TestLoadsShareCommitsAndOneFailureHarmsNoOther(t *testing.T) {

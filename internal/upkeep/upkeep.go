@@ -22,16 +22,24 @@ const (
 	sweepEvery = time.Second
 	// Reading this many pages takes about a millisecond, so less is not worth tidying.
 	smallPages    = 256
-	pagesPerRange = 64 // of the BRIN index in create_staging_table
+	pagesPerRange = 128 // of the BRIN index in create_staging_table
 )
 
 // Keeper does the upkeep. Instances take turns, by an advisory lock.
 type Keeper struct {
+	Summaries Summaries
+
 	pool        *pgxpool.Pool
 	feeds       feed.Set
 	tables      []feed.Table
-	summarized  map[string]int64 // by table: its pages when its BRIN index was last brought up to date
+	growth      map[string]growth // by table
 	lastSampled time.Time
+}
+
+// growth is a table's size at the last sweep, and when it was last summarised.
+type growth struct {
+	pages      int64
+	summarised time.Time
 }
 
 // New makes a Keeper with its own connection.
@@ -39,7 +47,7 @@ func New(databaseURL string, feeds feed.Set, tables []feed.Table) (*Keeper, erro
 	pool, err := postgres.NewPool(databaseURL, "upkeep", 1, postgres.Settings{
 		"lock_timeout": "1s", "statement_timeout": "0", "max_parallel_workers_per_gather": "0",
 	})
-	return &Keeper{pool: pool, feeds: feeds, tables: tables, summarized: map[string]int64{}}, err
+	return &Keeper{pool: pool, feeds: feeds, tables: tables, growth: map[string]growth{}}, err
 }
 
 // Close frees the connection.
@@ -84,7 +92,7 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 		}
 		for _, t := range k.tables {
 			if t.Journal != "" {
-				failures = append(failures, k.summarizeJournal(ctx, conn, "rms."+t.Name))
+				failures = append(failures, k.summariseInALull(ctx, conn, "rms."+t.Name))
 			}
 		}
 		return errors.Join(append(failures, foldTally(ctx, conn), k.sample(ctx, conn))...)
@@ -115,38 +123,27 @@ func (k *Keeper) tidy(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
 				return err
 			}
 		}
-		delete(k.summarized, f.Waiting())
+		k.Summaries.forget(f.Waiting())
 		return recount(ctx, conn, f)
 	}
-	if waiting <= pages { // mostly empty pages, which loads are about to fill
-		return nil
-	}
-	return k.summarize(ctx, conn, f.Waiting(), pages)
+	return k.summariseInALull(ctx, conn, f.Waiting())
 }
 
-// summarizeJournal leaves the cores to a batch while one is posting.
-func (k *Keeper) summarizeJournal(ctx context.Context, conn *pgx.Conn, table string) error {
+// summariseInALull leaves the cores to a burst of loading or posting, though not
+// for ever. A report that needs the index sooner catches up for itself.
+func (k *Keeper) summariseInALull(ctx context.Context, conn *pgx.Conn, table string) error {
+	const burstPages, longestWait = 1000, 10 * sweepEvery
 	var pages int64
-	var posting bool
-	err := conn.QueryRow(ctx, `
-		SELECT pg_relation_size($1::text::regclass) / 8192, EXISTS (SELECT FROM rms.batch WHERE status = 'running' AND trickle_date IS NULL)`,
-		table).Scan(&pages, &posting)
-	if err != nil || posting {
+	if err := conn.QueryRow(ctx, `SELECT pg_relation_size($1::text::regclass) / 8192`, table).Scan(&pages); err != nil {
 		return err
 	}
-	return k.summarize(ctx, conn, table, pages)
-}
-
-// summarize adds a table's new pages to its BRIN index. Until then, every lookup reads them all.
-func (k *Keeper) summarize(ctx context.Context, conn *pgx.Conn, table string, pages int64) error {
-	if grown := pages - k.summarized[table]; grown >= 0 && grown <= smallPages {
+	last := k.growth[table]
+	if pages-last.pages > burstPages && time.Since(last.summarised) < longestWait {
+		k.growth[table] = growth{pages, last.summarised}
 		return nil
 	}
-	_, err := conn.Exec(ctx, `SELECT brin_summarize_new_values($1::text::regclass)`, table+"_brin")
-	if err == nil {
-		k.summarized[table] = pages
-	}
-	return err
+	k.growth[table] = growth{pages, time.Now()}
+	return k.Summaries.summarise(ctx, conn, table, pages)
 }
 
 // recount replaces the tally of waiting rows, in one snapshot, to learn which is now the oldest.

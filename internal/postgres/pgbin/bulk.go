@@ -81,6 +81,13 @@ func (a *Array) Add(cell []byte) { a.Put(AppendCell(a.Fields, cell)) }
 // Put counts one field that the caller appended to Fields.
 func (a *Array) Put(fields []byte) { a.Fields, a.Len = fields, a.Len+1 }
 
+// Cells returns the elements. They share the array's memory.
+func (a *Array) Cells() [][]byte {
+	cells := make([][]byte, a.Len)
+	Split(a.Fields, cells)
+	return cells
+}
+
 // AddInt8 appends a bigint.
 func (a *Array) AddInt8(n int64) { a.Put(AppendInt8(a.Fields, n)) }
 

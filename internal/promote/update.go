@@ -11,12 +11,6 @@ import (
 	"backroom/internal/postgres/pgbin"
 )
 
-// Version is the address and the writer of a production row, as a Lookup saw it.
-type Version struct {
-	tid  [tidSize]byte
-	xmin [4]byte
-}
-
 // Columns are parallel arrays, each named for a table's column.
 type Columns struct {
 	names  []string
@@ -28,28 +22,6 @@ func (c *Columns) Column(name string, of pgbin.Type) *pgbin.Array {
 	array := &pgbin.Array{Of: of}
 	c.names, c.arrays = append(c.names, name), append(c.arrays, array)
 	return array
-}
-
-// Lookup probes a table's index once for each key. For every row that exists it
-// calls found with the key's position and the selected cells, which are valid only
-// during the call. It takes no row locks: an Update notices if a row has changed.
-func Lookup(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected []string, found func(n int, v Version, cells [][]byte)) error {
-	if keys.arrays[0].Len == 0 {
-		return nil
-	}
-	// OFFSET 0 keeps the planner from turning the probes into a join of its own choosing.
-	sql := fmt.Sprintf(`
-		SELECT k.n, t.* FROM %s WITH ORDINALITY AS k (%s, n),
-		       LATERAL (SELECT %s FROM %s t WHERE %s OFFSET 0) t`,
-		pgbin.Unnest(keys.arrays), strings.Join(keys.names, ", "),
-		strings.Join(append([]string{"ctid", "xmin"}, selected...), ", "), table, pairs("t.%[1]s = k.%[1]s", " AND ", keys.names))
-	_, err := pgbin.Query(ctx, tx, sql, keys.arrays, func(cells [][]byte) {
-		found(int(pgbin.Int(cells[0]))-1, Version{[tidSize]byte(cells[1]), [4]byte(cells[2])}, cells[3:])
-	})
-	if err != nil {
-		return fmt.Errorf("read %s: %w", table, err)
-	}
-	return nil
 }
 
 func pairs(format, separator string, names []string) string {
