@@ -39,6 +39,7 @@ var cases = []benchCase{
 	{"trickle", alwaysOnce, trickle, "delay from sale to stock at 10,000 lines a second"},
 	{"big-body", alwaysOnce, bigBody, "memory for one body of just under 2 GiB"},
 	{"scale", alwaysOnce, scale, "rate, memory and reports with ten times the lines"},
+	{"pages", alwaysOnce, pages, "pages by key, store and cursor from five days' lines"},
 	{"tenth-day", alwaysOnce, tenthDay, "the tenth day's promotion against the first"},
 }
 
