@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/user"
@@ -52,15 +51,11 @@ func (a *api) call(ctx context.Context, method, path string, body []byte, result
 	if err != nil {
 		return err
 	}
-	request.SetBasicAuth(a.id, a.secret)
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Idempotency-Key", rand.Text())
 	}
-	// Redirects are not followed: they would turn a POST into a GET, and take the secret elsewhere.
-	client := http.Client{Transport: a.transport, Timeout: 5 * time.Minute,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	reply, err := client.Do(request)
+	reply, err := a.do(request, 5*time.Minute)
 	if err != nil {
 		return err
 	}
@@ -73,7 +68,20 @@ func (a *api) call(ctx context.Context, method, path string, body []byte, result
 		return json.Unmarshal(data, result)
 	}
 	var refusal httpapi.Problem
-	if json.Unmarshal(data, &refusal) != nil || refusal.Detail == "" {
+	return a.refusal(reply, json.Unmarshal(data, &refusal), &refusal)
+}
+
+func (a *api) do(request *http.Request, timeout time.Duration) (*http.Response, error) {
+	request.SetBasicAuth(a.id, a.secret)
+	// Redirects are not followed: they would turn a POST into a GET, and take the secret elsewhere.
+	client := http.Client{Transport: a.transport, Timeout: timeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return client.Do(request)
+}
+
+// refusal turns an error reply, and any error in decoding it, into an error.
+func (a *api) refusal(reply *http.Response, undecoded error, refusal *httpapi.Problem) error {
+	if undecoded != nil || refusal.Detail == "" {
 		return fmt.Errorf("%s answers %s, and not as Backroom does", a.base, reply.Status)
 	}
 	return problem.New(problem.Kind(refusal.Code), "%s", refusal.Detail)
@@ -143,16 +151,4 @@ func (s *site) withAPI(ctx context.Context, r *remote, settings server.Settings,
 		transport := inProcess{b.API.Routes(), &auth.Client{ID: "cli:" + name, Role: auth.Admin}}
 		return use(&api{base: "http://local" + settings.HTTP.Prefix() + "/", transport: transport, local: b})
 	})
-}
-
-// inProcess hands requests straight to the routes.
-type inProcess struct {
-	routes http.Handler
-	client *auth.Client
-}
-
-func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
-	reply := httptest.NewRecorder()
-	p.routes.ServeHTTP(reply, r.WithContext(httpapi.AsClient(r.Context(), p.client)))
-	return reply.Result(), nil
 }

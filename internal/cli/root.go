@@ -18,7 +18,7 @@ import (
 	"backroom/internal/postgres/localdb"
 )
 
-// Main runs a command line and returns its exit code: 0 done, 1 failed.
+// Main runs a command line and returns its exit code: 0 done, 1 failed. Only load has others.
 func Main(version string, args []string) int {
 	tuneMemory()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -36,7 +36,7 @@ func Main(version string, args []string) int {
 	root.PersistentFlags().StringVar(&site.dataDir, "data-dir", localdb.DefaultDir(), "folder of the built-in database")
 	fromEnvironment(root.PersistentFlags(), "data-dir")
 	root.AddCommand(
-		serveCommand(site), demoCommand(), runCommand(site), restartCommand(site), cancelCommand(site),
+		serveCommand(site), demoCommand(), loadCommand(site), runCommand(site), restartCommand(site), cancelCommand(site),
 		statusCommand(site), rejectionsCommand(site), clientCommand(site), grantCommand(site),
 		migrateCommand(site), psqlCommand(site), healthcheckCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {

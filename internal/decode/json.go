@@ -9,8 +9,6 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"backroom/internal/feed"
 	"backroom/internal/problem"
@@ -23,7 +21,7 @@ type Format func(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (single
 // JSON reads an object, an array of objects, {"items":[...]}, or one object a line.
 func JSON(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) {
 	r := jsonReaders.Get().(*jsonReader)
-	r.window = window{source: transform.NewReader(body, unicode.BOMOverride(transform.Nop)), limit: maxRowBytes, kept: r.window.kept[:0]}
+	r.window = window{source: Text(body, nil), limit: maxRowBytes, kept: r.window.kept[:0]}
 	// A repeated name or a bad byte is judged for its own row, so the tokeniser lets both through.
 	r.tokens.Reset(&r.window, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	r.row, r.sink, r.order, r.inRow = newRow(m), sink, r.order[:0], false
@@ -252,7 +250,7 @@ func (r *jsonReader) explain(err error) error {
 		row++
 	}
 	if errors.Is(err, errRowTooLong) {
-		return problem.New(problem.TooLarge, "row %d is longer than the limit of %d bytes (--max-row-bytes)", row, r.window.limit).At(row, "")
+		return rowTooLong(row, r.window.limit)
 	}
 	if r.window.err != nil {
 		return r.window.err

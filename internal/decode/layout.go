@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"backroom/internal/datemask"
 	"backroom/internal/feed"
 	"backroom/internal/problem"
 )
@@ -101,13 +102,17 @@ type Mapping struct {
 	fields    map[string][]int // the layout's fields and the columns they fill; none if ignored
 	taken     []bool           // by column: the layout fills it, so a field of its own name is dropped
 	constants [][]byte         // by column: the field from Set
+	mapped    map[int]string   // by column: the field from Map
+
+	dropUnknown bool             // an unknown field is no error
+	masks       []*datemask.Mask // for every date, if any
 }
 
 // For checks the layout against a feed.
 func (l Layout) For(f *feed.Feed) (*Mapping, error) {
 	columns := append(slices.Clip(f.Columns), f.IDColumn())
 	m := &Mapping{
-		feed: f, columns: columns, fields: map[string][]int{},
+		feed: f, columns: columns, fields: map[string][]int{}, mapped: map[int]string{},
 		taken: make([]bool, len(columns)), constants: make([][]byte, len(columns)),
 	}
 	for _, field := range l.Ignore {
@@ -119,7 +124,7 @@ func (l Layout) For(f *feed.Feed) (*Mapping, error) {
 			return nil, problem.New(problem.BadRequest, "map: %s", unknown).At(0, name)
 		}
 		m.fields[fold(field)] = append(m.fields[fold(field)], column)
-		m.taken[column] = true
+		m.taken[column], m.mapped[column] = true, field
 	}
 	for name, value := range l.Set {
 		column, unknown := feed.Find(f.Columns, name)
@@ -150,6 +155,9 @@ func (m *Mapping) columnsOf(field string) ([]int, *problem.Problem) {
 	}
 	if name == "links" || feed.Index(m.feed.OwnColumns(), name) >= 0 {
 		return nil, nil // a fetched row may be sent back whole
+	}
+	if m.dropUnknown {
+		return nil, nil
 	}
 	_, unknown := feed.Find(m.columns, field)
 	unknown.Message += " (to adapt your own names, see the map and ignore parameters)"

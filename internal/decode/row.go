@@ -62,13 +62,25 @@ func (r *Row) put(column int, text []byte) {
 	last := &r.parsed[column]
 	if len(last.field) == 0 || !bytes.Equal(text, last.text) {
 		var bad *feed.Unreadable
-		if last.field, bad = r.mapping.columns[column].Type.Parse(last.field[:0], text); bad != nil {
+		if last.field, bad = r.mapping.parse(column, last.field[:0], text); bad != nil {
 			r.fail(column, *bad)
 			return
 		}
 		last.text = append(last.text[:0], text...)
 	}
 	r.Fields[column] = last.field
+}
+
+func (m *Mapping) parse(column int, dst, text []byte) ([]byte, *feed.Unreadable) {
+	t := &m.columns[column].Type
+	if m.masks == nil || t.Kind != feed.KindDate || len(text) == 0 {
+		return t.Parse(dst, text)
+	}
+	day, bad := ReadDate(m.masks, text)
+	if bad != nil {
+		return dst, bad
+	}
+	return pgbin.AppendDate(dst, pgbin.DayOf(day)), nil
 }
 
 // fail records the row's first fault. A negative column blames the whole row.

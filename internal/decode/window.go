@@ -4,9 +4,15 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"backroom/internal/problem"
 )
 
 var errRowTooLong = errors.New("row too long")
+
+func rowTooLong(row int64, limit int) error {
+	return problem.New(problem.TooLarge, "row %d is longer than the limit of %d bytes (--max-row-bytes)", row, limit).At(row, "")
+}
 
 // window passes a body to a tokeniser and keeps the text of the row being read,
 // so that a refused row can be stored as it was sent. It also bounds that row.

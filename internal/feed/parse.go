@@ -21,15 +21,14 @@ type Unreadable struct {
 	ORA   string // the nearest Oracle error
 }
 
+// The Oracle errors of values that do not fit.
 const (
-	oraInvalidNumber = "ORA-01722: invalid number"
-	oraTooPrecise    = "ORA-01438: value larger than specified precision allowed for this column"
-	oraTooLong       = "ORA-12899: value too large for column"
-	oraBadDate       = "ORA-01861: literal does not match format string"
+	ORABadDate       = "ORA-01861: literal does not match format string"
+	ORABadText       = "ORA-29275: partial multibyte character"
+	ORAInvalidNumber = "ORA-01722: invalid number"
+	ORATooPrecise    = "ORA-01438: value larger than specified precision allowed for this column"
+	ORATooLong       = "ORA-12899: value too large for column"
 )
-
-// ORABadText is the Oracle error for bytes that are not characters.
-const ORABadText = "ORA-29275: partial multibyte character"
 
 func unreadable(ora string, text []byte, format string, args ...any) *Unreadable {
 	return &Unreadable{ORA: ora, Cause: problem.Quote(text) + " " + fmt.Sprintf(format, args...)}
@@ -64,7 +63,7 @@ func (t *Type) Parse(dst, text []byte) ([]byte, *Unreadable) {
 	}
 	whole, err := number.Int64()
 	if err != nil {
-		return dst, unreadable(oraTooPrecise, text, "is too large")
+		return dst, unreadable(ORATooPrecise, text, "is too large")
 	}
 	return pgbin.AppendInt8(dst, whole), nil
 }
@@ -78,11 +77,11 @@ func (t *Type) checkText(text []byte) *Unreadable {
 	case plain:
 		return nil
 	case !utf8.Valid(text):
-		return unreadable(ORABadText, text, "is not UTF-8")
+		return unreadable(ORABadText, text, "is not UTF-8; name the encoding that it is in")
 	case bytes.IndexByte(text, 0) >= 0:
 		return unreadable(ORABadText, text, "holds a NUL character, which PostgreSQL cannot store")
 	case t.Size > 0 && utf8.RuneCount(text) > t.Size:
-		return unreadable(oraTooLong, text, "is too long (actual: %d, maximum: %d)", utf8.RuneCount(text), t.Size)
+		return unreadable(ORATooLong, text, "is too long (actual: %d, maximum: %d)", utf8.RuneCount(text), t.Size)
 	}
 	return nil
 }
@@ -99,7 +98,7 @@ func (t *Type) parseNumber(text []byte) (udecimal.Decimal, *Unreadable) {
 	if number.UnmarshalText(text) != nil {
 		// udecimal takes no exponent and at most 19 decimals; programs that hold prices in floats write both.
 		if !IsDecimal(text) {
-			return number, unreadable(oraInvalidNumber, text, "is not a number; write it like 1234.5")
+			return number, unreadable(ORAInvalidNumber, text, "is not a number; write it like 1234.5")
 		}
 		exact, _ := new(big.Rat).SetString(string(text))
 		whole = exact.IsInt()
@@ -113,7 +112,7 @@ func (t *Type) parseNumber(text []byte) (udecimal.Decimal, *Unreadable) {
 		whole, number = rounded.Equal(number), rounded
 	}
 	if t.Kind == KindInteger && !whole {
-		return number, unreadable(oraInvalidNumber, text, "is not a whole number")
+		return number, unreadable(ORAInvalidNumber, text, "is not a whole number")
 	}
 	if !t.Holds(number) {
 		return number, t.tooLarge(text)
@@ -122,7 +121,7 @@ func (t *Type) parseNumber(text []byte) (udecimal.Decimal, *Unreadable) {
 }
 
 func (t *Type) tooLarge(text []byte) *Unreadable {
-	return unreadable(oraTooPrecise, text, "has more than %d digits before the decimal point", t.Size-int(t.Scale))
+	return unreadable(ORATooPrecise, text, "has more than %d digits before the decimal point", t.Size-int(t.Scale))
 }
 
 // timeLayouts are the spellings that can be read only one way. Go accepts a
@@ -152,8 +151,8 @@ func ParseTime(text []byte) (time.Time, *Unreadable) {
 			return moment, nil
 		}
 		if layout == time.DateTime && dayOrMonthFirst.MatchString(upper) {
-			return time.Time{}, unreadable(oraBadDate, text, "could be day first or month first; write it as YYYY-MM-DD")
+			return time.Time{}, unreadable(ORABadDate, text, "could be day first or month first; write it as YYYY-MM-DD")
 		}
 	}
-	return time.Time{}, unreadable(oraBadDate, text, "is not a date; write it like 2026-03-14 or 2026-03-14T09:30:00-05:00")
+	return time.Time{}, unreadable(ORABadDate, text, "is not a date; write it like 2026-03-14 or 2026-03-14T09:30:00-05:00")
 }

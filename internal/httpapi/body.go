@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"backroom/internal/decode"
 	"backroom/internal/problem"
 	"backroom/internal/stage"
 )
@@ -40,7 +40,7 @@ func (c *call) body(limit int64) (io.Reader, string, error) {
 		return nil, "", problem.New(problem.UnsupportedMediaType, "Content-Encoding %s is not supported; use gzip or none", problem.Quote(encoding))
 	}
 	if charset := mediaParams["charset"]; charset != "" {
-		named, err := htmlindex.Get(charset)
+		named, err := decode.EncodingNamed(charset)
 		if err != nil {
 			return nil, "", problem.New(problem.UnsupportedMediaType, "charset %s is not known", problem.Quote(charset))
 		}

@@ -50,6 +50,13 @@ const retryAdvice = "a load is staged whole or not at all, so send it again with
 
 // fail answers with an error, and logs it. What is not a problem is logged and never shown.
 func (a *API) fail(c *call, err error) {
+	reply := a.refusal(c, err)
+	c.sendValue(reply.Status, problemType, reply)
+}
+
+const problemType = "application/problem+json"
+
+func (a *API) refusal(c *call, err error) Problem {
 	p, expected := errors.AsType[*problem.Problem](err)
 	level := slog.LevelInfo
 	switch {
@@ -82,7 +89,7 @@ func (a *API) fail(c *call, err error) {
 	}
 	a.Log.Log(c.context(), level, "request refused", "method", c.request.Method, "path", c.request.URL.Path, "status", status,
 		"client", client, "remote", c.request.RemoteAddr, "error", err, "instance", reply.Instance)
-	c.sendValue(status, "application/problem+json", reply)
+	return reply
 }
 
 // oraCause has the shape that ORDS clients cut the Oracle error out of.

@@ -15,27 +15,33 @@ func (a *API) stageRows(c *call, table *report.Collection) error { return a.load
 
 func (a *API) stageBulk(c *call, table *report.Collection) error { return a.load(c, table, true) }
 
-func (a *API) load(c *call, table *report.Collection, bulk bool) (err error) {
+// loadRequest reads what every load has. Its Format is JSON.
+func (a *API) loadRequest(c *call, table *report.Collection) (request stage.Request, mediaType string, err error) {
 	if err := c.client.MayWrite(table.Name); err != nil {
-		return err
+		return request, "", err
 	}
-	request := stage.Request{Feed: table.Feed, Client: c.client.ID, Stores: c.client.Stores, Format: decode.JSON}
+	request = stage.Request{Feed: table.Feed, Client: c.client.ID, Stores: c.client.Stores, Format: decode.JSON}
 	if request.Key, err = c.idempotencyKey(); err != nil {
-		return err
+		return request, "", err
 	}
 	if request.Atomic, err = c.params.flag("atomic", false); err != nil {
-		return err
+		return request, "", err
 	}
 	if request.Layout, err = c.layout(table); err != nil {
-		return err
+		return request, "", err
 	}
-	var mediaType string
-	if request.Body, mediaType, err = c.body(a.Stager.Limits().BodyBytes); err != nil {
+	request.Body, mediaType, err = c.body(a.Stager.Limits().BodyBytes)
+	return request, mediaType, err
+}
+
+func (a *API) load(c *call, table *report.Collection, bulk bool) error {
+	request, mediaType, err := a.loadRequest(c, table)
+	if err != nil {
 		return err
 	}
 	switch {
 	case strings.HasSuffix(mediaType, "csv"), strings.HasSuffix(mediaType, "xml"), strings.HasPrefix(mediaType, "multipart/"):
-		return problem.New(problem.UnsupportedMediaType, "this resource takes JSON or NDJSON, not %s", problem.Quote(mediaType))
+		return problem.New(problem.UnsupportedMediaType, "this resource takes JSON or NDJSON, not %s; files go to batchload", problem.Quote(mediaType))
 	case bulk, strings.HasSuffix(mediaType, "ndjson"), strings.Contains(mediaType, "jsonl"):
 		request.Format = decode.JSONRows
 	}
@@ -45,13 +51,10 @@ func (a *API) load(c *call, table *report.Collection, bulk bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if receipt.Replayed {
-		c.Header().Set("Idempotent-Replayed", "true")
-	}
+	a.pointToLoad(c, receipt)
 	if receipt.Row != nil {
 		return a.sendStagedRow(c, http.StatusCreated, table, receipt.Row)
 	}
-	c.Header()["Location"] = []string{a.baseURL(c) + "/loads/" + strconv.FormatInt(receipt.LoadID, 10)}
 	c.sendValue(http.StatusCreated, jsonType, receipt)
 	return nil
 }

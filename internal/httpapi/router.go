@@ -111,6 +111,7 @@ func (a *API) Routes() *chi.Mux {
 		if collection.Feed != nil {
 			r.Post(table, on(a.stageRows))
 			r.Post(table+"/bulk", on(a.stageBulk))
+			r.Post(table+"/batchload", on(a.batchload))
 			r.Delete(table, on(a.deleteMatching))
 			r.Put(table+"/{key}", on(a.putRow))
 			r.Patch(table+"/{key}", on(a.patchRow))

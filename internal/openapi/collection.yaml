@@ -103,6 +103,59 @@ paths:
             Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
           content:
             application/json: {schema: {$ref: "#/components/schemas/Receipt"}}
+
+  "{{.Path}}/batchload":
+    post:
+      operationId: batchload{{.Many}}
+      summary: Stage a file
+      description: >-
+        The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all.
+        The reply is the ORDS text, or the receipt under `Accept: application/json`.
+      tags: *tags
+      security: *security
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Atomic"
+        - $ref: "#/components/parameters/Map"
+        - $ref: "#/components/parameters/Set"
+        - $ref: "#/components/parameters/Ignore"
+        - $ref: "#/components/parameters/ContentEncoding"
+        - $ref: "#/components/parameters/FileDateFormat"
+        - $ref: "#/components/parameters/FileTimestampFormat"
+        - $ref: "#/components/parameters/FileTimestampTZFormat"
+        - $ref: "#/components/parameters/FileDecimalMark"
+        - $ref: "#/components/parameters/FileLocale"
+        - $ref: "#/components/parameters/FileDelimiter"
+        - $ref: "#/components/parameters/FileEnclosures"
+        - $ref: "#/components/parameters/FileEmbeddedRightDouble"
+        - $ref: "#/components/parameters/FileLineEnd"
+        - $ref: "#/components/parameters/FileLineMax"
+        - $ref: "#/components/parameters/FileEncoding"
+        - $ref: "#/components/parameters/FileResponseEncoding"
+        - $ref: "#/components/parameters/FileSheet"
+        - $ref: "#/components/parameters/FileErrors"
+        - $ref: "#/components/parameters/FileErrorsMax"
+        - $ref: "#/components/parameters/FileTruncate"
+        - $ref: "#/components/parameters/FileForce"
+        - $ref: "#/components/parameters/FileDryRun"
+        - $ref: "#/components/parameters/FileBadRows"
+        - $ref: "#/components/parameters/FileBatchRows"
+        - $ref: "#/components/parameters/FileBatchesPerCommit"
+        - $ref: "#/components/parameters/FileResponseFormat"
+      requestBody:
+        required: true
+        content:
+          text/csv: {schema: {type: string}}
+          application/octet-stream: {schema: {type: string, format: binary}}
+      responses:
+        "200":
+          description: Committed, unless it was a dry run.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+            Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+          content:
+            text/plain: {schema: {type: string}}
+            application/json: {schema: {$ref: "#/components/schemas/Receipt"}}
     # {{end}}
 
   "{{.Path}}/{id}":

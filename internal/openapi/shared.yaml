@@ -66,6 +66,116 @@ components:
       in: query
       description: Stage nothing, and reply 422, if any row is unreadable.
       schema: {type: boolean}
+    FileDateFormat:
+      name: dateFormat
+      in: query
+      description: "Oracle mask of the dates, such as `DD/MM/YYYY`."
+      schema: {type: string}
+    FileTimestampFormat:
+      name: timestampFormat
+      in: query
+      description: "A mask that is tried after `dateFormat`."
+      schema: {type: string}
+    FileTimestampTZFormat:
+      name: timestampTZFormat
+      in: query
+      description: "A mask that is tried after `timestampFormat`."
+      schema: {type: string}
+    FileDecimalMark:
+      name: decimalMark
+      in: query
+      description: "`point` or `comma`."
+      schema: {type: string}
+    FileLocale:
+      name: locale
+      in: query
+      description: "Gives the decimal mark, such as `de-DE`."
+      schema: {type: string}
+    FileDelimiter:
+      name: delimiter
+      in: query
+      description: "The field separator. By default the header shows it."
+      schema: {type: string}
+    FileEnclosures:
+      name: enclosures
+      in: query
+      description: "The quote character, or a left and a right one."
+      schema: {type: string}
+    FileEmbeddedRightDouble:
+      name: embeddedRightDouble
+      in: query
+      description: "Whether a doubled closing quote is one quote. True by default."
+      schema: {type: boolean}
+    FileLineEnd:
+      name: lineEnd
+      in: query
+      description: "The record terminator, if it is not a usual line end."
+      schema: {type: string}
+    FileLineMax:
+      name: lineMax
+      in: query
+      description: "The most bytes in a record, or `UNLIMITED`."
+      schema: {type: string}
+    FileEncoding:
+      name: encoding
+      in: query
+      description: "The file's character set. UTF-8 by default; a byte order mark overrides it."
+      schema: {type: string}
+    FileResponseEncoding:
+      name: responseEncoding
+      in: query
+      description: "The character set of the text reply."
+      schema: {type: string}
+    FileSheet:
+      name: sheet
+      in: query
+      description: "The sheet of a workbook."
+      schema: {type: string}
+    FileErrors:
+      name: errors
+      in: query
+      description: "With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default."
+      schema: {type: string}
+    FileErrorsMax:
+      name: errorsMax
+      in: query
+      description: "The same as `errors`; the lower one counts."
+      schema: {type: string}
+    FileTruncate:
+      name: truncate
+      in: query
+      description: "`true` deletes the table's other rows in the same transaction. It takes the operator role."
+      schema: {type: string}
+    FileForce:
+      name: force
+      in: query
+      description: "Truncate even if the rows would have moved stock."
+      schema: {type: boolean}
+    FileDryRun:
+      name: dryRun
+      in: query
+      description: "Read the file and stage nothing. The receipt's `load_id` is 0."
+      schema: {type: boolean}
+    FileBadRows:
+      name: badRows
+      in: query
+      description: "`return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections."
+      schema: {type: string}
+    FileBatchRows:
+      name: batchRows
+      in: query
+      description: "Has no effect, since a load commits whole."
+      schema: {type: integer}
+    FileBatchesPerCommit:
+      name: batchesPerCommit
+      in: query
+      description: "Has no effect, since a load commits whole."
+      schema: {type: integer}
+    FileResponseFormat:
+      name: responseFormat
+      in: query
+      description: "`RAW` or `SQL`. Has no effect."
+      schema: {type: string}
     IdempotencyKey:
       name: Idempotency-Key
       in: header

@@ -5,13 +5,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"os"
 	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
 
 	"backroom/internal/decode"
 	"backroom/internal/feed"
@@ -67,7 +68,7 @@ func (l *load) receive(limits Limits) error {
 	if err != nil {
 		return err
 	}
-	body := &meteredBody{source: l.Body, hash: sha256.New(), limit: limits.BodyBytes}
+	body := &meteredBody{source: l.Body, hash: xxh3.New(), limit: limits.BodyBytes}
 	buffered := readBuffers.Get().(*bufio.Reader)
 	buffered.Reset(body)
 	defer func() { buffered.Reset(nil); readBuffers.Put(buffered) }()
@@ -75,18 +76,18 @@ func (l *load) receive(limits Limits) error {
 	if l.single, err = l.Format(buffered, mapping, limits.RowBytes, l.add); err != nil {
 		return err
 	}
-	sum := body.hash.Sum(nil)
+	sum := body.hash.Sum128().Bytes()
 	if l.Key != "" {
 		l.requestHash = hashOf(sum, l.Feed.Table, l.Target)
 	}
 	if l.Feed.MovesStock && l.received >= guardedRows {
-		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning())
+		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning()+l.Part)
 	}
 	return l.refusal()
 }
 
-func hashOf(body []byte, table, rest string) []byte {
-	sum := sha256.Sum256([]byte(string(body) + table + "\x00" + rest))
+func hashOf(body [16]byte, table, rest string) []byte {
+	sum := sha256.Sum256([]byte(string(body[:]) + table + "\x00" + rest))
 	return sum[:]
 }
 
@@ -177,6 +178,9 @@ func (l *load) refusal() error {
 		return decode.Refusal(problem.BadRequest, "the row is unreadable", l.errors)
 	case l.refused.rows == l.received:
 		return decode.Refusal(problem.Unprocessable, "no row is readable, so nothing was staged", l.errors)
+	case l.MaxRefused != nil && l.refused.rows > *l.MaxRefused:
+		why := fmt.Sprintf("%d of %d rows are unreadable and the error limit is %d, so nothing was staged", l.refused.rows, l.received, *l.MaxRefused)
+		return decode.Refusal(problem.Unprocessable, why, l.errors)
 	case l.Atomic:
 		why := fmt.Sprintf("%d of %d rows are unreadable and the load is atomic, so nothing was staged", l.refused.rows, l.received)
 		return decode.Refusal(problem.Unprocessable, why, l.errors)
@@ -210,13 +214,13 @@ func (l *load) storedRow() [][]byte {
 // meteredBody hashes and bounds a body, and blames the sender when it cannot be read.
 type meteredBody struct {
 	source      io.Reader
-	hash        hash.Hash
+	hash        *xxh3.Hasher // 128 bits rule out an accident, and a sender has nothing to gain by a collision
 	size, limit int64
 }
 
 func (b *meteredBody) Read(p []byte) (int, error) {
 	n, err := b.source.Read(p)
-	b.hash.Write(p[:n])
+	_, _ = b.hash.Write(p[:n]) // cannot fail
 	b.size += int64(n)
 	switch {
 	case b.size > b.limit:

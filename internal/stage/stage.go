@@ -42,6 +42,7 @@ type Request struct {
 	Atomic bool   // refuse the load if any row is unreadable
 	Format decode.Format
 	Body   io.Reader
+	FileOptions
 }
 
 // Receipt tells a sender what became of a load.
@@ -99,13 +100,20 @@ func (s *Stager) Limits() Limits { return s.limits }
 // Stage reads a request's body and commits its rows. After a *problem.Problem
 // nothing was staged. After any other error the load is staged whole or not at all.
 func (s *Stager) Stage(ctx context.Context, request Request) (*Receipt, error) {
+	l := newLoad(request, s.memory)
+	defer l.release()
+	return s.stage(ctx, l)
+}
+
+func (s *Stager) stage(ctx context.Context, l *load) (*Receipt, error) {
 	if len(s.queued) == cap(s.queued) {
 		return nil, s.busy() // before the work of decoding
 	}
-	l := newLoad(request, s.memory)
-	defer l.release()
 	if err := l.receive(s.limits); err != nil {
 		return nil, err
+	}
+	if l.DryRun {
+		return l.receipt(), nil
 	}
 	select {
 	case s.queued <- struct{}{}:
@@ -138,7 +146,7 @@ func (s *Stager) commit(ctx context.Context, l *load) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	case !l.suppliesIDs:
+	case !l.needsOwnTransaction() && !l.suppliesIDs:
 		if err := s.groupOf(l.Feed).commit(l); !postgres.RolledBack(err) {
 			return err
 		}

@@ -51,7 +51,7 @@ func (w *writer) write(ctx context.Context, loads []*load) error {
 		received, refused = received+l.received, refused+l.refused.rows
 	}
 	batch := &pgconn.Batch{}
-	if received < guardedRows && refused == 0 {
+	if received < guardedRows && refused == 0 && !loads[0].Replace {
 		rows, err := rowArrays(w.feed, loads)
 		if err == nil {
 			_, err = claim(ctx, conn, batch, w.claimWithRowsSQL, loads, rows)
@@ -69,6 +69,9 @@ func (w *writer) write(ctx context.Context, loads []*load) error {
 func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*claimedLoad) error {
 	if len(loads) == 0 {
 		return nil
+	}
+	if err := loads[0].beforeRows(ctx, conn); err != nil {
+		return err
 	}
 	targets := []struct {
 		table   string
@@ -102,7 +105,7 @@ func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*c
 			}
 			statement := pgbin.CopyStatement(target.table, target.columns)
 			if unwritten == 0 {
-				statement += "; COMMIT" // saves a round trip; it does not run if the COPY fails
+				statement += loads[0].afterRows() + "; COMMIT" // saves a round trip; it does not run if the COPY fails
 			}
 			if _, err := conn.PgConn().CopyFrom(ctx, newCopySource(parts, len(target.columns)), statement); err != nil {
 				return fmt.Errorf("stage rows in %s: %w", f.Table, err)

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+
+	"backroom/internal/auth"
+	"backroom/internal/httpapi"
+)
+
+// inProcess hands requests straight to the routes. Replies are streamed, as over a network.
+type inProcess struct {
+	routes http.Handler
+	client *auth.Client
+}
+
+func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, pipe := io.Pipe()
+	w := &pipedReply{PipeWriter: pipe, reply: &http.Response{Header: http.Header{}, Body: body, Request: r}, started: make(chan struct{})}
+	go func() {
+		p.routes.ServeHTTP(w, r.WithContext(httpapi.AsClient(r.Context(), p.client)))
+		w.WriteHeader(http.StatusOK)
+		_ = pipe.Close() // never fails
+	}()
+	<-w.started
+	return w.reply, nil
+}
+
+type pipedReply struct {
+	*io.PipeWriter
+	reply   *http.Response
+	started chan struct{}
+}
+
+func (w *pipedReply) Header() http.Header { return w.reply.Header }
+
+func (w *pipedReply) WriteHeader(status int) {
+	if w.reply.StatusCode == 0 {
+		w.reply.StatusCode, w.reply.Status = status, fmt.Sprint(status, " ", http.StatusText(status))
+		close(w.started)
+	}
+}
+
+func (w *pipedReply) Write(p []byte) (int, error) {
+	w.WriteHeader(http.StatusOK)
+	return w.PipeWriter.Write(p)
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/schollz/progressbar/v3"
+
+	"backroom/internal/httpapi"
+	"backroom/internal/problem"
+	"backroom/internal/stage"
+)
+
+// upload is one body for batchload.
+type upload struct {
+	table, key, contentType string
+	query                   url.Values
+	body                    io.Reader
+}
+
+// upload streams a body and its reply, however long either takes. refused gets each row that the reply lists.
+func (a *api) upload(ctx context.Context, u upload, refused func(problem.RowError) error) (receipt stage.Receipt, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.base+url.PathEscape(u.table)+"/batchload?"+u.query.Encode(), io.NopCloser(u.body))
+	if err != nil {
+		return receipt, err
+	}
+	request.Header.Set("Content-Type", u.contentType)
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("Expect", "100-continue") // a refusal of the request itself then comes before the file is sent
+	if u.key != "" {
+		request.Header.Set("Idempotency-Key", u.key)
+	}
+	reply, err := a.do(request, 0)
+	if err != nil {
+		return receipt, err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	var stopped error
+	eachRow := json.WithUnmarshalers(json.UnmarshalFromFunc(func(rows *jsontext.Decoder, _ *[]problem.RowError) error {
+		_, err := rows.ReadToken()
+		for err == nil && rows.PeekKind() != ']' {
+			var row problem.RowError
+			if err = json.UnmarshalDecode(rows, &row); err == nil {
+				stopped = refused(row)
+				err = stopped
+			}
+		}
+		if err == nil {
+			_, err = rows.ReadToken()
+		}
+		return err
+	}))
+	var refusal httpapi.Problem
+	if reply.StatusCode == http.StatusOK {
+		err = json.UnmarshalRead(reply.Body, &receipt, eachRow)
+		receipt.Replayed = reply.Header.Get("Idempotent-Replayed") != ""
+	} else {
+		err = a.refusal(reply, json.UnmarshalRead(reply.Body, &refusal, eachRow), &refusal)
+	}
+	if stopped != nil {
+		return receipt, stopped
+	}
+	return receipt, err
+}
+
+// keyFor gives each of several files a key of its own.
+func keyFor(key, path string, oneOfMany bool) string {
+	if key != "" && oneOfMany {
+		return key + "/" + url.PathEscape(filepath.Base(path))
+	}
+	return key
+}
+
+// watch shows on a terminal how much of a file has been read.
+func watch(name string, data io.Reader, size int64) io.Reader {
+	if !isTerminal(os.Stderr) || size <= 0 {
+		return data
+	}
+	return io.TeeReader(data, progressbar.NewOptions64(size,
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(printable(name, "")), progressbar.OptionShowBytes(true),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(30)))
+}

@@ -1,0 +1,125 @@
+package decode
+
+import (
+	"bytes"
+	"regexp"
+	"time"
+
+	"backroom/internal/datemask"
+	"backroom/internal/feed"
+	"backroom/internal/problem"
+)
+
+// dateSpelling reads dates by the sender's masks, or else in the order that the file shows.
+type dateSpelling struct {
+	question
+	masks []*datemask.Mask
+	// serial reads a workbook's stored date, which is a count of days.
+	serial func(text []byte) (time.Time, bool)
+	// Neighbouring rows mostly have the same date.
+	lastText, lastDay []byte
+}
+
+func newDateSpelling(masks []*datemask.Mask) dateSpelling {
+	return dateSpelling{masks: masks, question: question{
+		possible: 1<<len(dateOrders) - 1,
+		doubt:    "has a day and a month that could be in another order",
+		advice:   "set dateFormat (--date-format) to a mask such as DD/MM/YYYY or MM/DD/YYYY",
+	}}
+}
+
+func mustCompile(masks ...string) (compiled []*datemask.Mask) {
+	for _, text := range masks {
+		mask, err := datemask.Compile(text)
+		if err != nil {
+			panic(err)
+		}
+		compiled = append(compiled, mask)
+	}
+	return compiled
+}
+
+const anyClock = `(?:[ T,]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?i:[AP]M)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?$`
+
+var (
+	dateOrders  = mustCompile("DD/MM/RR", "MM/DD/RR", "RR/MM/DD")
+	namedMonths = mustCompile("DD-MON-RR", "MON DD, RRRR", "DAY, MONTH DD, YYYY", "DAY, DD MONTH YYYY", "YYYY-MON-DD")
+	numericDate = regexp.MustCompile(`^(\d\d?[/.-] ?\d\d?[/.-] ?(?:\d{4}|\d\d))` + anyClock)
+	wordyDate   = regexp.MustCompile(`^(.*?[A-Za-z]{3}.*?)` + anyClock)
+)
+
+// respell returns text as YYYY-MM-DD, or as it is if Type.Parse can judge it.
+func (s *dateSpelling) respell(room *[]byte, text []byte, row int64) (_ []byte, bad *feed.Unreadable, settled bool) {
+	if s.masks == nil && len(text) >= len(time.DateOnly) && text[4] == '-' && text[7] == '-' && text[2]-'0' <= 9 {
+		return text, nil, true
+	}
+	if !bytes.Equal(text, s.lastText) {
+		day, bad, settled := s.read(text, row)
+		if day.IsZero() {
+			return text, bad, settled
+		}
+		s.lastText, s.lastDay = append(s.lastText[:0], text...), day.AppendFormat(s.lastDay[:0], time.DateOnly)
+	}
+	*room = append((*room)[:0], s.lastDay...)
+	return *room, nil, true
+}
+
+func (s *dateSpelling) read(text []byte, row int64) (day time.Time, bad *feed.Unreadable, settled bool) {
+	if s.serial != nil {
+		if day, ok := s.serial(text); ok {
+			return day, nil, true
+		}
+	}
+	if s.masks != nil {
+		day, bad = ReadDate(s.masks, text)
+		return day, bad, true
+	}
+	parts := numericDate.FindSubmatch(text)
+	if parts == nil {
+		if parts = wordyDate.FindSubmatch(text); parts != nil {
+			day, _ = ReadDate(namedMonths, parts[1]) // Type.Parse knows more spellings, and words the refusal
+		}
+		return day, nil, true
+	}
+	var ways readings
+	days := make([]time.Time, len(dateOrders))
+	for i, order := range dateOrders {
+		var err error
+		if days[i], err = order.Parse(string(parts[1])); err == nil {
+			ways |= 1 << i
+		}
+	}
+	if ways == 0 {
+		return day, &feed.Unreadable{ORA: feed.ORABadDate, Cause: problem.Quote(text) + " is not a date in any order"}, true
+	}
+	s.learn(ways, text, row)
+	if day, settled = agreed(days, ways); !settled {
+		s.ask(text, row)
+		day, settled = agreed(days, s.possible)
+	}
+	return day, nil, settled
+}
+
+// agreed returns the day that all the ways give, if they give the same one.
+func agreed(days []time.Time, ways readings) (day time.Time, ok bool) {
+	for i, other := range days {
+		if ways&(1<<i) == 0 {
+			continue
+		}
+		if ok && !other.Equal(day) {
+			return time.Time{}, false
+		}
+		day, ok = other, true
+	}
+	return day, ok
+}
+
+// ReadDate reads a date by the first mask that fits it.
+func ReadDate(masks []*datemask.Mask, text []byte) (time.Time, *feed.Unreadable) {
+	for _, mask := range masks {
+		if day, err := mask.Parse(string(text)); err == nil {
+			return day, nil
+		}
+	}
+	return time.Time{}, &feed.Unreadable{ORA: feed.ORABadDate, Cause: problem.Quote(text) + " is not a date of the form " + problem.Quote(masks[0].String())}
+}

@@ -1,0 +1,140 @@
+package decode
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"backroom/internal/problem"
+)
+
+// headerSearch is how many lines that are not empty may stand above the header.
+const headerSearch = 30
+
+// headerFinder is shown a file's first records, until one is its header.
+type headerFinder struct {
+	mapping *Mapping
+	seen    int
+	best    []string // the likeliest header so far, to say what is wrong with it
+	score   int
+}
+
+// known counts the cells that name a column or a field of the layout.
+func (h *headerFinder) known(cells [][]byte) (n int) {
+	for _, cell := range cells {
+		if _, ok := h.mapping.fieldFor(string(cell)); ok && len(cell) > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// isHeader wants two known names, since a title such as "Store: 12" has one.
+func (h *headerFinder) isHeader(cells [][]byte) bool {
+	if isBlank(cells) {
+		return false
+	}
+	h.seen++
+	known := h.known(cells)
+	if score := 1000*known + len(cells); score > h.score || known > 1 {
+		h.score, h.best = score, h.best[:0]
+		for _, cell := range cells {
+			h.best = append(h.best, string(cell))
+		}
+	}
+	// When set gives the other columns, one may be all that the file has to give.
+	return known > 1 || known == 1 && slices.ContainsFunc(cells, func(cell []byte) bool {
+		field, _ := h.mapping.fieldFor(string(cell))
+		return len(h.mapping.mapped) == 1 && len(h.mapping.fields[field]) > 0
+	}) || known == 1 && len(cells) == 1 && slices.ContainsFunc(h.mapping.constants, func(c []byte) bool { return c != nil })
+}
+
+func (h *headerFinder) gaveUp() bool { return h.seen > headerSearch }
+
+// missing explains a file in which no header was found.
+func (h *headerFinder) missing() error {
+	line := strings.Join(h.best, ", ")
+	switch {
+	case h.seen == 0:
+		return problem.New(problem.BadRequest, "the file is empty")
+	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
+		return problem.New(problem.BadRequest, "the file is not UTF-8 text; name its encoding with encoding (--encoding)")
+	}
+	advice := "a header names two columns or more"
+	if _, err := h.mapping.bind(h.best); err != nil {
+		advice = err.Error()
+	}
+	return problem.New(problem.BadRequest, "no header of %s was found; the likeliest line is %s: %s", h.mapping.feed.Table, problem.Quote(line), advice)
+}
+
+// fieldFor returns the known field that a header cell spells: Tran Date and TranDate are tran_date.
+func (m *Mapping) fieldFor(cell string) (string, bool) {
+	if _, ok := m.fields[fold(cell)]; ok {
+		return fold(cell), true
+	}
+	wanted := squeeze(cell)
+	for _, field := range slices.Sorted(maps.Keys(m.fields)) {
+		if wanted != "" && squeeze(field) == wanted {
+			return field, true
+		}
+	}
+	for _, column := range m.feed.AllColumns() {
+		if squeeze(column.Name) == wanted {
+			return column.Name, true
+		}
+	}
+	return cell, false
+}
+
+func squeeze(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// binding says that a cell of each record fills a column.
+type binding struct{ cell, column int }
+
+// nameless is the column of a cell that has no header, and so must be empty.
+const nameless = -1
+
+func (m *Mapping) bind(header []string) ([]binding, error) {
+	var bindings []binding
+	filledBy := map[int]string{}
+	for i, cell := range header {
+		field, known := m.fieldFor(cell)
+		if !known && fold(cell) == "" && !m.dropUnknown {
+			bindings = append(bindings, binding{i, nameless})
+			continue
+		}
+		columns, unknown := m.columnsOf(field)
+		if unknown != nil {
+			return nil, problem.New(problem.BadRequest, "header, field %d: %s", i+1, unknown).At(0, cell)
+		}
+		for _, column := range columns {
+			if earlier, twice := filledBy[column]; twice {
+				return nil, problem.New(problem.BadRequest, "header: %s and %s both fill column %s",
+					problem.Quote(earlier), problem.Quote(cell), m.columns[column].Name).At(0, cell)
+			}
+			filledBy[column], bindings = cell, append(bindings, binding{i, column})
+		}
+	}
+	for _, column := range slices.Sorted(maps.Keys(m.mapped)) {
+		if _, filled := filledBy[column]; !filled {
+			return nil, problem.New(problem.BadRequest, "map: the header has no field %s for column %s; the nearest is %s",
+				problem.Quote(m.mapped[column]), m.columns[column].Name, problem.Quote(problem.Nearest(m.mapped[column], header)))
+		}
+	}
+	return bindings, nil
+}
+
+func isBlank(cells [][]byte) bool {
+	// Some DOS programs still end a file with Ctrl-Z.
+	return !slices.ContainsFunc(cells, func(cell []byte) bool { return len(cell) > 0 && !bytes.Equal(cell, []byte{0x1a}) })
+}

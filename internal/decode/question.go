@@ -1,0 +1,53 @@
+package decode
+
+import (
+	"fmt"
+
+	"backroom/internal/problem"
+)
+
+// readings is a set of ways to read a file's dates, or its numbers.
+type readings uint8
+
+// question is which way a file is meant. Each value rules out the ways that cannot read it.
+type question struct {
+	possible readings
+	asked    witness // the first value that needed the answer
+	narrowed witness // the last value that ruled some ways out, but not all
+	opposed  witness // the value that ruled out the rest
+	doubt    string  // what the ways are
+	advice   string
+}
+
+type witness struct {
+	row  int64
+	text string
+}
+
+func (w witness) String() string { return fmt.Sprintf("%s in row %d", problem.Quote(w.text), w.row) }
+
+// learn takes the ways that can read a value.
+func (q *question) learn(ways readings, text []byte, row int64) {
+	switch left := q.possible & ways; {
+	case left == q.possible:
+	case left == 0:
+		q.possible, q.opposed = 0, witness{row, string(text)}
+	default:
+		q.possible, q.narrowed = left, witness{row, string(text)}
+	}
+}
+
+// ask notes a value whose meaning depends on the answer.
+func (q *question) ask(text []byte, row int64) {
+	if q.asked.row == 0 {
+		q.asked = witness{row, string(text)}
+	}
+}
+
+func (q *question) unsettled() error {
+	why := "nothing else in the file settles it"
+	if q.possible == 0 && q.narrowed.row > 0 {
+		why = fmt.Sprintf("the file has both %s and %s", q.narrowed, q.opposed)
+	}
+	return problem.New(problem.BadRequest, "%s %s, and %s, so nothing was staged; %s", q.asked, q.doubt, why, q.advice).At(q.asked.row, "")
+}

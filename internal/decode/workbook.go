@@ -1,0 +1,220 @@
+package decode
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+
+	"backroom/internal/feed"
+	"backroom/internal/problem"
+)
+
+const (
+	// Sheets and shared strings past this size are unpacked to disk.
+	sheetInMemory = 2 << 20
+	// Everything else, such as styles and pictures, is held in memory.
+	workbookInMemory = 32 << 20
+)
+
+func brokenWorkbook(err error) error {
+	return problem.New(problem.BadRequest, "the file is a zip archive but not a readable .xlsx workbook: %v", err)
+}
+
+func (f *File) readWorkbook(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) error {
+	file, err := os.CreateTemp(f.TempDir, "backroom-workbook-")
+	if err != nil {
+		return fmt.Errorf("keep a workbook (--spool-dir): %w", err)
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	size, err := io.Copy(file, body)
+	if err != nil {
+		return err
+	}
+	if err := f.checkUnzippedSize(file, size); err != nil {
+		return err
+	}
+	book, err := excelize.OpenFile(file.Name(), excelize.Options{UnzipSizeLimit: max(f.MaxUnzipped, sheetInMemory), UnzipXMLSizeLimit: sheetInMemory, TmpDir: f.TempDir})
+	if book != nil {
+		defer book.Close()
+	}
+	if err != nil {
+		return brokenWorkbook(err)
+	}
+	name, err := f.chooseSheet(book, m)
+	if err != nil {
+		return err
+	}
+	return f.readSheet(book, name, m, maxRowBytes, sink)
+}
+
+// checkUnzippedSize can trust the stated sizes, because archive/zip fails a part that outgrows its own.
+func (f *File) checkUnzippedSize(file *os.File, size int64) error {
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return brokenWorkbook(err)
+	}
+	var all, inMemory uint64
+	for _, part := range archive.File {
+		size, name := min(part.UncompressedSize64, 1<<40), strings.ToLower(part.Name)
+		if all += size; size <= sheetInMemory || !strings.HasPrefix(name, "xl/worksheets/sheet") && name != "xl/sharedstrings.xml" {
+			inMemory += size
+		}
+	}
+	switch {
+	case all > uint64(f.MaxUnzipped):
+		return problem.New(problem.TooLarge, "the workbook unpacks to more than the limit of %d bytes (--max-body-bytes)", f.MaxUnzipped)
+	case inMemory > workbookInMemory:
+		return problem.New(problem.TooLarge, "the workbook has over %d bytes of pictures, styles and small sheets; save the one sheet by itself", workbookInMemory)
+	}
+	return nil
+}
+
+// chooseSheet never picks among sheets that could each be meant: the others' rows would be lost unnoticed.
+func (f *File) chooseSheet(book *excelize.File, m *Mapping) (string, error) {
+	var fitting []string
+	var firstFailure error
+	for _, name := range book.GetSheetList() {
+		if f.Sheet != "" {
+			if strings.EqualFold(name, f.Sheet) {
+				return name, nil
+			}
+			continue
+		}
+		if visible, _ := book.GetSheetVisible(name); !visible {
+			continue
+		}
+		s, err := openSheet(book, name, m)
+		if err == nil {
+			fitting = append(fitting, name)
+		}
+		s.close()
+		firstFailure = cmp.Or(firstFailure, err)
+	}
+	switch {
+	case len(fitting) == 1:
+		return fitting[0], nil
+	case len(fitting) > 1:
+		return "", problem.New(problem.BadRequest, "sheets %q all have columns of %s; choose one with sheet (--sheet)", fitting, m.feed.Table)
+	}
+	return "", cmp.Or(firstFailure, error(problem.New(problem.BadRequest, "set sheet (--sheet) to one of the workbook's sheets: %q", book.GetSheetList())))
+}
+
+// sheet reads each row twice over: as it is stored, and as it is shown.
+type sheet struct {
+	stored, shown *excelize.Rows
+	header        []string
+}
+
+// openSheet reads as far as the header. The sheet must be closed even after an error.
+func openSheet(book *excelize.File, name string, m *Mapping) (s *sheet, err error) {
+	s = &sheet{}
+	if s.stored, err = book.Rows(name); err == nil {
+		s.shown, err = book.Rows(name)
+	}
+	if err != nil {
+		return s, brokenWorkbook(err)
+	}
+	finder := headerFinder{mapping: m}
+	for !finder.gaveUp() && s.next() {
+		cells, _, err := s.cells()
+		if err != nil {
+			return s, err
+		}
+		if finder.isHeader(cells) {
+			s.header = finder.best
+			return s, nil
+		}
+	}
+	return s, finder.missing()
+}
+
+func (s *sheet) next() bool { return s.stored.Next() && s.shown.Next() }
+
+func (s *sheet) cells() (stored [][]byte, shown []string, err error) {
+	values, err := s.stored.Columns(excelize.Options{RawCellValue: true})
+	if err == nil {
+		shown, err = s.shown.Columns()
+	}
+	if err != nil {
+		return nil, nil, brokenWorkbook(err)
+	}
+	for _, value := range values {
+		stored = append(stored, []byte(strings.TrimSpace(value)))
+	}
+	return stored, shown, nil
+}
+
+func (s *sheet) close() {
+	for _, rows := range []*excelize.Rows{s.stored, s.shown} {
+		if rows != nil {
+			_ = rows.Close() // only read from
+		}
+	}
+}
+
+var (
+	paddedCode = regexp.MustCompile(`^0\d+$`)
+	// Five digits are the years 1927 to 2173. A shorter number is more likely a slip than a date.
+	serialDate = regexp.MustCompile(`^([1-9]\d{4})(\.\d+)?$`)
+)
+
+func (f *File) readSheet(book *excelize.File, name string, m *Mapping, maxRowBytes int, sink Sink) error {
+	s, err := openSheet(book, name, m)
+	defer s.close()
+	if err != nil {
+		return err
+	}
+	properties, err := book.GetWorkbookProps()
+	if err != nil {
+		return brokenWorkbook(err)
+	}
+	t, err := f.newTable(m, append(s.header, ""), sink) // notes beside the table need a header too
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	t.numbers.inWorkbook = true
+	t.dates.serial = func(text []byte) (time.Time, bool) {
+		parts := serialDate.FindSubmatch(text)
+		if parts == nil {
+			return time.Time{}, false
+		}
+		days, _ := strconv.Atoi(string(parts[1]))
+		day, err := excelize.ExcelDateToTime(float64(days), properties.Date1904 != nil && *properties.Date1904)
+		return day, err == nil
+	}
+	for s.next() {
+		cells, shown, err := s.cells()
+		if err != nil {
+			return err
+		}
+		for _, b := range t.bindings {
+			// The number 123 in the format 00000 is the code 00123.
+			if b.column != nameless && m.columns[b.column].Type.Kind == feed.KindText && b.cell < min(len(cells), len(shown)) &&
+				paddedCode.MatchString(shown[b.cell]) && strings.TrimLeft(shown[b.cell], "0") == string(cells[b.cell]) {
+				cells[b.cell] = []byte(shown[b.cell])
+			}
+		}
+		raw := bytes.Join(cells, []byte("\t"))
+		if len(raw) > maxRowBytes {
+			return rowTooLong(t.seen+1, maxRowBytes)
+		}
+		if err := t.add(raw, cells, ""); err != nil {
+			return err
+		}
+	}
+	if err := s.stored.Error(); err != nil {
+		return brokenWorkbook(err)
+	}
+	return t.finish()
+}

@@ -1,0 +1,163 @@
+package httpapi
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/language"
+	textmessage "golang.org/x/text/message"
+
+	"backroom/internal/decode"
+	"backroom/internal/problem"
+	"backroom/internal/report"
+	"backroom/internal/stage"
+)
+
+func (a *API) batchload(c *call, table *report.Collection) error {
+	request, mediaType, err := a.loadRequest(c, table)
+	if err != nil {
+		return err
+	}
+	limits := a.Stager.Limits()
+	asked, err := readBatchloadParams(c.params, limits)
+	if err != nil {
+		return err
+	}
+	if asked.options.Replace && c.client.MayOperate() != nil {
+		return c.client.Forbid("empty " + table.Name + ", which takes the operator role")
+	}
+	if request.Body, err = gunzipped(request.Body); err != nil {
+		return err
+	}
+	if strings.Contains(strings.ToLower(c.request.Header.Get("Content-Type")), "charset=") {
+		asked.file.Encoding = nil // the body is UTF-8 by now
+	}
+	asked.file.IsDelimited = strings.HasSuffix(mediaType, "csv")
+	request.Format, request.FileOptions = asked.file.Read, asked.options
+	request.Target = "batchload?" + c.params.without().Encode()
+	switch {
+	case mediaType == decode.PreparedType:
+		request.Format, request.Layout = decode.Prepared, decode.Layout{} // a saved layout is for the sender's other files
+	case strings.HasPrefix(mediaType, "multipart/"):
+		return problem.New(problem.UnsupportedMediaType, "send the file as the body itself, as curl --data-binary does, not as a form")
+	}
+
+	if asked.handBack {
+		return a.Stager.StageAndHandBack(c.context(), request, func(receipt *stage.Receipt, err error, refusals iter.Seq2[problem.RowError, error]) error {
+			return a.sendEveryRefusal(c, receipt, err, refusals)
+		})
+	}
+	receipt, err := a.Stager.Stage(c.context(), request)
+	if err != nil {
+		return err
+	}
+	a.pointToLoad(c, receipt)
+	if strings.Contains(strings.ToLower(c.request.Header.Get("Accept")), jsonType) {
+		c.sendValue(http.StatusOK, jsonType, receipt)
+		return nil
+	}
+	text, contentType := loadReport(receipt), "text/plain"
+	if asked.replyEncoding != nil {
+		if text, err = encoding.ReplaceUnsupported(asked.replyEncoding.NewEncoder()).Bytes(text); err != nil {
+			return err
+		}
+	}
+	c.send(http.StatusOK, contentType, text)
+	return nil
+}
+
+// gunzipped unpacks a .gz file that was sent as it is, with no header to say so.
+func gunzipped(body io.Reader) (io.Reader, error) {
+	start, body, err := decode.Peek(body, 2)
+	if err == nil && string(start) == "\x1f\x8b" {
+		body, err = gzip.NewReader(body)
+	}
+	if err != nil {
+		return nil, problem.New(problem.BadRequest, "the start of the body cannot be read: %v", err)
+	}
+	return body, nil
+}
+
+func (a *API) pointToLoad(c *call, receipt *stage.Receipt) {
+	if receipt.Replayed {
+		c.Header().Set("Idempotent-Replayed", "true")
+	}
+	if receipt.LoadID != 0 && receipt.Row == nil {
+		c.Header()["Location"] = []string{a.baseURL(c) + "/loads/" + strconv.FormatInt(receipt.LoadID, 10)}
+	}
+}
+
+// loadReport is the receipt as ORDS words it. Clients search it for #ERROR.
+func loadReport(r *stage.Receipt) []byte {
+	var text bytes.Buffer
+	for _, e := range r.Errors {
+		fmt.Fprintf(&text, "#ERROR Row %d: %s\n", e.Row, e.Message)
+	}
+	if unlisted := r.RowsRefused - int64(len(r.Errors)); unlisted > 0 {
+		fmt.Fprintf(&text, "#ERROR %d more rows are not listed here\n", unlisted)
+	}
+	grouped := textmessage.NewPrinter(language.English)
+	text.WriteString(grouped.Sprintf("#INFO Number of rows processed: %d\n#INFO Number of rows in error: %d\n", r.RowsReceived, r.RowsRefused))
+	if r.LoadID == 0 {
+		text.WriteString("#INFO No rows committed\n")
+	} else {
+		text.WriteString(grouped.Sprintf("#INFO Last row processed in final committed batch: %d\n", r.RowsReceived))
+	}
+	if r.RowsRefused > 0 {
+		text.WriteString("WARNING: Processed with errors\n")
+	} else {
+		text.WriteString("SUCCESS: Processed without errors\n")
+	}
+	return text.Bytes()
+}
+
+// sendEveryRefusal sends the receipt, or the 422, with no limit on its errors, which come last.
+func (a *API) sendEveryRefusal(c *call, receipt *stage.Receipt, err error, refusals iter.Seq2[problem.RowError, error]) error {
+	var reply any
+	status, contentType := http.StatusOK, jsonType
+	if p, _ := errors.AsType[*problem.Problem](err); p != nil && len(p.Rows) > 0 {
+		refusal := a.refusal(c, err)
+		refusal.Errors = nil
+		reply, status, contentType = refusal, refusal.Status, problemType
+	} else if err != nil {
+		return err
+	} else {
+		a.pointToLoad(c, receipt)
+		receipt.Errors = nil
+		reply = receipt
+	}
+	head, err := json.Marshal(reply, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	c.Header().Set("Content-Type", contentType)
+	c.WriteHeader(status)
+	out, control := bufio.NewWriter(c), http.NewResponseController(c.ResponseWriter)
+	fmt.Fprintf(out, `%s,"errors":[`, bytes.TrimSuffix(head[:len(head)-1], []byte(`,"errors":[]`)))
+	separator := ""
+	for refusal, err := range refusals {
+		_ = control.SetWriteDeadline(time.Now().Add(stallLimit)) // unsupported only in process, where nothing stalls
+		fmt.Fprint(out, separator)
+		if err != nil || json.MarshalWrite(out, refusal, jsontext.AllowInvalidUTF8(true)) != nil {
+			a.Log.Warn("the list of refused rows was cut off", "error", err)
+			return nil //nolint:nilerr // the status has gone; JSON that does not end tells the client
+		}
+		separator = ","
+	}
+	fmt.Fprint(out, "]}")
+	_ = out.Flush() // fails only if the client has gone
+	_ = control.SetWriteDeadline(time.Time{})
+	return nil
+}

@@ -1,0 +1,132 @@
+package sqlldr
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"backroom/internal/feed"
+	"backroom/internal/problem"
+)
+
+// logFile has the lines of SQL*Loader's log that scripts parse.
+type logFile struct {
+	out   io.Writer // keeps its first error, for outputs.close
+	table string
+}
+
+// oneLine keeps a user's text from passing for a line of the log.
+func oneLine(text string) string {
+	if strings.IndexFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) < 0 {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+func (j *Job) openLog(inputs []openInput) (*logFile, error) {
+	if err := j.outputs.check(j.LogFile); err != nil {
+		return nil, err
+	}
+	out, err := j.outputs.writer(j.LogFile)
+	if err != nil {
+		return nil, err
+	}
+	l := &logFile{out: out, table: strings.ToUpper(j.Table)}
+	fmt.Fprintf(out, "Backroom load on %s\n\nControl File:   %s\n", j.started.Format(time.ANSIC), oneLine(j.Path))
+	for _, in := range inputs {
+		fmt.Fprintf(out, "Data File:      %s\n  Bad File:     %s\n  Discard File: %s\n", oneLine(in.path), oneLine(in.bad), oneLine(cmp.Or(in.discard, "none specified")))
+	}
+	limit := func(n int64) string { return strings.Replace(strconv.FormatInt(n, 10), "-1", "ALL", 1) }
+	fmt.Fprintf(out, "\nNumber to load: %s\nNumber to skip: %d\nErrors allowed: %s\n", limit(j.limit), j.skip, limit(j.errors))
+	if len(j.tuning) > 0 {
+		fmt.Fprintf(out, "No effect, since a data file commits whole: %s\n", strings.Join(j.tuning, ", "))
+	}
+	if j.DryRun {
+		fmt.Fprintln(out, "This is a dry run: nothing is staged.")
+	}
+	fmt.Fprintf(out, "\nTable %s\nInsert option in effect for this table: %s\n\n", l.table, strings.Replace(j.method, "INSERT", "APPEND", 1))
+	fields := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(fields, "Column Name\tPosition\tLen\tTerm\tDatatype")
+	for _, f := range j.fields {
+		position, length := "NEXT", "*"
+		if f.start > 0 {
+			position = strconv.Itoa(f.start)
+		}
+		if size := cmp.Or(max(f.end-f.start+1, 0)*min(f.end, 1), f.size); size > 0 {
+			length = strconv.Itoa(size)
+		}
+		if f.source != fromRecord {
+			position, length = "", ""
+		}
+		datatype := [...]string{f.datatype, "CONSTANT", "SYSDATE", "RECNUM", "SEQUENCE"}[f.source]
+		fmt.Fprintf(fields, "%s\t%s\t%s\t%s\t%s\n", strings.ToUpper(f.name), position, length, oneLine(string(f.terminator)), datatype)
+	}
+	fmt.Fprintln(fields)
+	return l, fields.Flush()
+}
+
+func (l *logFile) rejected(r *records, refusal problem.RowError) {
+	column, reasons := refusal.Column, []string{refusal.Message}
+	for _, ora := range []string{feed.ORAInvalidNumber, feed.ORATooPrecise, feed.ORATooLong, feed.ORABadDate, feed.ORABadText, "ORA-00001: unique constraint violated"} {
+		if code, _, _ := strings.Cut(ora, ":"); strings.HasSuffix(refusal.Message, " ("+code+")") {
+			reasons = []string{ora, strings.TrimSuffix(refusal.Message, " ("+code+")")}
+		}
+	}
+	if r.fault != nil {
+		if column = r.fault.Column; r.fault.ORA == oraRecord {
+			reasons = []string{r.fault.Cause}
+		}
+	}
+	if column != "" {
+		column = ", column " + strings.ToUpper(column)
+	}
+	fmt.Fprintf(l.out, "Record %d: Rejected - Error on table %s%s.\n", r.number(), l.table, oneLine(column))
+	for _, reason := range reasons {
+		fmt.Fprintln(l.out, oneLine(reason))
+	}
+	fmt.Fprintln(l.out)
+}
+
+func (l *logFile) discarded(r *records) {
+	why := "all columns null"
+	if !r.holds(r.when) {
+		why = "failed all WHEN clauses"
+	}
+	fmt.Fprintf(l.out, "Record %d: Discarded - %s.\n", r.number(), why)
+}
+
+func (l *logFile) staged(path string, receipt Sent, listed int64) {
+	fmt.Fprintf(l.out, "%s is load %d.\n", oneLine(path), receipt.LoadID)
+	if receipt.Replayed {
+		fmt.Fprintln(l.out, "It was staged by an earlier run with the same key, and not again.")
+	}
+	if listed < receipt.Refused {
+		fmt.Fprintf(l.out, "%d rejected records are not in the bad file; rms.archived_row has them.\n", receipt.Refused-listed)
+	}
+}
+
+func (l *logFile) summary(j *Job, err error) {
+	if j.Discontinued != "" {
+		fmt.Fprintf(l.out, "Load discontinued: %s\nCorrect that data file and load all of it again, not only its bad file.\n", oneLine(j.Discontinued))
+	} else if err != nil {
+		fmt.Fprintf(l.out, "Load failed: %s\n", oneLine(err.Error()))
+	}
+	fmt.Fprintf(l.out, "\nTable %s:\n", l.table)
+	for i, n := range []int64{j.Loaded, j.Rejected, j.failedWhen, j.allNull} {
+		noun := "Rows"
+		if n == 1 {
+			noun = "Row"
+		}
+		fmt.Fprintf(l.out, "  %d %s %s.\n", n, noun, [...]string{"successfully loaded", "not loaded due to data errors",
+			"not loaded because all WHEN clauses were failed", "not loaded because all fields were null"}[i])
+	}
+	fmt.Fprintln(l.out)
+	for i, n := range []int64{j.skipped, j.read, j.Rejected, j.Discarded} {
+		fmt.Fprintf(l.out, "Total logical records %-10s %9d\n", [...]string{"skipped:", "read:", "rejected:", "discarded:"}[i], n)
+	}
+	fmt.Fprintf(l.out, "\nElapsed time was: %s\n", time.Since(j.started).Round(time.Millisecond))
+}
