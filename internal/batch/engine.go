@@ -38,6 +38,7 @@ const lookEvery = 250 * time.Millisecond
 type Engine struct {
 	control  *pgxpool.Pool // short statements only
 	workers  *pgxpool.Pool
+	spare    *pgxpool.Pool
 	programs []Program
 	settings Settings
 	log      *slog.Logger
@@ -61,14 +62,25 @@ func NewEngine(databaseURL string, control *pgxpool.Pool, programs []Program, se
 	if err != nil {
 		return nil, err
 	}
+	// A thread waits for its read ahead, and must not be silent for long.
+	spare, err := postgres.NewPool(databaseURL, "batch reader", (settings.Workers+1)/2, postgres.Settings{
+		"enable_seqscan": "off", "lock_timeout": "100ms",
+	})
+	if err != nil {
+		workers.Close()
+		return nil, err
+	}
 	return &Engine{
-		control: control, workers: workers, programs: programs, settings: settings, log: log,
+		control: control, workers: workers, spare: spare, programs: programs, settings: settings, log: log,
 		wake: make(chan struct{}, 1), steps: map[stepID]*step{}, ended: make(chan struct{}),
 	}, nil
 }
 
 // Close frees the workers' connections. Run must have returned.
-func (e *Engine) Close() { e.workers.Close() }
+func (e *Engine) Close() {
+	e.workers.Close()
+	e.spare.Close()
+}
 
 // Scope limits what a process works on. The zero value is everything.
 type Scope struct {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"backroom/internal/postgres"
 )
@@ -50,7 +51,8 @@ type Run struct {
 	BatchID   int64
 	Threads   int
 	ChunkRows int
-	ArrivedBy *time.Time // rows staged after this are left for a later run
+	Spare     *pgxpool.Pool // for reading ahead by address or key, outside the chunk's transaction
+	ArrivedBy *time.Time    // rows staged after this are left for a later run
 }
 
 // Share is the range From <= value < Before of a program's partition column. Nil is unbounded.

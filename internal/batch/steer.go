@@ -13,7 +13,7 @@ import (
 // steer does whichever of a batch's single-threaded steps is due: planning
 // before the threads, or consolidation and the verdict after them.
 func (s *step) steer(ctx context.Context) error {
-	run := Run{BatchID: s.batchID, ChunkRows: s.engine.settings.ChunkRows}
+	run := s.newRun()
 	var planned, threadsOpen bool
 	var failure *string
 	err := s.conn.QueryRow(ctx, `

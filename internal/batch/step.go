@@ -46,6 +46,10 @@ func (s *step) log() *slog.Logger {
 	return s.engine.log.With("batch_id", s.batchID, "program", s.program.Name(), "thread", s.thread)
 }
 
+func (s *step) newRun() Run {
+	return Run{BatchID: s.batchID, ChunkRows: s.engine.settings.ChunkRows, Spare: s.engine.spare}
+}
+
 func (s *step) run(ctx context.Context) error {
 	pooled, err := s.engine.workers.Acquire(ctx)
 	if err != nil {
@@ -140,7 +144,7 @@ func (s *step) failed(ctx context.Context, err error) bool {
 }
 
 func (s *step) runThread(ctx context.Context) error {
-	run := Run{BatchID: s.batchID, ChunkRows: s.engine.settings.ChunkRows}
+	run := s.newRun()
 	var share Share
 	var starts int
 	// FOR SHARE orders this against a cancel, which then sees the thread as started.

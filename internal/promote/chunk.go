@@ -1,11 +1,9 @@
 package promote
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -21,19 +19,12 @@ type Chunk struct {
 	Feed    *feed.Feed
 	BatchID int64
 
-	columns    []string // id, load_id, create_datetime, then the business columns
-	fields     []byte   // of all the rows
+	columns    []string
+	fields     []byte // of all the rows
 	rows       []rowRef
 	rejected   []byte // COPY rows
 	byCode     map[string]int64
 	superseded *supersession
-}
-
-const ownColumns = 3
-
-type rowRef struct {
-	location, id int64
-	start, end   int32
 }
 
 // Row is one row of a chunk. Its cells are valid until the chunk ends.
@@ -45,8 +36,7 @@ type Row struct {
 }
 
 func newChunk(f *feed.Feed, batchID int64) *Chunk {
-	columns := append([]string{f.ID, "load_id", "create_datetime"}, feed.Names(f.Columns)...)
-	return &Chunk{Feed: f, BatchID: batchID, columns: columns, byCode: map[string]int64{}}
+	return &Chunk{Feed: f, BatchID: batchID, columns: takenColumns(f), byCode: map[string]int64{}}
 }
 
 // Len is the number of rows.
@@ -66,53 +56,9 @@ func (c *Chunk) Rows(yield func(int, *Row) bool) {
 	}
 }
 
-// take deletes a stretch of the worklist from staging, and holds its rows.
-func (c *Chunk) take(ctx context.Context, tx pgx.Tx, list *worklist, s stretch) error {
-	c.Tx, c.fields, c.rows, c.rejected, c.superseded = tx, c.fields[:0], c.rows[:0], c.rejected[:0], nil
+func (c *Chunk) begin(tx pgx.Tx, taken *stagedRows) {
+	c.Tx, c.fields, c.rows, c.rejected, c.superseded = tx, taken.fields, taken.refs, c.rejected[:0], nil
 	clear(c.byCode)
-	if _, err := tx.Exec(ctx, byAddressOrKey); err != nil {
-		return err
-	}
-	tids := &pgbin.Array{Of: pgbin.TIDType, Fields: make([]byte, 0, s.rows()*(4+tidSize))}
-	for tid := range slices.Chunk(s.tids, tidSize) {
-		tids.Add(tid)
-	}
-	location, strayed := chunkLocation(c.Feed), false
-	hold := func(cells [][]byte) {
-		ref := rowRef{id: pgbin.Int(cells[0]), start: int32(len(c.fields))}
-		if location >= 0 {
-			ref.location = pgbin.Int(cells[ownColumns+location])
-		}
-		for _, cell := range cells {
-			c.fields = pgbin.AppendCell(c.fields, cell)
-		}
-		ref.end = int32(len(c.fields))
-		c.rows = append(c.rows, ref)
-		strayed = strayed || !s.holds(list.placeOf(ref.location, ref.id))
-	}
-	remove := func(condition string) string {
-		return fmt.Sprintf(`DELETE FROM %s w WHERE %s RETURNING %s`, c.Feed.Waiting(), condition, strings.Join(c.columns, ", "))
-	}
-	// The subquery hides the array from the planner, which would copy and weigh it.
-	if _, err := pgbin.Query(ctx, tx, remove(`ctid = ANY((SELECT $1::tid[])::tid[])`), []*pgbin.Array{tids}, hold); err != nil {
-		return err
-	}
-	if strayed { // an address was vacuumed and given to another row, or a row changed store as we took it
-		return batch.ErrChanged
-	}
-	if len(c.rows) < s.rows() {
-		// Rows were deleted or edited. An edited row has a new address, and must not lose its place in the order.
-		if err := list.rescan(ctx, tx, s, remove, hold); err != nil {
-			return err
-		}
-	}
-	slices.SortFunc(c.rows, func(a, b rowRef) int {
-		if a.location != b.location {
-			return cmp.Compare(a.location, b.location)
-		}
-		return cmp.Compare(a.id, b.id)
-	})
-	return nil
 }
 
 // Reject keeps a row in staging, in state R.

@@ -71,7 +71,7 @@ func (p Parent) hold(ctx context.Context, tx pgx.Tx) error {
 	}
 	var present int64
 	sql := fmt.Sprintf(`SELECT count(*) FROM %s WHERE %s = ANY((SELECT $1::%s[])::%[3]s[])`, p.Table, p.Column, p.Keys.Of.Name)
-	_, err := pgbin.Query(ctx, tx, sql, []*pgbin.Array{p.Keys}, func(cells [][]byte) { present = pgbin.Int(cells[0]) })
+	_, err := pgbin.Query(ctx, tx.Conn(), sql, []*pgbin.Array{p.Keys}, func(cells [][]byte) { present = pgbin.Int(cells[0]) })
 	if err == nil && present != int64(p.Keys.Len) {
 		return batch.ErrChanged
 	}

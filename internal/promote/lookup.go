@@ -46,7 +46,7 @@ type lookup struct {
 
 // query runs a statement whose rows start with something that position turns into the key's.
 func (l *lookup) query(ctx context.Context, sql string, arrays []*pgbin.Array, position func(cell []byte) int) error {
-	_, err := pgbin.Query(ctx, l.tx, sql, arrays, func(cells [][]byte) {
+	_, err := pgbin.Query(ctx, l.tx.Conn(), sql, arrays, func(cells [][]byte) {
 		l.found(position(cells[0]), Version{[tidSize]byte(cells[1]), [4]byte(cells[2])}, cells[3:])
 	})
 	return err

@@ -54,28 +54,22 @@ func (p *Program) HasBacklog(ctx context.Context, db postgres.Querier) (waiting 
 }
 
 func (p *Program) work(run batch.Run, share batch.Share, condition string) batch.Work {
-	list := &worklist{feed: p.Feed, run: run, share: share, condition: condition}
+	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition})
 	chunk := newChunk(p.Feed, run.BatchID)
 	judge := p.NewJudge()
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
-		next, err := list.next(ctx, tx)
+		taken, last, err := taker.take(ctx, tx)
 		if err != nil {
-			return batch.Chunk{}, fmt.Errorf("list the rows of %s: %w", p.Feed.Table, err)
-		}
-		if next.rows() == 0 {
-			return batch.Chunk{Last: true}, nil
-		}
-		if err := chunk.take(ctx, tx, list, next); err != nil {
 			return batch.Chunk{}, fmt.Errorf("take rows from %s: %w", p.Feed.Table, err)
 		}
-		if chunk.Len() == 0 {
-			return batch.Chunk{Last: list.empty()}, nil
+		if chunk.begin(tx, taken); chunk.Len() == 0 {
+			return batch.Chunk{Last: last}, nil
 		}
 		if err := judge(ctx, chunk); err != nil {
 			return batch.Chunk{}, err
 		}
 		done, err := chunk.settle(ctx)
-		done.Last = list.empty()
+		done.Last = last
 		return done, err
 	}
 }

@@ -36,7 +36,7 @@ func (s *supersession) discard(ctx context.Context, chunk *Chunk) error {
 		return err
 	}
 	// Through the parent table, whose trigger archives the rows.
-	_, err = pgbin.Query(ctx, chunk.Tx, fmt.Sprintf(`
+	_, err = pgbin.Query(ctx, chunk.Tx.Conn(), fmt.Sprintf(`
 		DELETE FROM %s WHERE %s = 'R' AND ctid = ANY(ARRAY(
 		    SELECT t.ctid FROM %s AS k (%s), LATERAL (SELECT ctid, %s AS id FROM %s t WHERE %s OFFSET 0) t WHERE t.id < k.promoted_id))`,
 		f.Relation(), f.State, pgbin.Unnest(keys.arrays), strings.Join(keys.names, ", "), f.ID, f.Rejected(),

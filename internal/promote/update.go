@@ -54,7 +54,7 @@ func (u *Update) Apply(ctx context.Context, tx pgx.Tx, table string) error {
 	arrays := append([]*pgbin.Array{&u.tids, &u.xmins}, u.arrays...)
 	sql := fmt.Sprintf(`UPDATE %s t SET %s FROM %s AS k (row_tid, row_xmin, %s) WHERE t.ctid = k.row_tid AND t.xmin = k.row_xmin`,
 		table, pairs("%[1]s = k.%[1]s", ", ", u.names), pgbin.Unnest(arrays), strings.Join(u.names, ", "))
-	updated, err := pgbin.Query(ctx, tx, sql, arrays, nil)
+	updated, err := pgbin.Query(ctx, tx.Conn(), sql, arrays, nil)
 	if err == nil && updated != int64(u.tids.Len) {
 		err = batch.ErrChanged
 	}

@@ -102,8 +102,6 @@ func (l *worklist) next(ctx context.Context, tx pgx.Tx) (stretch, error) {
 	}
 }
 
-func (l *worklist) empty() bool { return l.exhausted && len(l.fetched) == 0 }
-
 // where is the condition for a waiting row, w, to be on the list.
 func (l *worklist) where(args *postgres.Args) string {
 	f, share := l.feed, l.share

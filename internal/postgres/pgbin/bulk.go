@@ -140,8 +140,8 @@ func Elements(array []byte) [][]byte {
 // Query runs a statement whose parameters are all arrays and calls each, if it
 // is not nil, with the cells of every row. The cells are valid only during the
 // call. It returns the number of rows that the statement affected.
-func Query(ctx context.Context, tx pgx.Tx, sql string, arrays []*Array, each func(cells [][]byte)) (int64, error) {
-	result := tx.Conn().PgConn().ExecParams(ctx, sql, Params(arrays), nil, AllBinary, AllBinary)
+func Query(ctx context.Context, conn *pgx.Conn, sql string, arrays []*Array, each func(cells [][]byte)) (int64, error) {
+	result := conn.PgConn().ExecParams(ctx, sql, Params(arrays), nil, AllBinary, AllBinary)
 	for result.NextRow() {
 		each(result.Values())
 	}

@@ -1,0 +1,172 @@
+package promote
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+)
+
+// stagedRows is a copy of some waiting rows.
+type stagedRows struct {
+	stretch
+	fields  []byte // of all the rows, by takenColumns
+	refs    []rowRef
+	writers map[[4]byte]bool // the transactions that wrote them
+}
+
+type rowRef struct {
+	location, id int64
+	start, end   int32
+}
+
+// ownColumns is how many of takenColumns come before the business ones.
+const ownColumns = 3
+
+func takenColumns(f *feed.Feed) []string {
+	return append([]string{f.ID, "load_id", "create_datetime"}, feed.Names(f.Columns)...)
+}
+
+// taker takes a worklist's rows out of staging, a chunk at a time.
+//
+// Reading a row costs twice what deleting it does. So while one chunk is posted,
+// the next is read on a spare connection, and even a single store keeps two cores busy.
+type taker struct {
+	list     *worklist
+	spare    *pgxpool.Pool
+	columns  string
+	location int
+
+	current, ahead *stagedRows
+	readAhead      chan error // nil unless ahead is being read
+}
+
+func newTaker(list *worklist) *taker {
+	return &taker{
+		list: list, spare: list.run.Spare, columns: strings.Join(takenColumns(list.feed), ", "), location: chunkLocation(list.feed),
+		current: &stagedRows{writers: map[[4]byte]bool{}}, ahead: &stagedRows{writers: map[[4]byte]bool{}},
+	}
+}
+
+// take deletes the next chunk in tx, and returns its rows in order of location and id.
+func (t *taker) take(ctx context.Context, tx pgx.Tx) (rows *stagedRows, last bool, err error) {
+	wasRead := false
+	if t.readAhead != nil {
+		// The spare connection is only a help: without it, the rows are read here.
+		wasRead, t.readAhead = <-t.readAhead == nil, nil
+		t.current, t.ahead = t.ahead, t.current
+	} else if t.current.stretch, err = t.list.next(ctx, tx); err != nil || t.current.rows() == 0 {
+		return t.current, true, err
+	}
+	if t.ahead.stretch, err = t.list.next(ctx, tx); err != nil {
+		return nil, false, err
+	}
+	if last = t.ahead.rows() == 0; !last {
+		ahead, done := t.ahead, make(chan error, 1)
+		t.readAhead = done
+		go func() {
+			done <- t.spare.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return t.read(ctx, conn.Conn(), ahead) })
+		}()
+	}
+
+	if _, err := tx.Exec(ctx, byAddressOrKey+`; SAVEPOINT listed`); err != nil {
+		return nil, false, err
+	}
+	if !wasRead {
+		if err := t.read(ctx, tx.Conn(), t.current); err != nil {
+			return nil, false, err
+		}
+	}
+	return t.current, last, t.remove(ctx, tx, t.current)
+}
+
+// atAddresses hides the array from the planner, which would copy and weigh it.
+const atAddresses = `ctid = ANY((SELECT $1::tid[])::tid[])`
+
+func (s *stretch) addresses() *pgbin.Array {
+	tids := &pgbin.Array{Of: pgbin.TIDType, Fields: make([]byte, 0, s.rows()*(4+tidSize))}
+	for tid := range slices.Chunk(s.tids, tidSize) {
+		tids.Add(tid)
+	}
+	return tids
+}
+
+func (t *taker) read(ctx context.Context, conn *pgx.Conn, into *stagedRows) error {
+	into.reset()
+	var lastWriter [4]byte
+	sql := fmt.Sprintf(`SELECT xmin, %s FROM %s WHERE %s`, t.columns, t.list.feed.Waiting(), atAddresses)
+	_, err := pgbin.Query(ctx, conn, sql, []*pgbin.Array{into.addresses()}, func(cells [][]byte) {
+		if writer := [4]byte(cells[0]); writer != lastWriter {
+			into.writers[writer], lastWriter = true, writer
+		}
+		t.hold(into, cells[1:])
+	})
+	into.sort()
+	return err
+}
+
+// remove deletes exactly the rows that were read. Were an address to hold another
+// row by now, or an edit of the same one, it would have another writer: whoever
+// wrote the rows that were read had already committed.
+func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
+	table := t.list.feed.Waiting()
+	writers := &pgbin.Array{Of: pgbin.XIDType}
+	for writer := range rows.writers {
+		writers.Add(writer[:])
+	}
+	sql := fmt.Sprintf(`DELETE FROM %s WHERE %s AND xmin = ANY($2::xid[])`, table, atAddresses)
+	deleted, err := pgbin.Query(ctx, tx.Conn(), sql, []*pgbin.Array{rows.addresses(), writers}, nil)
+	if err != nil {
+		return err
+	}
+	strayed := slices.ContainsFunc(rows.refs, func(r rowRef) bool { return !rows.holds(t.list.placeOf(r.location, r.id)) })
+	if int(deleted) == rows.rows() && len(rows.refs) == rows.rows() && !strayed {
+		_, err = tx.Exec(ctx, `RELEASE listed`)
+		return err
+	}
+
+	// Rows were edited or deleted since they were listed. An edited row has a new address
+	// and must not lose its place in the order, so the whole stretch is taken by a scan.
+	if _, err := tx.Exec(ctx, `ROLLBACK TO listed; RELEASE listed`); err != nil {
+		return err
+	}
+	rows.reset()
+	defer rows.sort()
+	return t.list.rescan(ctx, tx, rows.stretch, func(condition string) string {
+		return fmt.Sprintf(`DELETE FROM %s w WHERE %s RETURNING %s`, table, condition, t.columns)
+	}, func(cells [][]byte) { t.hold(rows, cells) })
+}
+
+func (t *taker) hold(rows *stagedRows, cells [][]byte) {
+	ref := rowRef{id: pgbin.Int(cells[0]), start: int32(len(rows.fields))}
+	if t.location >= 0 {
+		ref.location = pgbin.Int(cells[ownColumns+t.location])
+	}
+	fields := rows.fields
+	for _, cell := range cells {
+		fields = pgbin.AppendCell(fields, cell)
+	}
+	ref.end = int32(len(fields))
+	rows.fields, rows.refs = fields, append(rows.refs, ref)
+}
+
+func (s *stagedRows) reset() {
+	s.fields, s.refs = s.fields[:0], s.refs[:0]
+	clear(s.writers)
+}
+
+func (s *stagedRows) sort() {
+	slices.SortFunc(s.refs, func(a, b rowRef) int {
+		if a.location != b.location {
+			return cmp.Compare(a.location, b.location)
+		}
+		return cmp.Compare(a.id, b.id)
+	})
+}
