@@ -1217,6 +1217,72 @@ type EscapeFormulas = bool
 // Fields defines model for Fields.
 type Fields = []string
 
+// FileBadRows defines model for FileBadRows.
+type FileBadRows = string
+
+// FileBatchRows defines model for FileBatchRows.
+type FileBatchRows = int64
+
+// FileBatchesPerCommit defines model for FileBatchesPerCommit.
+type FileBatchesPerCommit = int64
+
+// FileDateFormat defines model for FileDateFormat.
+type FileDateFormat = string
+
+// FileDecimalMark defines model for FileDecimalMark.
+type FileDecimalMark = string
+
+// FileDelimiter defines model for FileDelimiter.
+type FileDelimiter = string
+
+// FileDryRun defines model for FileDryRun.
+type FileDryRun = bool
+
+// FileEmbeddedRightDouble defines model for FileEmbeddedRightDouble.
+type FileEmbeddedRightDouble = bool
+
+// FileEnclosures defines model for FileEnclosures.
+type FileEnclosures = string
+
+// FileEncoding defines model for FileEncoding.
+type FileEncoding = string
+
+// FileErrors defines model for FileErrors.
+type FileErrors = string
+
+// FileErrorsMax defines model for FileErrorsMax.
+type FileErrorsMax = string
+
+// FileForce defines model for FileForce.
+type FileForce = bool
+
+// FileLineEnd defines model for FileLineEnd.
+type FileLineEnd = string
+
+// FileLineMax defines model for FileLineMax.
+type FileLineMax = string
+
+// FileLocale defines model for FileLocale.
+type FileLocale = string
+
+// FileResponseEncoding defines model for FileResponseEncoding.
+type FileResponseEncoding = string
+
+// FileResponseFormat defines model for FileResponseFormat.
+type FileResponseFormat = string
+
+// FileSheet defines model for FileSheet.
+type FileSheet = string
+
+// FileTimestampFormat defines model for FileTimestampFormat.
+type FileTimestampFormat = string
+
+// FileTimestampTZFormat defines model for FileTimestampTZFormat.
+type FileTimestampTZFormat = string
+
+// FileTruncate defines model for FileTruncate.
+type FileTruncate = string
+
 // Filter defines model for Filter.
 type Filter = string
 
@@ -1431,6 +1497,93 @@ type StageIfItem201JSONResponseBody struct {
 	union json.RawMessage
 }
 
+// BatchloadIfItemParams defines parameters for BatchloadIfItem.
+type BatchloadIfItemParams struct {
+	// Atomic Stage nothing, and reply 422, if any row is unreadable.
+	Atomic *Atomic `form:"atomic,omitempty" json:"atomic,omitempty"`
+
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// DateFormat Oracle mask of the dates, such as `DD/MM/YYYY`.
+	DateFormat *FileDateFormat `form:"dateFormat,omitempty" json:"dateFormat,omitempty"`
+
+	// TimestampFormat A mask that is tried after `dateFormat`.
+	TimestampFormat *FileTimestampFormat `form:"timestampFormat,omitempty" json:"timestampFormat,omitempty"`
+
+	// TimestampTZFormat A mask that is tried after `timestampFormat`.
+	TimestampTZFormat *FileTimestampTZFormat `form:"timestampTZFormat,omitempty" json:"timestampTZFormat,omitempty"`
+
+	// DecimalMark `point` or `comma`.
+	DecimalMark *FileDecimalMark `form:"decimalMark,omitempty" json:"decimalMark,omitempty"`
+
+	// Locale Gives the decimal mark, such as `de-DE`.
+	Locale *FileLocale `form:"locale,omitempty" json:"locale,omitempty"`
+
+	// Delimiter The field separator. By default the header shows it.
+	Delimiter *FileDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Enclosures The quote character, or a left and a right one.
+	Enclosures *FileEnclosures `form:"enclosures,omitempty" json:"enclosures,omitempty"`
+
+	// EmbeddedRightDouble Whether a doubled closing quote is one quote. True by default.
+	EmbeddedRightDouble *FileEmbeddedRightDouble `form:"embeddedRightDouble,omitempty" json:"embeddedRightDouble,omitempty"`
+
+	// LineEnd The record terminator, if it is not a usual line end.
+	LineEnd *FileLineEnd `form:"lineEnd,omitempty" json:"lineEnd,omitempty"`
+
+	// LineMax The most bytes in a record, or `UNLIMITED`.
+	LineMax *FileLineMax `form:"lineMax,omitempty" json:"lineMax,omitempty"`
+
+	// Encoding The file's character set. UTF-8 by default; a byte order mark overrides it.
+	Encoding *FileEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// ResponseEncoding The character set of the text reply.
+	ResponseEncoding *FileResponseEncoding `form:"responseEncoding,omitempty" json:"responseEncoding,omitempty"`
+
+	// Sheet The sheet of a workbook.
+	Sheet *FileSheet `form:"sheet,omitempty" json:"sheet,omitempty"`
+
+	// Errors With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default.
+	Errors *FileErrors `form:"errors,omitempty" json:"errors,omitempty"`
+
+	// ErrorsMax The same as `errors`; the lower one counts.
+	ErrorsMax *FileErrorsMax `form:"errorsMax,omitempty" json:"errorsMax,omitempty"`
+
+	// Truncate `true` deletes the table's other rows in the same transaction. It takes the operator role.
+	Truncate *FileTruncate `form:"truncate,omitempty" json:"truncate,omitempty"`
+
+	// Force Truncate even if the rows would have moved stock.
+	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
+
+	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
+	BadRows *FileBadRows `form:"badRows,omitempty" json:"badRows,omitempty"`
+
+	// BatchRows Has no effect, since a load commits whole.
+	BatchRows *FileBatchRows `form:"batchRows,omitempty" json:"batchRows,omitempty"`
+
+	// BatchesPerCommit Has no effect, since a load commits whole.
+	BatchesPerCommit *FileBatchesPerCommit `form:"batchesPerCommit,omitempty" json:"batchesPerCommit,omitempty"`
+
+	// ResponseFormat `RAW` or `SQL`. Has no effect.
+	ResponseFormat *FileResponseFormat `form:"responseFormat,omitempty" json:"responseFormat,omitempty"`
+
+	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// ContentEncoding `gzip`, if you compressed the body.
+	ContentEncoding *ContentEncoding `json:"Content-Encoding,omitempty"`
+}
+
 // BulkStageIfItemParams defines parameters for BulkStageIfItem.
 type BulkStageIfItemParams struct {
 	// Atomic Stage nothing, and reply 422, if any row is unreadable.
@@ -1580,6 +1733,93 @@ type StageIfItemLocJSONBody1 = []IfItemLocInput
 // StageIfItemLoc201JSONResponseBody defines the 201 response body for StageIfItemLoc for application/json ContentType.
 type StageIfItemLoc201JSONResponseBody struct {
 	union json.RawMessage
+}
+
+// BatchloadIfItemLocParams defines parameters for BatchloadIfItemLoc.
+type BatchloadIfItemLocParams struct {
+	// Atomic Stage nothing, and reply 422, if any row is unreadable.
+	Atomic *Atomic `form:"atomic,omitempty" json:"atomic,omitempty"`
+
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// DateFormat Oracle mask of the dates, such as `DD/MM/YYYY`.
+	DateFormat *FileDateFormat `form:"dateFormat,omitempty" json:"dateFormat,omitempty"`
+
+	// TimestampFormat A mask that is tried after `dateFormat`.
+	TimestampFormat *FileTimestampFormat `form:"timestampFormat,omitempty" json:"timestampFormat,omitempty"`
+
+	// TimestampTZFormat A mask that is tried after `timestampFormat`.
+	TimestampTZFormat *FileTimestampTZFormat `form:"timestampTZFormat,omitempty" json:"timestampTZFormat,omitempty"`
+
+	// DecimalMark `point` or `comma`.
+	DecimalMark *FileDecimalMark `form:"decimalMark,omitempty" json:"decimalMark,omitempty"`
+
+	// Locale Gives the decimal mark, such as `de-DE`.
+	Locale *FileLocale `form:"locale,omitempty" json:"locale,omitempty"`
+
+	// Delimiter The field separator. By default the header shows it.
+	Delimiter *FileDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Enclosures The quote character, or a left and a right one.
+	Enclosures *FileEnclosures `form:"enclosures,omitempty" json:"enclosures,omitempty"`
+
+	// EmbeddedRightDouble Whether a doubled closing quote is one quote. True by default.
+	EmbeddedRightDouble *FileEmbeddedRightDouble `form:"embeddedRightDouble,omitempty" json:"embeddedRightDouble,omitempty"`
+
+	// LineEnd The record terminator, if it is not a usual line end.
+	LineEnd *FileLineEnd `form:"lineEnd,omitempty" json:"lineEnd,omitempty"`
+
+	// LineMax The most bytes in a record, or `UNLIMITED`.
+	LineMax *FileLineMax `form:"lineMax,omitempty" json:"lineMax,omitempty"`
+
+	// Encoding The file's character set. UTF-8 by default; a byte order mark overrides it.
+	Encoding *FileEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// ResponseEncoding The character set of the text reply.
+	ResponseEncoding *FileResponseEncoding `form:"responseEncoding,omitempty" json:"responseEncoding,omitempty"`
+
+	// Sheet The sheet of a workbook.
+	Sheet *FileSheet `form:"sheet,omitempty" json:"sheet,omitempty"`
+
+	// Errors With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default.
+	Errors *FileErrors `form:"errors,omitempty" json:"errors,omitempty"`
+
+	// ErrorsMax The same as `errors`; the lower one counts.
+	ErrorsMax *FileErrorsMax `form:"errorsMax,omitempty" json:"errorsMax,omitempty"`
+
+	// Truncate `true` deletes the table's other rows in the same transaction. It takes the operator role.
+	Truncate *FileTruncate `form:"truncate,omitempty" json:"truncate,omitempty"`
+
+	// Force Truncate even if the rows would have moved stock.
+	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
+
+	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
+	BadRows *FileBadRows `form:"badRows,omitempty" json:"badRows,omitempty"`
+
+	// BatchRows Has no effect, since a load commits whole.
+	BatchRows *FileBatchRows `form:"batchRows,omitempty" json:"batchRows,omitempty"`
+
+	// BatchesPerCommit Has no effect, since a load commits whole.
+	BatchesPerCommit *FileBatchesPerCommit `form:"batchesPerCommit,omitempty" json:"batchesPerCommit,omitempty"`
+
+	// ResponseFormat `RAW` or `SQL`. Has no effect.
+	ResponseFormat *FileResponseFormat `form:"responseFormat,omitempty" json:"responseFormat,omitempty"`
+
+	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// ContentEncoding `gzip`, if you compressed the body.
+	ContentEncoding *ContentEncoding `json:"Content-Encoding,omitempty"`
 }
 
 // BulkStageIfItemLocParams defines parameters for BulkStageIfItemLoc.
@@ -1733,6 +1973,93 @@ type StageIfStore201JSONResponseBody struct {
 	union json.RawMessage
 }
 
+// BatchloadIfStoreParams defines parameters for BatchloadIfStore.
+type BatchloadIfStoreParams struct {
+	// Atomic Stage nothing, and reply 422, if any row is unreadable.
+	Atomic *Atomic `form:"atomic,omitempty" json:"atomic,omitempty"`
+
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// DateFormat Oracle mask of the dates, such as `DD/MM/YYYY`.
+	DateFormat *FileDateFormat `form:"dateFormat,omitempty" json:"dateFormat,omitempty"`
+
+	// TimestampFormat A mask that is tried after `dateFormat`.
+	TimestampFormat *FileTimestampFormat `form:"timestampFormat,omitempty" json:"timestampFormat,omitempty"`
+
+	// TimestampTZFormat A mask that is tried after `timestampFormat`.
+	TimestampTZFormat *FileTimestampTZFormat `form:"timestampTZFormat,omitempty" json:"timestampTZFormat,omitempty"`
+
+	// DecimalMark `point` or `comma`.
+	DecimalMark *FileDecimalMark `form:"decimalMark,omitempty" json:"decimalMark,omitempty"`
+
+	// Locale Gives the decimal mark, such as `de-DE`.
+	Locale *FileLocale `form:"locale,omitempty" json:"locale,omitempty"`
+
+	// Delimiter The field separator. By default the header shows it.
+	Delimiter *FileDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Enclosures The quote character, or a left and a right one.
+	Enclosures *FileEnclosures `form:"enclosures,omitempty" json:"enclosures,omitempty"`
+
+	// EmbeddedRightDouble Whether a doubled closing quote is one quote. True by default.
+	EmbeddedRightDouble *FileEmbeddedRightDouble `form:"embeddedRightDouble,omitempty" json:"embeddedRightDouble,omitempty"`
+
+	// LineEnd The record terminator, if it is not a usual line end.
+	LineEnd *FileLineEnd `form:"lineEnd,omitempty" json:"lineEnd,omitempty"`
+
+	// LineMax The most bytes in a record, or `UNLIMITED`.
+	LineMax *FileLineMax `form:"lineMax,omitempty" json:"lineMax,omitempty"`
+
+	// Encoding The file's character set. UTF-8 by default; a byte order mark overrides it.
+	Encoding *FileEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// ResponseEncoding The character set of the text reply.
+	ResponseEncoding *FileResponseEncoding `form:"responseEncoding,omitempty" json:"responseEncoding,omitempty"`
+
+	// Sheet The sheet of a workbook.
+	Sheet *FileSheet `form:"sheet,omitempty" json:"sheet,omitempty"`
+
+	// Errors With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default.
+	Errors *FileErrors `form:"errors,omitempty" json:"errors,omitempty"`
+
+	// ErrorsMax The same as `errors`; the lower one counts.
+	ErrorsMax *FileErrorsMax `form:"errorsMax,omitempty" json:"errorsMax,omitempty"`
+
+	// Truncate `true` deletes the table's other rows in the same transaction. It takes the operator role.
+	Truncate *FileTruncate `form:"truncate,omitempty" json:"truncate,omitempty"`
+
+	// Force Truncate even if the rows would have moved stock.
+	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
+
+	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
+	BadRows *FileBadRows `form:"badRows,omitempty" json:"badRows,omitempty"`
+
+	// BatchRows Has no effect, since a load commits whole.
+	BatchRows *FileBatchRows `form:"batchRows,omitempty" json:"batchRows,omitempty"`
+
+	// BatchesPerCommit Has no effect, since a load commits whole.
+	BatchesPerCommit *FileBatchesPerCommit `form:"batchesPerCommit,omitempty" json:"batchesPerCommit,omitempty"`
+
+	// ResponseFormat `RAW` or `SQL`. Has no effect.
+	ResponseFormat *FileResponseFormat `form:"responseFormat,omitempty" json:"responseFormat,omitempty"`
+
+	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// ContentEncoding `gzip`, if you compressed the body.
+	ContentEncoding *ContentEncoding `json:"Content-Encoding,omitempty"`
+}
+
 // BulkStageIfStoreParams defines parameters for BulkStageIfStore.
 type BulkStageIfStoreParams struct {
 	// Atomic Stage nothing, and reply 422, if any row is unreadable.
@@ -1882,6 +2209,93 @@ type StageIfTranDataJSONBody1 = []IfTranDataInput
 // StageIfTranData201JSONResponseBody defines the 201 response body for StageIfTranData for application/json ContentType.
 type StageIfTranData201JSONResponseBody struct {
 	union json.RawMessage
+}
+
+// BatchloadIfTranDataParams defines parameters for BatchloadIfTranData.
+type BatchloadIfTranDataParams struct {
+	// Atomic Stage nothing, and reply 422, if any row is unreadable.
+	Atomic *Atomic `form:"atomic,omitempty" json:"atomic,omitempty"`
+
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// DateFormat Oracle mask of the dates, such as `DD/MM/YYYY`.
+	DateFormat *FileDateFormat `form:"dateFormat,omitempty" json:"dateFormat,omitempty"`
+
+	// TimestampFormat A mask that is tried after `dateFormat`.
+	TimestampFormat *FileTimestampFormat `form:"timestampFormat,omitempty" json:"timestampFormat,omitempty"`
+
+	// TimestampTZFormat A mask that is tried after `timestampFormat`.
+	TimestampTZFormat *FileTimestampTZFormat `form:"timestampTZFormat,omitempty" json:"timestampTZFormat,omitempty"`
+
+	// DecimalMark `point` or `comma`.
+	DecimalMark *FileDecimalMark `form:"decimalMark,omitempty" json:"decimalMark,omitempty"`
+
+	// Locale Gives the decimal mark, such as `de-DE`.
+	Locale *FileLocale `form:"locale,omitempty" json:"locale,omitempty"`
+
+	// Delimiter The field separator. By default the header shows it.
+	Delimiter *FileDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Enclosures The quote character, or a left and a right one.
+	Enclosures *FileEnclosures `form:"enclosures,omitempty" json:"enclosures,omitempty"`
+
+	// EmbeddedRightDouble Whether a doubled closing quote is one quote. True by default.
+	EmbeddedRightDouble *FileEmbeddedRightDouble `form:"embeddedRightDouble,omitempty" json:"embeddedRightDouble,omitempty"`
+
+	// LineEnd The record terminator, if it is not a usual line end.
+	LineEnd *FileLineEnd `form:"lineEnd,omitempty" json:"lineEnd,omitempty"`
+
+	// LineMax The most bytes in a record, or `UNLIMITED`.
+	LineMax *FileLineMax `form:"lineMax,omitempty" json:"lineMax,omitempty"`
+
+	// Encoding The file's character set. UTF-8 by default; a byte order mark overrides it.
+	Encoding *FileEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// ResponseEncoding The character set of the text reply.
+	ResponseEncoding *FileResponseEncoding `form:"responseEncoding,omitempty" json:"responseEncoding,omitempty"`
+
+	// Sheet The sheet of a workbook.
+	Sheet *FileSheet `form:"sheet,omitempty" json:"sheet,omitempty"`
+
+	// Errors With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default.
+	Errors *FileErrors `form:"errors,omitempty" json:"errors,omitempty"`
+
+	// ErrorsMax The same as `errors`; the lower one counts.
+	ErrorsMax *FileErrorsMax `form:"errorsMax,omitempty" json:"errorsMax,omitempty"`
+
+	// Truncate `true` deletes the table's other rows in the same transaction. It takes the operator role.
+	Truncate *FileTruncate `form:"truncate,omitempty" json:"truncate,omitempty"`
+
+	// Force Truncate even if the rows would have moved stock.
+	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
+
+	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
+	BadRows *FileBadRows `form:"badRows,omitempty" json:"badRows,omitempty"`
+
+	// BatchRows Has no effect, since a load commits whole.
+	BatchRows *FileBatchRows `form:"batchRows,omitempty" json:"batchRows,omitempty"`
+
+	// BatchesPerCommit Has no effect, since a load commits whole.
+	BatchesPerCommit *FileBatchesPerCommit `form:"batchesPerCommit,omitempty" json:"batchesPerCommit,omitempty"`
+
+	// ResponseFormat `RAW` or `SQL`. Has no effect.
+	ResponseFormat *FileResponseFormat `form:"responseFormat,omitempty" json:"responseFormat,omitempty"`
+
+	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// ContentEncoding `gzip`, if you compressed the body.
+	ContentEncoding *ContentEncoding `json:"Content-Encoding,omitempty"`
 }
 
 // BulkStageIfTranDataParams defines parameters for BulkStageIfTranData.
@@ -3323,6 +3737,15 @@ type ClientInterface interface {
 	// Corresponds with POST /ords/rms/if_item/ (the `StageIfItem` operationId).
 	StageIfItem(ctx context.Context, params *StageIfItemParams, body StageIfItemJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// BatchloadIfItemWithBody Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/if_item/batchload (the `BatchloadIfItem` operationId).
+	BatchloadIfItemWithBody(ctx context.Context, params *BatchloadIfItemParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// BulkStageIfItemWithBody Stage rows and get a receipt
 	//
 	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `item_upload` then promotes or rejects each staged row.
@@ -3410,6 +3833,15 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /ords/rms/if_item_loc/ (the `StageIfItemLoc` operationId).
 	StageIfItemLoc(ctx context.Context, params *StageIfItemLocParams, body StageIfItemLocJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BatchloadIfItemLocWithBody Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/if_item_loc/batchload (the `BatchloadIfItemLoc` operationId).
+	BatchloadIfItemLocWithBody(ctx context.Context, params *BatchloadIfItemLocParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// BulkStageIfItemLocWithBody Stage rows and get a receipt
 	//
@@ -3499,6 +3931,15 @@ type ClientInterface interface {
 	// Corresponds with POST /ords/rms/if_store/ (the `StageIfStore` operationId).
 	StageIfStore(ctx context.Context, params *StageIfStoreParams, body StageIfStoreJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// BatchloadIfStoreWithBody Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/if_store/batchload (the `BatchloadIfStore` operationId).
+	BatchloadIfStoreWithBody(ctx context.Context, params *BatchloadIfStoreParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// BulkStageIfStoreWithBody Stage rows and get a receipt
 	//
 	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_upload` then promotes or rejects each staged row.
@@ -3586,6 +4027,15 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /ords/rms/if_tran_data/ (the `StageIfTranData` operationId).
 	StageIfTranData(ctx context.Context, params *StageIfTranDataParams, body StageIfTranDataJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BatchloadIfTranDataWithBody Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/if_tran_data/batchload (the `BatchloadIfTranData` operationId).
+	BatchloadIfTranDataWithBody(ctx context.Context, params *BatchloadIfTranDataParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// BulkStageIfTranDataWithBody Stage rows and get a receipt
 	//
@@ -4063,6 +4513,25 @@ func (c *Client) StageIfItem(ctx context.Context, params *StageIfItemParams, bod
 	return c.Client.Do(req)
 }
 
+// BatchloadIfItemWithBody Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/if_item/batchload (the `BatchloadIfItem` operationId).
+func (c *Client) BatchloadIfItemWithBody(ctx context.Context, params *BatchloadIfItemParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBatchloadIfItemRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // BulkStageIfItemWithBody Stage rows and get a receipt
 //
 // Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `item_upload` then promotes or rejects each staged row.
@@ -4261,6 +4730,25 @@ func (c *Client) StageIfItemLocWithBody(ctx context.Context, params *StageIfItem
 // Corresponds with POST /ords/rms/if_item_loc/ (the `StageIfItemLoc` operationId).
 func (c *Client) StageIfItemLoc(ctx context.Context, params *StageIfItemLocParams, body StageIfItemLocJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStageIfItemLocRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BatchloadIfItemLocWithBody Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/if_item_loc/batchload (the `BatchloadIfItemLoc` operationId).
+func (c *Client) BatchloadIfItemLocWithBody(ctx context.Context, params *BatchloadIfItemLocParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBatchloadIfItemLocRequestWithBody(c.Server, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4479,6 +4967,25 @@ func (c *Client) StageIfStore(ctx context.Context, params *StageIfStoreParams, b
 	return c.Client.Do(req)
 }
 
+// BatchloadIfStoreWithBody Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/if_store/batchload (the `BatchloadIfStore` operationId).
+func (c *Client) BatchloadIfStoreWithBody(ctx context.Context, params *BatchloadIfStoreParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBatchloadIfStoreRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // BulkStageIfStoreWithBody Stage rows and get a receipt
 //
 // Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_upload` then promotes or rejects each staged row.
@@ -4677,6 +5184,25 @@ func (c *Client) StageIfTranDataWithBody(ctx context.Context, params *StageIfTra
 // Corresponds with POST /ords/rms/if_tran_data/ (the `StageIfTranData` operationId).
 func (c *Client) StageIfTranData(ctx context.Context, params *StageIfTranDataParams, body StageIfTranDataJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStageIfTranDataRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BatchloadIfTranDataWithBody Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/if_tran_data/batchload (the `BatchloadIfTranData` operationId).
+func (c *Client) BatchloadIfTranDataWithBody(ctx context.Context, params *BatchloadIfTranDataParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBatchloadIfTranDataRequestWithBody(c.Server, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6466,6 +6992,388 @@ func NewStageIfItemRequestWithBody(server string, params *StageIfItemParams, con
 	return req, nil
 }
 
+// NewBatchloadIfItemRequestWithBody constructs an http.Request for the BatchloadIfItem method, with any body, and a specified content type
+func NewBatchloadIfItemRequestWithBody(server string, params *BatchloadIfItemParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_item/batchload"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Atomic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "atomic", *params.Atomic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DateFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dateFormat", *params.DateFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampFormat", *params.TimestampFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampTZFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampTZFormat", *params.TimestampTZFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DecimalMark != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimalMark", *params.DecimalMark, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Locale != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "locale", *params.Locale, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Enclosures != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "enclosures", *params.Enclosures, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EmbeddedRightDouble != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "embeddedRightDouble", *params.EmbeddedRightDouble, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineEnd != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineEnd", *params.LineEnd, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineMax", *params.LineMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Encoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseEncoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseEncoding", *params.ResponseEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Errors != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errors", *params.Errors, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ErrorsMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errorsMax", *params.ErrorsMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Truncate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "truncate", *params.Truncate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DryRun != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BadRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "badRows", *params.BadRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchRows", *params.BatchRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchesPerCommit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchesPerCommit", *params.BatchesPerCommit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseFormat", *params.ResponseFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.ContentEncoding != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Content-Encoding", *params.ContentEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Content-Encoding", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewBulkStageIfItemRequest calls the generic BulkStageIfItem builder with application/json body
 func NewBulkStageIfItemRequest(server string, params *BulkStageIfItemParams, body BulkStageIfItemJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -7282,6 +8190,388 @@ func NewStageIfItemLocRequestWithBody(server string, params *StageIfItemLocParam
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.ContentEncoding != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Content-Encoding", *params.ContentEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Content-Encoding", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewBatchloadIfItemLocRequestWithBody constructs an http.Request for the BatchloadIfItemLoc method, with any body, and a specified content type
+func NewBatchloadIfItemLocRequestWithBody(server string, params *BatchloadIfItemLocParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_item_loc/batchload"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Atomic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "atomic", *params.Atomic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DateFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dateFormat", *params.DateFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampFormat", *params.TimestampFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampTZFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampTZFormat", *params.TimestampTZFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DecimalMark != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimalMark", *params.DecimalMark, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Locale != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "locale", *params.Locale, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Enclosures != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "enclosures", *params.Enclosures, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EmbeddedRightDouble != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "embeddedRightDouble", *params.EmbeddedRightDouble, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineEnd != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineEnd", *params.LineEnd, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineMax", *params.LineMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Encoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseEncoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseEncoding", *params.ResponseEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Errors != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errors", *params.Errors, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ErrorsMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errorsMax", *params.ErrorsMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Truncate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "truncate", *params.Truncate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DryRun != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BadRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "badRows", *params.BadRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchRows", *params.BatchRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchesPerCommit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchesPerCommit", *params.BatchesPerCommit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseFormat", *params.ResponseFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -8200,6 +9490,388 @@ func NewStageIfStoreRequestWithBody(server string, params *StageIfStoreParams, c
 	return req, nil
 }
 
+// NewBatchloadIfStoreRequestWithBody constructs an http.Request for the BatchloadIfStore method, with any body, and a specified content type
+func NewBatchloadIfStoreRequestWithBody(server string, params *BatchloadIfStoreParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store/batchload"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Atomic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "atomic", *params.Atomic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DateFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dateFormat", *params.DateFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampFormat", *params.TimestampFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampTZFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampTZFormat", *params.TimestampTZFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DecimalMark != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimalMark", *params.DecimalMark, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Locale != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "locale", *params.Locale, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Enclosures != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "enclosures", *params.Enclosures, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EmbeddedRightDouble != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "embeddedRightDouble", *params.EmbeddedRightDouble, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineEnd != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineEnd", *params.LineEnd, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineMax", *params.LineMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Encoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseEncoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseEncoding", *params.ResponseEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Errors != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errors", *params.Errors, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ErrorsMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errorsMax", *params.ErrorsMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Truncate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "truncate", *params.Truncate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DryRun != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BadRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "badRows", *params.BadRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchRows", *params.BatchRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchesPerCommit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchesPerCommit", *params.BatchesPerCommit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseFormat", *params.ResponseFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.ContentEncoding != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Content-Encoding", *params.ContentEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Content-Encoding", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewBulkStageIfStoreRequest calls the generic BulkStageIfStore builder with application/json body
 func NewBulkStageIfStoreRequest(server string, params *BulkStageIfStoreParams, body BulkStageIfStoreJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -9016,6 +10688,388 @@ func NewStageIfTranDataRequestWithBody(server string, params *StageIfTranDataPar
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.ContentEncoding != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Content-Encoding", *params.ContentEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Content-Encoding", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewBatchloadIfTranDataRequestWithBody constructs an http.Request for the BatchloadIfTranData method, with any body, and a specified content type
+func NewBatchloadIfTranDataRequestWithBody(server string, params *BatchloadIfTranDataParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_tran_data/batchload"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Atomic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "atomic", *params.Atomic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DateFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dateFormat", *params.DateFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampFormat", *params.TimestampFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampTZFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampTZFormat", *params.TimestampTZFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DecimalMark != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimalMark", *params.DecimalMark, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Locale != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "locale", *params.Locale, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Enclosures != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "enclosures", *params.Enclosures, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EmbeddedRightDouble != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "embeddedRightDouble", *params.EmbeddedRightDouble, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineEnd != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineEnd", *params.LineEnd, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineMax", *params.LineMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Encoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseEncoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseEncoding", *params.ResponseEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Errors != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errors", *params.Errors, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ErrorsMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errorsMax", *params.ErrorsMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Truncate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "truncate", *params.Truncate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DryRun != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BadRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "badRows", *params.BadRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchRows", *params.BatchRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchesPerCommit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchesPerCommit", *params.BatchesPerCommit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseFormat", *params.ResponseFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -12934,6 +14988,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /ords/rms/if_item/ (the `StageIfItem` operationId).
 	StageIfItemWithResponse(ctx context.Context, params *StageIfItemParams, body StageIfItemJSONRequestBody, reqEditors ...RequestEditorFn) (*StageIfItemResponse, error)
 
+	// BatchloadIfItemWithBodyWithResponse Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_item/batchload (the `BatchloadIfItem` operationId).
+	BatchloadIfItemWithBodyWithResponse(ctx context.Context, params *BatchloadIfItemParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfItemResponse, error)
+
 	// BulkStageIfItemWithBodyWithResponse Stage rows and get a receipt
 	//
 	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `item_upload` then promotes or rejects each staged row.
@@ -13029,6 +15092,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /ords/rms/if_item_loc/ (the `StageIfItemLoc` operationId).
 	StageIfItemLocWithResponse(ctx context.Context, params *StageIfItemLocParams, body StageIfItemLocJSONRequestBody, reqEditors ...RequestEditorFn) (*StageIfItemLocResponse, error)
+
+	// BatchloadIfItemLocWithBodyWithResponse Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_item_loc/batchload (the `BatchloadIfItemLoc` operationId).
+	BatchloadIfItemLocWithBodyWithResponse(ctx context.Context, params *BatchloadIfItemLocParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfItemLocResponse, error)
 
 	// BulkStageIfItemLocWithBodyWithResponse Stage rows and get a receipt
 	//
@@ -13126,6 +15198,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /ords/rms/if_store/ (the `StageIfStore` operationId).
 	StageIfStoreWithResponse(ctx context.Context, params *StageIfStoreParams, body StageIfStoreJSONRequestBody, reqEditors ...RequestEditorFn) (*StageIfStoreResponse, error)
 
+	// BatchloadIfStoreWithBodyWithResponse Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_store/batchload (the `BatchloadIfStore` operationId).
+	BatchloadIfStoreWithBodyWithResponse(ctx context.Context, params *BatchloadIfStoreParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfStoreResponse, error)
+
 	// BulkStageIfStoreWithBodyWithResponse Stage rows and get a receipt
 	//
 	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_upload` then promotes or rejects each staged row.
@@ -13221,6 +15302,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /ords/rms/if_tran_data/ (the `StageIfTranData` operationId).
 	StageIfTranDataWithResponse(ctx context.Context, params *StageIfTranDataParams, body StageIfTranDataJSONRequestBody, reqEditors ...RequestEditorFn) (*StageIfTranDataResponse, error)
+
+	// BatchloadIfTranDataWithBodyWithResponse Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_tran_data/batchload (the `BatchloadIfTranData` operationId).
+	BatchloadIfTranDataWithBodyWithResponse(ctx context.Context, params *BatchloadIfTranDataParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfTranDataResponse, error)
 
 	// BulkStageIfTranDataWithBodyWithResponse Stage rows and get a receipt
 	//
@@ -14095,6 +16185,49 @@ func (r StageIfItemResponse) StatusCode() int {
 	return 0
 }
 
+// BatchloadIfItemResponse200Headers the declared response headers of an HTTP 200 response for BatchloadIfItem
+type BatchloadIfItemResponse200Headers struct {
+	IdempotentReplayed *bool
+	Location           *string
+}
+
+// BatchloadIfItemResponseDefaultHeaders the declared response headers of an HTTP default response for BatchloadIfItem
+type BatchloadIfItemResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type BatchloadIfItemResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Receipt
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *BatchloadIfItemResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *BatchloadIfItemResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r BatchloadIfItemResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BatchloadIfItemResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // BulkStageIfItemResponse201Headers the declared response headers of an HTTP 201 response for BulkStageIfItem
 type BulkStageIfItemResponse201Headers struct {
 	IdempotentReplayed *bool
@@ -14433,6 +16566,49 @@ func (r StageIfItemLocResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r StageIfItemLocResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// BatchloadIfItemLocResponse200Headers the declared response headers of an HTTP 200 response for BatchloadIfItemLoc
+type BatchloadIfItemLocResponse200Headers struct {
+	IdempotentReplayed *bool
+	Location           *string
+}
+
+// BatchloadIfItemLocResponseDefaultHeaders the declared response headers of an HTTP default response for BatchloadIfItemLoc
+type BatchloadIfItemLocResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type BatchloadIfItemLocResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Receipt
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *BatchloadIfItemLocResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *BatchloadIfItemLocResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r BatchloadIfItemLocResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BatchloadIfItemLocResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -14783,6 +16959,49 @@ func (r StageIfStoreResponse) StatusCode() int {
 	return 0
 }
 
+// BatchloadIfStoreResponse200Headers the declared response headers of an HTTP 200 response for BatchloadIfStore
+type BatchloadIfStoreResponse200Headers struct {
+	IdempotentReplayed *bool
+	Location           *string
+}
+
+// BatchloadIfStoreResponseDefaultHeaders the declared response headers of an HTTP default response for BatchloadIfStore
+type BatchloadIfStoreResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type BatchloadIfStoreResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Receipt
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *BatchloadIfStoreResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *BatchloadIfStoreResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r BatchloadIfStoreResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BatchloadIfStoreResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // BulkStageIfStoreResponse201Headers the declared response headers of an HTTP 201 response for BulkStageIfStore
 type BulkStageIfStoreResponse201Headers struct {
 	IdempotentReplayed *bool
@@ -15121,6 +17340,49 @@ func (r StageIfTranDataResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r StageIfTranDataResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// BatchloadIfTranDataResponse200Headers the declared response headers of an HTTP 200 response for BatchloadIfTranData
+type BatchloadIfTranDataResponse200Headers struct {
+	IdempotentReplayed *bool
+	Location           *string
+}
+
+// BatchloadIfTranDataResponseDefaultHeaders the declared response headers of an HTTP default response for BatchloadIfTranData
+type BatchloadIfTranDataResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type BatchloadIfTranDataResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Receipt
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *BatchloadIfTranDataResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *BatchloadIfTranDataResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r BatchloadIfTranDataResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BatchloadIfTranDataResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -17089,6 +19351,21 @@ func (c *ClientWithResponses) StageIfItemWithResponse(ctx context.Context, param
 	return ParseStageIfItemResponse(rsp)
 }
 
+// BatchloadIfItemWithBodyWithResponse Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_item/batchload (the `BatchloadIfItem` operationId).
+func (c *ClientWithResponses) BatchloadIfItemWithBodyWithResponse(ctx context.Context, params *BatchloadIfItemParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfItemResponse, error) {
+	rsp, err := c.BatchloadIfItemWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBatchloadIfItemResponse(rsp)
+}
+
 // BulkStageIfItemWithBodyWithResponse Stage rows and get a receipt
 //
 // Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `item_upload` then promotes or rejects each staged row.
@@ -17255,6 +19532,21 @@ func (c *ClientWithResponses) StageIfItemLocWithResponse(ctx context.Context, pa
 		return nil, err
 	}
 	return ParseStageIfItemLocResponse(rsp)
+}
+
+// BatchloadIfItemLocWithBodyWithResponse Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_item_loc/batchload (the `BatchloadIfItemLoc` operationId).
+func (c *ClientWithResponses) BatchloadIfItemLocWithBodyWithResponse(ctx context.Context, params *BatchloadIfItemLocParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfItemLocResponse, error) {
+	rsp, err := c.BatchloadIfItemLocWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBatchloadIfItemLocResponse(rsp)
 }
 
 // BulkStageIfItemLocWithBodyWithResponse Stage rows and get a receipt
@@ -17425,6 +19717,21 @@ func (c *ClientWithResponses) StageIfStoreWithResponse(ctx context.Context, para
 	return ParseStageIfStoreResponse(rsp)
 }
 
+// BatchloadIfStoreWithBodyWithResponse Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_store/batchload (the `BatchloadIfStore` operationId).
+func (c *ClientWithResponses) BatchloadIfStoreWithBodyWithResponse(ctx context.Context, params *BatchloadIfStoreParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfStoreResponse, error) {
+	rsp, err := c.BatchloadIfStoreWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBatchloadIfStoreResponse(rsp)
+}
+
 // BulkStageIfStoreWithBodyWithResponse Stage rows and get a receipt
 //
 // Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_upload` then promotes or rejects each staged row.
@@ -17591,6 +19898,21 @@ func (c *ClientWithResponses) StageIfTranDataWithResponse(ctx context.Context, p
 		return nil, err
 	}
 	return ParseStageIfTranDataResponse(rsp)
+}
+
+// BatchloadIfTranDataWithBodyWithResponse Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_tran_data/batchload (the `BatchloadIfTranData` operationId).
+func (c *ClientWithResponses) BatchloadIfTranDataWithBodyWithResponse(ctx context.Context, params *BatchloadIfTranDataParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfTranDataResponse, error) {
+	rsp, err := c.BatchloadIfTranDataWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBatchloadIfTranDataResponse(rsp)
 }
 
 // BulkStageIfTranDataWithBodyWithResponse Stage rows and get a receipt
@@ -19279,6 +21601,93 @@ func ParseStageIfItemResponse(rsp *http.Response) (*StageIfItemResponse, error) 
 	return response, nil
 }
 
+// ParseBatchloadIfItemResponse parses an HTTP response from a BatchloadIfItemWithResponse call
+func ParseBatchloadIfItemResponse(rsp *http.Response) (*BatchloadIfItemResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BatchloadIfItemResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Receipt
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/plain) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers BatchloadIfItemResponse200Headers
+		if values := rsp.Header.Values("Idempotent-Replayed"); len(values) > 0 {
+			var value bool
+			if err := runtime.BindStyledParameterWithOptions("simple", "Idempotent-Replayed", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.IdempotentReplayed = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers BatchloadIfItemResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseBulkStageIfItemResponse parses an HTTP response from a BulkStageIfItemWithResponse call
 func ParseBulkStageIfItemResponse(rsp *http.Response) (*BulkStageIfItemResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -19926,6 +22335,93 @@ func ParseStageIfItemLocResponse(rsp *http.Response) (*StageIfItemLocResponse, e
 		response.Headers201 = &headers
 	case true:
 		var headers StageIfItemLocResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseBatchloadIfItemLocResponse parses an HTTP response from a BatchloadIfItemLocWithResponse call
+func ParseBatchloadIfItemLocResponse(rsp *http.Response) (*BatchloadIfItemLocResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BatchloadIfItemLocResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Receipt
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/plain) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers BatchloadIfItemLocResponse200Headers
+		if values := rsp.Header.Values("Idempotent-Replayed"); len(values) > 0 {
+			var value bool
+			if err := runtime.BindStyledParameterWithOptions("simple", "Idempotent-Replayed", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.IdempotentReplayed = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers BatchloadIfItemLocResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
@@ -20641,6 +23137,93 @@ func ParseStageIfStoreResponse(rsp *http.Response) (*StageIfStoreResponse, error
 	return response, nil
 }
 
+// ParseBatchloadIfStoreResponse parses an HTTP response from a BatchloadIfStoreWithResponse call
+func ParseBatchloadIfStoreResponse(rsp *http.Response) (*BatchloadIfStoreResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BatchloadIfStoreResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Receipt
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/plain) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers BatchloadIfStoreResponse200Headers
+		if values := rsp.Header.Values("Idempotent-Replayed"); len(values) > 0 {
+			var value bool
+			if err := runtime.BindStyledParameterWithOptions("simple", "Idempotent-Replayed", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.IdempotentReplayed = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers BatchloadIfStoreResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseBulkStageIfStoreResponse parses an HTTP response from a BulkStageIfStoreWithResponse call
 func ParseBulkStageIfStoreResponse(rsp *http.Response) (*BulkStageIfStoreResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -21288,6 +23871,93 @@ func ParseStageIfTranDataResponse(rsp *http.Response) (*StageIfTranDataResponse,
 		response.Headers201 = &headers
 	case true:
 		var headers StageIfTranDataResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseBatchloadIfTranDataResponse parses an HTTP response from a BatchloadIfTranDataWithResponse call
+func ParseBatchloadIfTranDataResponse(rsp *http.Response) (*BatchloadIfTranDataResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BatchloadIfTranDataResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Receipt
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/plain) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers BatchloadIfTranDataResponse200Headers
+		if values := rsp.Header.Values("Idempotent-Replayed"); len(values) > 0 {
+			var value bool
+			if err := runtime.BindStyledParameterWithOptions("simple", "Idempotent-Replayed", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.IdempotentReplayed = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers BatchloadIfTranDataResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {

@@ -26,6 +26,7 @@ var cases = []benchCase{
 	{"json-1000", 3, ingest{rows: 1000, senders: 8, divisor: 2, target: 2}.run, "1,000 rows a request, 8 senders"},
 	{"json-20000", 3, ingest{rows: 20_000, senders: 2, divisor: 1, target: 2}.run, "20,000 rows a request, 2 senders"},
 	{"lone", 3, loneSender, "a lone sender's single rows against plain INSERTs"},
+	{"file", 3, loadFile, "a file by batchload and by control file, against one COPY"},
 	{"promote", 3, promoteAgainstTuned, "a day's promotion against the tuned SQL"},
 	{"textbook", 1, promoteAgainstTextbook, "a day's promotion against the textbook SQL"},
 	{"numbered", 3, promoteNumbered, "promotion with tran_no and line_no against without"},

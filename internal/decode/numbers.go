@@ -51,7 +51,7 @@ func (s *numberSpelling) respell(room *[]byte, text []byte, row int64) (plain []
 	case s.inWorkbook:
 		// It is a stored number, unless the sheet has numbers typed as text with decimal commas.
 		s.ask(text, row)
-		s.doubt, s.advice = "could be a number or text with thousands", "store the sheet's numbers as numbers, or save it as CSV"
+		s.doubt, s.advice = "could be a number or text with thousands, in a sheet with decimal commas", "store the sheet's numbers as numbers, or save it as CSV"
 		return text, s.ended && s.possible&decimalPoint != 0
 	case mayBeThousands || s.stated && s.possible == decimalComma:
 		return s.respellDressed(room, text, row)

@@ -151,7 +151,7 @@ func ParseTime(text []byte) (time.Time, *Unreadable) {
 			return moment, nil
 		}
 		if layout == time.DateTime && dayOrMonthFirst.MatchString(upper) {
-			return time.Time{}, unreadable(ORABadDate, text, "could be day first or month first; write it as YYYY-MM-DD")
+			return time.Time{}, unreadable(ORABadDate, text, "could be day first or month first; write it as YYYY-MM-DD, or give a file's dateFormat (--date-format)")
 		}
 	}
 	return time.Time{}, unreadable(ORABadDate, text, "is not a date; write it like 2026-03-14 or 2026-03-14T09:30:00-05:00")

@@ -214,6 +214,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/if_item/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfItem"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/if_item/bulk": {
         parameters: {
             query?: never;
@@ -274,6 +294,26 @@ export interface paths {
         post: operations["stageIfItemLoc"];
         /** Delete the rows that match a filter */
         delete: operations["deleteMatchingIfItemLoc"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_item_loc/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfItemLoc"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -344,6 +384,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/if_store/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfStore"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/if_store/bulk": {
         parameters: {
             query?: never;
@@ -404,6 +464,26 @@ export interface paths {
         post: operations["stageIfTranData"];
         /** Delete the rows that match a filter */
         delete: operations["deleteMatchingIfTranData"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_tran_data/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfTranData"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -2348,6 +2428,50 @@ export interface components {
         EscapeFormulas: boolean;
         /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
         Fields: string[];
+        /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+        FileBadRows: string;
+        /** @description Has no effect, since a load commits whole. */
+        FileBatchRows: number;
+        /** @description Has no effect, since a load commits whole. */
+        FileBatchesPerCommit: number;
+        /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+        FileDateFormat: string;
+        /** @description `point` or `comma`. */
+        FileDecimalMark: string;
+        /** @description The field separator. By default the header shows it. */
+        FileDelimiter: string;
+        /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+        FileDryRun: boolean;
+        /** @description Whether a doubled closing quote is one quote. True by default. */
+        FileEmbeddedRightDouble: boolean;
+        /** @description The quote character, or a left and a right one. */
+        FileEnclosures: string;
+        /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+        FileEncoding: string;
+        /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+        FileErrors: string;
+        /** @description The same as `errors`; the lower one counts. */
+        FileErrorsMax: string;
+        /** @description Truncate even if the rows would have moved stock. */
+        FileForce: boolean;
+        /** @description The record terminator, if it is not a usual line end. */
+        FileLineEnd: string;
+        /** @description The most bytes in a record, or `UNLIMITED`. */
+        FileLineMax: string;
+        /** @description Gives the decimal mark, such as `de-DE`. */
+        FileLocale: string;
+        /** @description The character set of the text reply. */
+        FileResponseEncoding: string;
+        /** @description `RAW` or `SQL`. Has no effect. */
+        FileResponseFormat: string;
+        /** @description The sheet of a workbook. */
+        FileSheet: string;
+        /** @description A mask that is tried after `dateFormat`. */
+        FileTimestampFormat: string;
+        /** @description A mask that is tried after `timestampFormat`. */
+        FileTimestampTZFormat: string;
+        /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+        FileTruncate: string;
         /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
         Filter: string;
         /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
@@ -2907,6 +3031,93 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    batchloadIfItem: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     bulkStageIfItem: {
         parameters: {
             query?: {
@@ -3193,6 +3404,93 @@ export interface operations {
         requestBody?: never;
         responses: {
             200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfItemLoc: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
             default: components["responses"]["Error"];
         };
     };
@@ -3485,6 +3783,93 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    batchloadIfStore: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     bulkStageIfStore: {
         parameters: {
             query?: {
@@ -3771,6 +4156,93 @@ export interface operations {
         requestBody?: never;
         responses: {
             200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfTranData: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
             default: components["responses"]["Error"];
         };
     };

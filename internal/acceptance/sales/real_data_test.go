@@ -15,17 +15,6 @@ import (
 	. "backroom/internal/server/servertest"
 )
 
-// rangeEverything makes the master data that the sales need, by plain SQL, and promotes it all.
-func rangeEverything(s *Server, currency string) *Reply {
-	s.Exec(`INSERT INTO if_store (store, store_name, currency_code) SELECT DISTINCT store, 'Store', $1 FROM if_tran_data`, currency)
-	s.Exec(`INSERT INTO if_item (item, item_desc, dept) SELECT DISTINCT item, item, 1 FROM if_tran_data;
-		INSERT INTO if_item_loc (loc, item, unit_retail, stock_on_hand) SELECT DISTINCT store, item, 1, 1000 FROM if_tran_data`)
-	for _, program := range []string{"store_upload", "item_upload", "item_loc_upload"} {
-		s.Run(program, 4).Has("rows_rejected", "0")
-	}
-	return s.Run("saposupld", 4).Has("rows_rejected", "0")
-}
-
 func TestOnlineRetailPostsToThePenny(t *testing.T) {
 	s := Start(t)
 	file := must(os.Open(shared("data/online-retail/days.tar.gz")))
@@ -39,7 +28,7 @@ func TestOnlineRetailPostsToThePenny(t *testing.T) {
 			"&ignore=Description&ignore=CustomerID&ignore=Country", asJSON(readRows(days, ',')), "Idempotency-Key", must(day, err).Name).
 			Is(201).Has("rows_refused", "0")
 	}
-	rangeEverything(s, "GBP").Has("rows_promoted", "245903")
+	s.RangeAndPostSales("GBP").Has("rows_promoted", "245903")
 	s.Expect(`SELECT count(*), sum(units), sum(total_retail), count(DISTINCT item) FROM tran_data WHERE tran_code = 1`, "245903|2292167|4397950.761|3651")
 	s.Expect(`SELECT sum(1000 - stock_on_hand) FROM item_loc_soh`, "2292167")
 }
@@ -55,6 +44,6 @@ func TestIowaPostsToTheCent(t *testing.T) {
 		})
 	}
 	s.PostAll("if_tran_data", asJSON(sales))
-	rangeEverything(s, "USD")
+	s.RangeAndPostSales("USD")
 	s.Expect(`SELECT count(*), count(DISTINCT location), sum(units), sum(total_retail) FROM tran_data WHERE tran_code = 1`, "10000|1244|95739|1261614.62")
 }

@@ -78,3 +78,14 @@ func (d *Database) ExpectTotals(want workload.Totals) {
 		LEFT JOIN (SELECT location, item, sum(CASE tran_code WHEN 1 THEN -units ELSE units END) AS units FROM tran_data GROUP BY 1, 2) t
 		  ON t.location = s.loc AND t.item = s.item WHERE s.stock_on_hand <> coalesce(t.units, 0)`, "0")
 }
+
+// RangeAndPostSales makes the master data that the staged sales need, by plain SQL, and promotes it all.
+func (s *Server) RangeAndPostSales(currency string) *Reply {
+	s.Exec(`INSERT INTO if_store (store, store_name, currency_code) SELECT DISTINCT store, 'Store', $1 FROM if_tran_data`, currency)
+	s.Exec(`INSERT INTO if_item (item, item_desc, dept) SELECT DISTINCT item, item, 1 FROM if_tran_data;
+		INSERT INTO if_item_loc (loc, item, unit_retail, stock_on_hand) SELECT DISTINCT store, item, 1, 1000 FROM if_tran_data`)
+	for _, program := range []string{"store_upload", "item_upload", "item_loc_upload"} {
+		s.Run(program, 4).Has("rows_rejected", "0")
+	}
+	return s.Run("saposupld", 4).Has("rows_rejected", "0")
+}
