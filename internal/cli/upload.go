@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -33,13 +34,12 @@ func (a *api) upload(ctx context.Context, u upload, refused func(problem.RowErro
 	}
 	request.Header.Set("Content-Type", u.contentType)
 	request.Header.Set("Accept", "application/json")
-	request.Header.Set("Expect", "100-continue") // a refusal of the request itself then comes before the file is sent
 	if u.key != "" {
 		request.Header.Set("Idempotency-Key", u.key)
 	}
 	reply, err := a.do(request, 0)
 	if err != nil {
-		return receipt, err
+		return receipt, fmt.Errorf("%w; a file is staged whole or not at all, so load it again with the same --key", err)
 	}
 	defer func() { _ = reply.Body.Close() }()
 	var stopped error

@@ -58,13 +58,16 @@ func splitFrame(data []byte, atEOF bool) (int, []byte, error) {
 // Prepared is the Format of PreparedType.
 func Prepared(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) {
 	frames := bufio.NewScanner(body)
-	frames.Buffer(make([]byte, 64<<10), maxRowBytes+separatorAllowance)
+	frames.Buffer(make([]byte, 1<<20), maxRowBytes+separatorAllowance)
 	frames.Split(splitFrame)
 	row := newRow(m)
 	var values [][]byte
 	var header []string
 	var bindings []binding
 	for frames.Scan() {
+		if len(frames.Bytes()) > maxRowBytes {
+			return false, rowTooLong(row.No+1, maxRowBytes)
+		}
 		kind := frames.Bytes()[0]
 		values = values[:0]
 		for rest := frames.Bytes()[1:]; len(rest) > 0; {

@@ -28,9 +28,9 @@ func (w witness) String() string { return fmt.Sprintf("%s in row %d", problem.Qu
 
 // learn takes the ways that can read a value.
 func (q *question) learn(ways readings, text []byte, row int64) {
-	switch left := q.possible & ways; {
-	case left == q.possible:
-	case left == 0:
+	switch left := q.possible & ways; left {
+	case q.possible:
+	case 0:
 		q.possible, q.opposed = 0, witness{row, string(text)}
 	default:
 		q.possible, q.narrowed = left, witness{row, string(text)}

@@ -91,7 +91,7 @@ func (t *table) respell(record *heldRecord, row int64) (open *question) {
 			t.faults[i] = &feed.Unreadable{ORA: oraBadRecord, Cause: fmt.Sprintf(`field %d has a value but no header; name it, or drop it with ignore=""`, b.cell+1)}
 			continue
 		}
-		settled := true
+		var settled bool
 		switch t.row.mapping.columns[b.column].Type.Kind {
 		case feed.KindInteger, feed.KindDecimal:
 			if t.values[i], settled = t.numbers.respell(&t.room[i], text, row); !settled {

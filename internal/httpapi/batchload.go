@@ -64,17 +64,18 @@ func (a *API) batchload(c *call, table *report.Collection) error {
 		return err
 	}
 	a.pointToLoad(c, receipt)
-	if strings.Contains(strings.ToLower(c.request.Header.Get("Accept")), jsonType) {
+	// Some HTTP libraries accept both by default, and ORDS clients built on them expect the text.
+	if accept := strings.ToLower(c.request.Header.Get("Accept")); strings.Contains(accept, jsonType) && !strings.Contains(accept, "text/plain") {
 		c.sendValue(http.StatusOK, jsonType, receipt)
 		return nil
 	}
-	text, contentType := loadReport(receipt), "text/plain"
+	text := loadReport(receipt)
 	if asked.replyEncoding != nil {
 		if text, err = encoding.ReplaceUnsupported(asked.replyEncoding.NewEncoder()).Bytes(text); err != nil {
 			return err
 		}
 	}
-	c.send(http.StatusOK, contentType, text)
+	c.send(http.StatusOK, "text/plain", text)
 	return nil
 }
 
@@ -152,7 +153,7 @@ func (a *API) sendEveryRefusal(c *call, receipt *stage.Receipt, err error, refus
 		fmt.Fprint(out, separator)
 		if err != nil || json.MarshalWrite(out, refusal, jsontext.AllowInvalidUTF8(true)) != nil {
 			a.Log.Warn("the list of refused rows was cut off", "error", err)
-			return nil //nolint:nilerr // the status has gone; JSON that does not end tells the client
+			return nil // the status has gone; JSON that does not end tells the client
 		}
 		separator = ","
 	}

@@ -44,7 +44,7 @@ func TestBatchloadAnswersAsORDSAndLoadsAFileOnce(t *testing.T) {
 	postFile(s.Caller, "", zipped.String()[:zipped.Len()-9]).Is(400).Says("cut off")
 	s.Expect(`SELECT count(*) FROM if_tran_data`, "1204")
 
-	text := postFile(s.Caller, "", salesHeader+goodSale+badSale, "Accept", "*/*").Is(200).Body
+	text := postFile(s.Caller, "", salesHeader+goodSale+badSale, "Accept", "application/json, text/plain, */*").Is(200).Body
 	if !strings.HasPrefix(text, "#ERROR Row 2: quantity") || !strings.Contains(text, "ORA-01722") || !strings.HasSuffix(text, "WARNING: Processed with errors\n") {
 		t.Errorf("the reply is:\n%s", text)
 	}

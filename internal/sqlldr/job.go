@@ -217,7 +217,7 @@ func (j *Job) load(in openInput, loaded []int, oneOfMany bool) error {
 }
 
 func (j *Job) writeRows(body io.Writer, r *records, in openInput, loaded []int) error {
-	const flushAt = 64 << 10
+	const flushAt = 256 << 10 // taken in one read by decode.Prepared, which then works while the next is cut
 	values := make([][]byte, len(loaded))
 	for i, position := range loaded {
 		values[i] = []byte(j.fields[position].name)
