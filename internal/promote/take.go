@@ -3,6 +3,7 @@ package promote
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,9 +18,10 @@ import (
 // stagedRows is a copy of some waiting rows.
 type stagedRows struct {
 	stretch
-	fields  []byte // of all the rows, by takenColumns
-	refs    []rowRef
-	writers map[[4]byte]bool // the transactions that wrote them
+	addresses pgbin.Array
+	fields    []byte // of all the rows, by takenColumns
+	refs      []rowRef
+	writers   map[[4]byte]bool // the transactions that wrote them
 }
 
 type rowRef struct {
@@ -90,19 +92,28 @@ func (t *taker) take(ctx context.Context, tx pgx.Tx) (rows *stagedRows, last boo
 // atAddresses hides the array from the planner, which would copy and weigh it.
 const atAddresses = `ctid = ANY((SELECT $1::tid[])::tid[])`
 
-func (s *stretch) addresses() *pgbin.Array {
-	tids := &pgbin.Array{Of: pgbin.TIDType, Fields: make([]byte, 0, s.rows()*(4+tidSize))}
+// listAddresses sorts them, or PostgreSQL would, twice and more slowly.
+func (s *stagedRows) listAddresses() {
+	var wide [8]byte
+	sorted := make([]uint64, 0, s.rows())
 	for tid := range slices.Chunk(s.tids, tidSize) {
-		tids.Add(tid)
+		copy(wide[:], tid)
+		sorted = append(sorted, binary.BigEndian.Uint64(wide[:]))
 	}
-	return tids
+	slices.Sort(sorted)
+	s.addresses = pgbin.Array{Of: pgbin.TIDType, Fields: s.addresses.Fields[:0]}
+	for _, tid := range sorted {
+		binary.BigEndian.PutUint64(wide[:], tid)
+		s.addresses.Add(wide[:tidSize])
+	}
 }
 
 func (t *taker) read(ctx context.Context, conn *pgx.Conn, into *stagedRows) error {
 	into.reset()
+	into.listAddresses()
 	var lastWriter [4]byte
 	sql := fmt.Sprintf(`SELECT xmin, %s FROM %s WHERE %s`, t.columns, t.list.feed.Waiting(), atAddresses)
-	_, err := pgbin.Query(ctx, conn, sql, []*pgbin.Array{into.addresses()}, func(cells [][]byte) {
+	_, err := pgbin.Query(ctx, conn, sql, []*pgbin.Array{&into.addresses}, func(cells [][]byte) {
 		if writer := [4]byte(cells[0]); writer != lastWriter {
 			into.writers[writer], lastWriter = true, writer
 		}
@@ -122,7 +133,7 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 		writers.Add(writer[:])
 	}
 	sql := fmt.Sprintf(`DELETE FROM %s WHERE %s AND xmin = ANY($2::xid[])`, table, atAddresses)
-	deleted, err := pgbin.Query(ctx, tx.Conn(), sql, []*pgbin.Array{rows.addresses(), writers}, nil)
+	deleted, err := pgbin.Query(ctx, tx.Conn(), sql, []*pgbin.Array{&rows.addresses, writers}, nil)
 	if err != nil {
 		return err
 	}
