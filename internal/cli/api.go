@@ -148,7 +148,7 @@ func (s *site) withAPI(ctx context.Context, r *remote, settings server.Settings,
 			name = account.Username
 		}
 		// A colon is in no client's name, so the two are never confused.
-		transport := inProcess{b.API.Routes(), &auth.Client{ID: "cli:" + name, Role: auth.Admin}}
-		return use(&api{base: "http://local" + settings.HTTP.Prefix() + "/", transport: transport, local: b})
+		client := &auth.Client{ID: "cli:" + name, Role: auth.Admin}
+		return use(&api{base: "http://local" + settings.HTTP.Prefix() + "/", id: client.ID, transport: inProcess{b.API.Routes(), client}, local: b})
 	})
 }

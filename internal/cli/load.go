@@ -137,7 +137,11 @@ func (l *loader) loadFiles(a *api, table string, paths []string) error {
 	var code exitCode
 	replace := l.truncate
 	for _, path := range paths {
-		result, err := l.loadFile(a, upload{table: table, key: keyFor(l.key, path, len(paths) > 1), query: l.parameters(l.query, replace)}, path)
+		key, err := a.keyFor(l.cmd.Context(), l.key, path, len(paths) > 1)
+		if err != nil {
+			return err
+		}
+		result, err := l.loadFile(a, upload{table: table, key: key, query: l.parameters(l.query, replace)}, path)
 		p, refused := errors.AsType[*problem.Problem](err)
 		switch {
 		case err != nil && (!refused || p.Kind == problem.Unauthorized || p.Kind == problem.NotFound):

@@ -68,7 +68,11 @@ func (l *loader) runControl(words []string) error {
 		}
 		job.Send = func(u sqlldr.Upload, refused func(problem.RowError) error) (sqlldr.Sent, error) {
 			query := l.parameters(url.Values{"badRows": {"return"}, "errors": {strconv.FormatInt(u.MaxErrors, 10)}}, u.Replace)
-			r, err := a.upload(l.cmd.Context(), upload{job.Table, keyFor(l.key, u.Name, u.OneOfMany), decode.PreparedType, query, u.Body}, refused)
+			key, err := a.keyFor(l.cmd.Context(), l.key, u.Name, u.OneOfMany)
+			if err != nil {
+				return sqlldr.Sent{}, err
+			}
+			r, err := a.upload(l.cmd.Context(), upload{job.Table, key, decode.PreparedType, query, u.Body}, refused)
 			return sqlldr.Sent{LoadID: r.LoadID, Staged: r.RowsStaged, Refused: r.RowsRefused, Replayed: r.Replayed}, err
 		}
 		return job.Run()

@@ -74,6 +74,7 @@ func TestLoadStagesEachFileOnceAndSaysSoInItsExitCode(t *testing.T) {
 			out, _ := load(2, csv, json, "--date-format", "DD/MM/YYYY", "--key", "monday")
 			contains(t, out.Body, "100 rows staged", `row 2: tran_date: "never"`)
 		}
+		load(0, csv, "--date-format", "DD/MM/YYYY", "--key", "monday") // retried alone
 		_, stderr = load(1, csv, "--date-format", "DD/MM/YYYY")
 		contains(t, stderr, "repeats load")
 		s.Expect(`SELECT item, store, tran_date, count(*) FROM if_tran_data GROUP BY 1, 2, 3 ORDER BY 1`, "A|4|2024-02-01|100; B|4|2024-02-01|1")

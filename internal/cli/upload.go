@@ -70,12 +70,24 @@ func (a *api) upload(ctx context.Context, u upload, refused func(problem.RowErro
 	return receipt, err
 }
 
-// keyFor gives each of several files a key of its own.
-func keyFor(key, path string, oneOfMany bool) string {
-	if key != "" && oneOfMany {
-		return key + "/" + url.PathEscape(filepath.Base(path))
+// keyFor gives each of several files a key of its own. A file must get the same key
+// whether it is retried alone or with others, or it would be staged twice.
+func (a *api) keyFor(ctx context.Context, key, path string, oneOfMany bool) (string, error) {
+	if key == "" {
+		return "", nil
 	}
-	return key
+	own, other := key, key+"/"+url.PathEscape(filepath.Base(path))
+	if oneOfMany {
+		own, other = other, own
+	}
+	earlier, err := a.list(ctx, "loads/", object{"client_id": a.id, "idempotency_key": other}, 1, url.Values{"fields": {"load_id"}})
+	switch {
+	case err != nil || len(earlier) == 0:
+		return own, err
+	case oneOfMany:
+		return "", fmt.Errorf("--key %q was used for one file, in load %s; retry that file alone, and give the others a new key", key, earlier[0].text("load_id"))
+	}
+	return other, nil
 }
 
 // watch shows on a terminal how much of a file has been read.

@@ -54,8 +54,9 @@ type jsonReader struct {
 }
 
 type member struct {
-	quotedName string
-	columns    []int
+	quotedName  string
+	columns     []int
+	standsInFor int
 }
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
@@ -120,6 +121,11 @@ func (r *jsonReader) readRowsUntil(closing jsontext.Kind) error {
 // object may instead turn out to wrap the rows in "items".
 func (r *jsonReader) readObject(first bool) (wrapped bool, err error) {
 	r.startRow()
+	type standIn struct {
+		column int
+		value  jsontext.Value
+	}
+	var standIns []standIn
 	for n := 0; r.tokens.PeekKind() != '}'; n++ {
 		name, err := r.tokens.ReadValue()
 		if err != nil {
@@ -136,24 +142,36 @@ func (r *jsonReader) readObject(first bool) (wrapped bool, err error) {
 				unknown.Message = problem.New(problem.BadRequest, "row %d: %s", r.row.No, unknown).Message
 				return false, unknown.At(r.row.No, string(field))
 			}
-			r.order = append(r.order[:n], member{quoted, columns})
+			r.order = append(r.order[:n], member{quoted, columns, r.row.mapping.standsInFor(string(field))})
 		}
 		value, err := r.tokens.ReadValue()
 		if err != nil {
 			return false, err
 		}
 		for _, column := range r.order[n].columns {
-			if text, bad := r.text(value); bad == nil {
-				r.row.put(column, text)
-			} else {
-				r.row.fail(column, *bad)
-			}
+			r.put(column, value)
+		}
+		if column := r.order[n].standsInFor; column >= 0 {
+			standIns = append(standIns, standIn{column, value.Clone()})
+		}
+	}
+	for _, s := range standIns {
+		if r.row.Fields[s.column] == nil {
+			r.put(s.column, s.value)
 		}
 	}
 	if _, err := r.tokens.ReadToken(); err != nil {
 		return false, err
 	}
 	return false, r.endRow()
+}
+
+func (r *jsonReader) put(column int, value jsontext.Value) {
+	if text, bad := r.text(value); bad == nil {
+		r.row.put(column, text)
+	} else {
+		r.row.fail(column, *bad)
+	}
 }
 
 // isPageMember lets a page that was read from ORDS be posted as it is.

@@ -33,8 +33,11 @@ func FuzzJSON(f *testing.F) {
 			var members map[string]any
 			decoder := json.NewDecoder(strings.NewReader(string(row.AsSent)))
 			decoder.UseNumber()
-			if row.Fault != nil || !utf8.Valid(row.AsSent) || decoder.Decode(&members) != nil {
+			if row.Fault != nil || !utf8.Valid(row.AsSent) {
 				return nil
+			}
+			if err := decoder.Decode(&members); err != nil {
+				return err
 			}
 			var want [2]string
 			for name, value := range members {

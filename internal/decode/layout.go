@@ -20,6 +20,9 @@ type Layout struct {
 	Map    map[string]string `json:"map,omitempty"`    // column: the field that fills it
 	Set    map[string]string `json:"set,omitempty"`    // column: its value in every row
 	Ignore []string          `json:"ignore,omitempty"` // fields to drop
+
+	asked map[string]string // in a layout laid over a saved one: the request's own part of Set
+	saved bool
 }
 
 // ParseLayout reads "column:Field" and "column:value" pairs; "=" also separates them.
@@ -77,6 +80,7 @@ func (l Layout) Over(saved Layout) Layout {
 		Map:    merge(saved.Map, l.Map, l.Set),
 		Set:    merge(saved.Set, l.Set, l.Map),
 		Ignore: slices.Concat(saved.Ignore, l.Ignore, displaced),
+		asked:  l.Set, saved: true,
 	}
 }
 
@@ -100,7 +104,7 @@ type Mapping struct {
 	feed      *feed.Feed
 	columns   []feed.Column
 	fields    map[string][]int // the layout's fields and the columns they fill; none if ignored
-	taken     []bool           // by column: the layout fills it, so a field of its own name is dropped
+	taken     []bool           // by column: the layout fills it, so a field of its own name does not
 	constants [][]byte         // by column: the field from Set
 	mapped    map[int]string   // by column: the field from Map
 
@@ -135,9 +139,22 @@ func (l Layout) For(f *feed.Feed) (*Mapping, error) {
 		if m.constants[column], bad = columns[column].Type.Parse(nil, []byte(value)); bad != nil {
 			return nil, problem.New(problem.BadRequest, "set %s: %s", name, bad.Cause).At(0, name)
 		}
-		m.taken[column] = true
+		// The sender of a row may not know of a saved value, so that one gives way to the row's own.
+		_, asked := l.asked[name]
+		m.taken[column] = asked || !l.saved
 	}
 	return m, nil
+}
+
+// standsInFor returns the mapped column that a field is named after, or -1. The
+// field fills it in a row that lacks the mapped field, so its value is not lost.
+func (m *Mapping) standsInFor(field string) int {
+	name := fold(field)
+	column := feed.Index(m.columns, name)
+	if _, inLayout := m.fields[name]; inLayout || m.mapped[column] == "" {
+		return -1
+	}
+	return column
 }
 
 // columnsOf returns the columns that a field fills. An unknown field is refused

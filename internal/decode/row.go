@@ -55,9 +55,14 @@ func (r *Row) start() {
 
 // put fills a column from its text; empty text is NULL.
 func (r *Row) put(column int, text []byte) {
-	if r.Fields[column] != nil {
-		r.fail(column, feed.Unreadable{Cause: "the column is given twice", ORA: "ORA-00957: duplicate column name"})
-		return
+	if filled, preset := r.Fields[column], r.mapping.constants[column]; filled != nil {
+		if preset == nil || &filled[0] != &preset[0] {
+			r.fail(column, feed.Unreadable{Cause: "the column is given twice", ORA: "ORA-00957: duplicate column name"})
+			return
+		}
+		if len(text) == 0 {
+			return
+		}
 	}
 	last := &r.parsed[column]
 	if len(last.field) == 0 || !bytes.Equal(text, last.text) {

@@ -115,7 +115,7 @@ func (in *Inbox) receive(ctx context.Context, client *auth.Client, e *Envelope, 
 	}
 	var cause error
 	if entangled {
-		cause = in.inspect(client, e)
+		cause = in.inspect(ctx, client, e)
 	} else {
 		var receipt *Receipt
 		if receipt, cause = in.stage(ctx, client, e); refusal(cause) == nil {
@@ -179,10 +179,12 @@ func (in *Inbox) stage(ctx context.Context, client *auth.Client, e *Envelope) (*
 }
 
 // inspect says what is wrong with a message whose turn may not have come.
-func (in *Inbox) inspect(client *auth.Client, e *Envelope) error {
+func (in *Inbox) inspect(ctx context.Context, client *auth.Client, e *Envelope) error {
 	request, err := in.request(client, e)
 	if err != nil {
 		return err
 	}
-	return in.stager.Inspect(request)
+	request.DryRun = true
+	_, err = in.stager.Stage(ctx, request)
+	return err
 }

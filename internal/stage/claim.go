@@ -24,6 +24,8 @@ type claimedLoad struct {
 // idsAtOnce bounds the ids in memory, however large the load.
 const idsAtOnce = 500_000
 
+func (l *load) idsToClaim() int64 { return min(l.received-l.begun.copied.rows, idsAtOnce) }
+
 // claimSQL records the loads that are new and returns their ids. A key or a body
 // that another transaction holds makes it wait for that one's outcome. Both are
 // claimed in sorted order, so that two writers do not deadlock.
@@ -50,8 +52,9 @@ func claimSQL(f *feed.Feed, withRows bool) string {
 	}
 	return fmt.Sprintf(`
 		WITH sent AS (
-		    SELECT s.*, nextval('backroom.load_id') AS load_id, ARRAY(SELECT nextval('%[2]s') FROM generate_series(1, s.blocks)) AS ids
-		      FROM %[3]s WITH ORDINALITY AS s (client_id, key, errors, request_hash, fingerprint, received, refused, blocks, n)
+		    SELECT s.*, coalesce(nullif(begun_as, 0), nextval('backroom.load_id')) AS load_id,
+		           ARRAY(SELECT nextval('%[2]s') FROM generate_series(1, s.blocks)) AS ids
+		      FROM %[3]s WITH ORDINALITY AS s (client_id, key, errors, request_hash, fingerprint, received, refused, blocks, begun_as, n)
 		), new_keys AS (
 		    INSERT INTO backroom.request_key (client_id, key, request_hash, result_id)
 		    SELECT client_id, key, request_hash, load_id FROM sent WHERE key IS NOT NULL ORDER BY key COLLATE "C"
@@ -70,7 +73,7 @@ func claimSQL(f *feed.Feed, withRows bool) string {
 
 func newClaimArrays() []*pgbin.Array {
 	text, bytea, bigint := pgbin.TextType, pgbin.ByteaType, pgbin.Int8Type
-	return pgbin.NewArrays(text, text, text, bytea, bytea, bigint, bigint, bigint)
+	return pgbin.NewArrays(text, text, text, bytea, bytea, bigint, bigint, bigint, bigint)
 }
 
 func claimArrays(loads []*load) ([]*pgbin.Array, error) {
@@ -88,7 +91,8 @@ func claimArrays(loads []*load) ([]*pgbin.Array, error) {
 		}
 		arrays[5].AddInt8(l.received)
 		arrays[6].AddInt8(l.refused.rows)
-		arrays[7].AddInt8(postgres.BlocksFor(min(l.received, idsAtOnce)))
+		arrays[7].AddInt8(postgres.BlocksFor(l.idsToClaim()))
+		arrays[8].AddInt8(l.begun.loadID)
 	}
 	return arrays, nil
 }
@@ -146,7 +150,7 @@ func claim(ctx context.Context, conn *pgx.Conn, batch *pgconn.Batch, sql string,
 				c.ids.Blocks = append(c.ids.Blocks, pgbin.Int(block))
 			}
 			c.id, c.firstRowID, c.created = pgbin.Int(cells[1]), c.ids.Blocks[0], pgbin.Timestamp(cells[3])
-			c.idsLeft = min(c.received, idsAtOnce)
+			c.idsLeft = c.idsToClaim()
 			claimed = append(claimed, c)
 		}
 		_, _ = result.Close() // results has the same error

@@ -1,8 +1,13 @@
 package stage
 
 import (
+	"context"
+	"fmt"
 	"io"
 
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 )
 
@@ -22,8 +27,17 @@ type copySource struct {
 	ended   bool
 }
 
-func newCopySource(parts []*copyPart, columns int) *copySource {
-	return &copySource{parts: parts, columns: columns, pending: []byte(pgbin.CopyHeader)}
+func stagedColumns(f *feed.Feed) []string {
+	return append([]string{f.ID, "load_id"}, feed.Names(f.Columns)...)
+}
+
+// copyParts writes parts to a table. The SQL in then runs only if that succeeds.
+func copyParts(ctx context.Context, conn *pgx.Conn, table string, columns []string, parts []*copyPart, then string) error {
+	source := &copySource{parts: parts, columns: len(columns), pending: []byte(pgbin.CopyHeader)}
+	if _, err := conn.PgConn().CopyFrom(ctx, source, pgbin.CopyStatement(table, columns)+then); err != nil {
+		return fmt.Errorf("stage rows in %s: %w", table, err)
+	}
+	return nil
 }
 
 func (c *copySource) Read(p []byte) (int, error) {

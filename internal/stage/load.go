@@ -22,6 +22,7 @@ import (
 
 const (
 	listedErrors = 100
+	spoolGrowth  = 5
 	// Below this many rows, two equal bodies can be two real baskets.
 	guardedRows = 100
 )
@@ -42,6 +43,13 @@ type load struct {
 	location, item int // the columns' positions, or -1
 	scratch        []byte
 
+	head *headStart // nil unless the load is large
+	// begun is what the open transaction already holds of the load, from its head start.
+	begun struct {
+		loadID int64
+		copied spoolMark
+	}
+
 	// Set by the transaction that writes the load.
 	id         int64
 	firstRowID int64
@@ -56,14 +64,15 @@ func newLoad(request Request, memory *spoolMemory) *load {
 }
 
 func (l *load) release() {
+	l.endHeadStart(false)
 	l.staged.release()
 	l.refused.release()
 }
 
 var readBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 32<<10) }}
 
-// receive decodes the whole body into the spools.
-func (l *load) receive(limits Limits) error {
+// receive decodes the whole body into the spools. It calls onPart after each partRows readable rows, if another follows.
+func (l *load) receive(limits Limits, onPart func() error) error {
 	mapping, err := l.Layout.For(l.Feed)
 	if err != nil {
 		return err
@@ -73,7 +82,15 @@ func (l *load) receive(limits Limits) error {
 	buffered.Reset(body)
 	defer func() { buffered.Reset(nil); readBuffers.Put(buffered) }()
 
-	if l.single, err = l.Format(buffered, mapping, limits.RowBytes, l.add); err != nil {
+	l.single, err = l.Format(buffered, mapping, limits.RowBytes, func(row *decode.Row) error {
+		// Rows of a few bytes, and refused rows with their messages, take far more room than they did in the body.
+		if (l.staged.size+l.refused.size)/spoolGrowth > limits.BodyBytes {
+			return problem.New(problem.TooLarge, "the first %d rows would take over %d times the limit of %d bytes (--max-body-bytes) to store; send them in parts",
+				l.received, spoolGrowth, limits.BodyBytes)
+		}
+		return l.add(row, onPart)
+	})
+	if err != nil {
 		return err
 	}
 	sum := body.hash.Sum128().Bytes()
@@ -91,7 +108,7 @@ func hashOf(body [16]byte, table, rest string) []byte {
 	return sum[:]
 }
 
-func (l *load) add(row *decode.Row) error {
+func (l *load) add(row *decode.Row, onPart func() error) error {
 	l.received++
 	if err := CheckStore(l.Feed, l.Stores, row.No, row.Cell(l.location)); err != nil {
 		return err
@@ -113,6 +130,11 @@ func (l *load) add(row *decode.Row) error {
 	l.scratch = row.AppendFields(l.scratch[:0])
 	if row.No == 1 {
 		l.firstRow, l.firstSupplied = slices.Clone(l.scratch), id
+	}
+	if l.staged.rows > 0 && l.staged.rows%partRows == 0 {
+		if err := onPart(); err != nil {
+			return err
+		}
 	}
 	return l.staged.add(record{rowNo: row.No, id: id, fields: l.scratch})
 }

@@ -18,7 +18,7 @@ func BenchmarkReceive(b *testing.B) {
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
 		l := newLoad(Request{Feed: retail.Sales, Key: "k", Format: decode.JSON, Body: bytes.NewReader(bodies[i%len(bodies)])}, memory)
-		if err := l.receive(DefaultLimits); err != nil {
+		if err := l.receive(DefaultLimits, nil); err != nil {
 			b.Fatal(err)
 		}
 		l.release()

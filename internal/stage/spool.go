@@ -44,6 +44,7 @@ const (
 type spool struct {
 	memory *spoolMemory
 	rows   int64
+	size   int64    // in bytes
 	blocks [][]byte // what is not in the file; all but the last are full
 	file   *os.File
 	filed  int64
@@ -54,7 +55,7 @@ func (s *spool) add(r record) error {
 	binary.LittleEndian.PutUint32(header[:], uint32(len(r.fields)))
 	binary.LittleEndian.PutUint64(header[4:], uint64(r.rowNo))
 	binary.LittleEndian.PutUint64(header[12:], uint64(r.id))
-	s.rows++
+	s.rows, s.size = s.rows+1, s.size+recordHeader+int64(len(r.fields))
 	if err := s.write(header[:]); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (s *spool) write(data []byte) error {
 	for len(data) > 0 {
 		if len(s.blocks) == 0 || len(s.blocks[len(s.blocks)-1]) == blockBytes {
 			if err := s.grow(); err != nil {
-				return fmt.Errorf("spool a large body (--spool-dir): %w", err)
+				return spoolError(err)
 			}
 		}
 		last := &s.blocks[len(s.blocks)-1]
@@ -74,6 +75,8 @@ func (s *spool) write(data []byte) error {
 	}
 	return nil
 }
+
+func spoolError(err error) error { return fmt.Errorf("spool a large body (--spool-dir): %w", err) }
 
 func (s *spool) grow() error {
 	if len(s.blocks) > 0 && (s.file != nil || len(s.blocks) == blocksPerSpool || s.memory.used.Load() >= blocksInAll) {
@@ -129,17 +132,34 @@ type spoolReader struct {
 	long   []byte
 }
 
-func (s *spool) read() *spoolReader {
+// spoolMark is a place between two records, in the spool's file. Its zero value is the start.
+type spoolMark struct{ rows, offset int64 }
+
+func (s *spool) read() *spoolReader { return s.readFrom(spoolMark{}) }
+
+// readSince moves what is in memory to the file, and returns a reader of the records
+// from a mark up to now. Another goroutine may use it while the spool grows.
+func (s *spool) readSince(mark spoolMark) (*spoolReader, spoolMark, error) {
+	if err := s.spill(); err != nil {
+		return nil, mark, spoolError(err)
+	}
+	return s.readFrom(mark), spoolMark{s.rows, s.filed}, nil
+}
+
+func (s *spool) readFrom(mark spoolMark) *spoolReader {
 	inMemory := append(net.Buffers(nil), s.blocks...)
 	var source io.Reader = &inMemory
 	if s.file != nil {
-		source = io.MultiReader(io.NewSectionReader(s.file, 0, s.filed), source)
+		source = io.MultiReader(io.NewSectionReader(s.file, mark.offset, s.filed-mark.offset), source)
 	}
 	size := blockBytes
+	if s.rows == 0 {
+		return &spoolReader{}
+	}
 	if s.file == nil && len(s.blocks) == 1 {
 		size = len(s.blocks[0])
 	}
-	return &spoolReader{source: bufio.NewReaderSize(source, size), left: s.rows}
+	return &spoolReader{source: bufio.NewReaderSize(source, size), left: s.rows - mark.rows}
 }
 
 // next returns the next of r.left records. It is valid until the following call.

@@ -1,12 +1,14 @@
 // Package stage puts a sender's rows into a staging table, whole or not at all.
 //
-// A body is decoded to a spool before any connection is taken, so a slow or
-// broken sender costs the database nothing. Small loads that arrive together
+// A body is decoded to a spool, so a slow or broken sender holds no connection;
+// only a large body that comes fast is copied while it is still being read.
+// Small loads that arrive together
 // then share one COPY and one commit. Each is answered only after that commit.
 package stage
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -106,10 +108,10 @@ func (s *Stager) Stage(ctx context.Context, request Request) (*Receipt, error) {
 }
 
 func (s *Stager) stage(ctx context.Context, l *load) (*Receipt, error) {
-	if len(s.queued) == cap(s.queued) {
+	if len(s.queued) == cap(s.queued) && !l.DryRun {
 		return nil, s.busy() // before the work of decoding
 	}
-	if err := l.receive(s.limits); err != nil {
+	if err := l.receive(s.limits, func() error { return s.handOver(ctx, l) }); err != nil {
 		return nil, err
 	}
 	if l.DryRun {
@@ -138,6 +140,9 @@ func (s *Stager) busy() error {
 // commit writes the load, sharing a transaction where it can. It leaves l.id at
 // 0 when the load repeats an earlier one.
 func (s *Stager) commit(ctx context.Context, l *load) error {
+	if err := l.finishHeadStart(ctx); !errors.Is(err, errNoHeadStart) && !postgres.Contended(err) {
+		return err
+	}
 	switch {
 	case l.received > largeLoadRows:
 		select {

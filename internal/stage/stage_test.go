@@ -116,6 +116,7 @@ func TestARefusedRequestStagesNothing(t *testing.T) {
 		{"", `[{"item":"` + strings.Repeat("x", 90_000), "", 413, "row 1"},
 		{"", Array(numbered(2000)...), "", 413, "--max-body-bytes"},
 		{"", zipped(Array(numbered(2000)...)), "gzip", 413, "--max-body-bytes"},
+		{"", "[" + strings.Repeat("0,", 20_000) + "0]", "", 413, "to store"},
 		{"?map=itm:Sku", good, "", 400, "item"},
 		{"?set=store:abc", good, "", 400, "set store"},
 	} {
@@ -158,6 +159,13 @@ func TestLayoutsAdaptASendersOwnNames(t *testing.T) {
 	till.Post(sales, row).Is(201).Has("item", "A", "store", "4")
 	till.Post(sales+"?set=store:5&set=quantity:9", row).Is(201).Has("store", "5", "quantity", "9")
 	till.Post(sales+"?set=store:6", row).Is(403)
+
+	// A layout never drops what a row says under a column's own name, unless this request sets that column.
+	own := till.Post(sales, Sale(`"store":5,"quantity":3`)).Is(201).Has("store", "5", "quantity", "3")
+	till.Do("PATCH", own.Link("edit"), `{"Qty":4}`).Is(200).Has("store", "5", "quantity", "4")
+	till.Post(sales, Sale(`"store":null`)).Is(201).Has("store", "4")
+	till.Post(sales, Sale(`"store":6`)).Is(403)
+	till.Post(sales+"?set=store:4", Sale(`"store":6`)).Is(201).Has("store", "4")
 }
 
 func TestARetryWithItsKeyGetsTheFirstReply(t *testing.T) {
@@ -294,4 +302,35 @@ func TestALoadLargerThanMemoryKeepsItsOrder(t *testing.T) {
 	}
 	s.Post(sales, body.String()+`{"line_no":"x"}`).Is(201).Has("rows_staged", fmt.Sprint(rows), "rows_refused", "1")
 	s.Expect(`SELECT count(*) FROM (SELECT line_no, rank() OVER (ORDER BY tran_data_id) - 1 AS n FROM if_tran_data) t WHERE n = line_no`, fmt.Sprint(rows))
+}
+
+func TestALargeBodyIsCopiedAsItComesYetStagedWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	const copying = `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'backroom ingest' AND backend_xid IS NOT NULL`
+	start := strings.Repeat("{\"store\":1}\n", 110_000)
+	// send holds the body open until some of it has been copied.
+	send := func(key string, meanwhile func(), end string) *Reply {
+		body, writer := io.Pipe()
+		replied := make(chan *Reply)
+		go func() { replied <- s.Stream("POST", sales, body, "Idempotency-Key", key) }()
+		_, _ = io.WriteString(writer, start)
+		s.Await(copying, "1")
+		meanwhile()
+		_, _ = io.WriteString(writer, end)
+		_ = writer.Close()
+		return <-replied
+	}
+	send("broken", func() {}, `{"store":`).Is(400)
+	s.Expect(`SELECT count(*), (`+copying+`) FROM if_tran_data`, "0|0")
+
+	first := send("fast", func() {}, `{"store":"x"}`).Is(201).Has("rows_staged", "110000")
+	s.Post(sales, start+`{"store":"x"}`, "Idempotency-Key", "fast").Is(201).Has("load_id", first.At("load_id"))
+	s.Post(sales, start+`{"store":"x"}`).Is(409)
+	send("slow", func() { s.Await(copying, "0") }, `{"store":2}`).Is(201).Has("rows_staged", "110001")
+	send("an id comes late", func() {}, `{"tran_data_id":5}`).Is(201).Has("rows_staged", "110001")
+
+	s.Expect(`SELECT count(*), count(DISTINCT tran_data_id) FROM if_tran_data`, "330002|330002")
+	s.Get("loads/").Has("items.*.rows_waiting", "110000,110001,110001", "items.*.rows_promoted", "0,0,0")
+	s.Get("staging_health/if_tran_data").Has("waiting", "330002", "rejected", "1")
 }

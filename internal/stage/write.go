@@ -11,7 +11,6 @@ import (
 
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
-	"backroom/internal/postgres/pgbin"
 )
 
 // writer commits loads to one feed.
@@ -37,11 +36,7 @@ func (w *writer) write(ctx context.Context, loads []*load) error {
 	}
 	defer pooled.Release()
 	conn := pooled.Conn()
-	defer func() {
-		if conn.PgConn().TxStatus() != 'I' {
-			_, _ = conn.Exec(ctx, "ROLLBACK") // if this fails, Release closes the connection
-		}
-	}()
+	defer rollBack(ctx, conn)
 
 	if loads[0].suppliesIDs { // such a load is always alone
 		return w.writeWithSuppliedIDs(ctx, conn, loads[0])
@@ -59,6 +54,17 @@ func (w *writer) write(ctx context.Context, loads []*load) error {
 		return err
 	}
 	batch.ExecParams("BEGIN", nil, nil, nil, nil)
+	return w.claimAndCopy(ctx, conn, batch, loads)
+}
+
+// rollBack ends a transaction that is still open. If that fails, the pool closes the connection.
+func rollBack(ctx context.Context, conn *pgx.Conn) {
+	if conn.PgConn().TxStatus() != 'I' {
+		_, _ = conn.Exec(ctx, "ROLLBACK")
+	}
+}
+
+func (w *writer) claimAndCopy(ctx context.Context, conn *pgx.Conn, batch *pgconn.Batch, loads []*load) error {
 	claimed, err := claim(ctx, conn, batch, w.claimSQL, loads, nil)
 	if err != nil {
 		return err
@@ -76,20 +82,20 @@ func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*c
 	targets := []struct {
 		table   string
 		columns []string
-		spool   func(*load) *spool
+		rows    func(*load) *spoolReader
 	}{
-		{f.Waiting(), append([]string{f.ID, "load_id"}, feed.Names(f.Columns)...), func(l *load) *spool { return l.staged }},
-		{"rms.unreadable_row", append([]string{"row_id", "load_id"}, unreadableColumns...), func(l *load) *spool { return l.refused }},
+		{f.Waiting(), stagedColumns(f), func(l *load) *spoolReader { return l.staged.readFrom(l.begun.copied) }},
+		{"rms.unreadable_row", append([]string{"row_id", "load_id"}, unreadableColumns...), func(l *load) *spoolReader { return l.refused.read() }},
 	}
 	var unwritten int64
 	for _, l := range loads {
-		unwritten += l.received
+		unwritten += l.received - l.begun.copied.rows
 	}
 	for _, target := range targets {
 		var parts []*copyPart
 		for _, l := range loads {
-			if s := target.spool(l.load); s.rows > 0 {
-				parts = append(parts, &copyPart{claimedLoad: l, rows: s.read()})
+			if rows := target.rows(l.load); rows.left > 0 {
+				parts = append(parts, &copyPart{claimedLoad: l, rows: rows})
 			}
 		}
 		for len(parts) > 0 {
@@ -103,12 +109,12 @@ func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*c
 				}
 				unwritten -= min(part.rows.left, part.idsLeft)
 			}
-			statement := pgbin.CopyStatement(target.table, target.columns)
+			then := ""
 			if unwritten == 0 {
-				statement += loads[0].afterRows() + "; COMMIT" // saves a round trip; it does not run if the COPY fails
+				then = loads[0].afterRows() + "; COMMIT" // saves a round trip; it does not run if the COPY fails
 			}
-			if _, err := conn.PgConn().CopyFrom(ctx, newCopySource(parts, len(target.columns)), statement); err != nil {
-				return fmt.Errorf("stage rows in %s: %w", f.Table, err)
+			if err := copyParts(ctx, conn, target.table, target.columns, parts, then); err != nil {
+				return err
 			}
 			parts = slices.DeleteFunc(parts, func(p *copyPart) bool { return p.rows.left == 0 })
 		}

@@ -1,0 +1,156 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/postgres"
+)
+
+// headStart copies a large body's rows while the rest of it is still being read, so
+// that Go and PostgreSQL work at once. Nothing is claimed or committed until the
+// whole body is known to be sound; the load's last rows then join this transaction.
+//
+// It is only a help. If the sender slows down or anything fails, it rolls back and
+// frees its connection, and the load is written from the spool like any other.
+type headStart struct {
+	stager *Stager
+	writer *writer
+	parts  chan *spoolReader
+	stop   context.CancelFunc
+	ended  chan struct{}
+	handed spoolMark // how far the rows have been handed over
+
+	// Set by run, and read after it has ended.
+	conn               *pgxpool.Conn // nil once it has let go
+	loadID, firstRowID int64
+	copied             int64
+}
+
+const (
+	partRows = largeLoadRows
+	// A sender that takes longer than this for partRows is too slow to hold a connection.
+	partPatience = time.Second
+	// Parts beyond these are left for the end, which loses nothing: the COPY is far behind.
+	partsQueued = 1024
+)
+
+var errNoHeadStart = errors.New("no head start")
+
+// handOver gives the rows so far to the load's head start. Another row follows, so one is left for the commit.
+func (s *Stager) handOver(ctx context.Context, l *load) error {
+	if l.suppliesIDs || l.Replace || l.DryRun {
+		return nil
+	}
+	if l.staged.rows == partRows {
+		select {
+		case s.large <- struct{}{}:
+			l.head = &headStart{stager: s, writer: s.groupOf(l.Feed).writer, parts: make(chan *spoolReader, partsQueued), ended: make(chan struct{})}
+			ctx, l.head.stop = context.WithCancel(ctx)
+			go l.head.run(ctx, l.Client, l.Key)
+		default:
+		}
+	}
+	h := l.head
+	if h == nil || len(h.parts) == cap(h.parts) {
+		return nil
+	}
+	part, end, err := l.staged.readSince(h.handed)
+	if err == nil {
+		h.parts <- part
+		h.handed = end
+	}
+	return err
+}
+
+func (h *headStart) run(ctx context.Context, client, key string) {
+	defer close(h.ended)
+	var err error
+	if h.conn, err = h.writer.pool.Acquire(ctx); err != nil {
+		<-h.stager.large
+	} else if err = h.copyAll(ctx, client, key); err != nil {
+		h.letGo()
+	}
+}
+
+func (h *headStart) copyAll(ctx context.Context, client, key string) error {
+	conn, f := h.conn.Conn(), h.writer.feed
+	if _, err := conn.Exec(ctx, "BEGIN"); err != nil {
+		return err
+	}
+	// A retry of a load that is staged already finds no row here, and wastes no work.
+	err := conn.QueryRow(ctx, `
+		SELECT nextval('backroom.load_id') WHERE NOT EXISTS (SELECT FROM backroom.request_key WHERE key = $1 AND client_id = $2)`,
+		key, client).Scan(&h.loadID)
+	for err == nil {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(partPatience):
+			return errNoHeadStart
+		case rows, more := <-h.parts:
+			if !more {
+				// The load's own claim counts these rows, but knows only its later ids.
+				_, err = conn.Exec(ctx, `INSERT INTO backroom.tally (staging_table, lowest_id) VALUES ($1, $2)`, f.Table, h.firstRowID)
+				return err
+			}
+			part := &copyPart{claimedLoad: &claimedLoad{load: &load{id: h.loadID}, idsLeft: rows.left}, rows: rows}
+			if part.ids, err = postgres.ReserveIDs(ctx, conn, f.Sequence(), rows.left); err != nil {
+				return err
+			}
+			if h.copied += rows.left; h.firstRowID == 0 {
+				h.firstRowID = part.ids.Blocks[0]
+			}
+			err = copyParts(ctx, conn, f.Waiting(), stagedColumns(f), []*copyPart{part}, "")
+		}
+	}
+	return err
+}
+
+// finishHeadStart writes the rest of the load in its head start's transaction, or returns errNoHeadStart.
+func (l *load) finishHeadStart(ctx context.Context) (err error) {
+	h := l.head
+	defer func() { l.endHeadStart(err == nil && l.id != 0) }()
+	if h == nil || l.suppliesIDs { // ids that turned up late must be claimed before any row is written
+		return errNoHeadStart
+	}
+	close(h.parts)
+	if <-h.ended; h.conn == nil {
+		return errNoHeadStart
+	}
+	l.begun.loadID, l.begun.copied = h.loadID, h.handed
+	return h.writer.claimAndCopy(ctx, h.conn.Conn(), &pgconn.Batch{}, []*load{l})
+}
+
+// endHeadStart frees the head start, however far it got.
+func (l *load) endHeadStart(committed bool) {
+	h := l.head
+	if h == nil {
+		return
+	}
+	l.head, l.begun.loadID, l.begun.copied = nil, 0, spoolMark{}
+	h.stop()
+	if <-h.ended; committed {
+		h.copied = 0
+	}
+	if h.conn != nil {
+		h.letGo()
+	}
+}
+
+// letGo rolls back whatever is not committed, and frees the connection.
+func (h *headStart) letGo() {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	rollBack(ctx, h.conn.Conn())
+	h.conn.Release()
+	h.conn = nil
+	<-h.stager.large
+	if h.copied > 0 { // tells upkeep that there are dead rows to vacuum; only speed depends on it
+		_, _ = h.writer.pool.Exec(ctx, `INSERT INTO backroom.tally (staging_table, added, removed) VALUES ($1, $2, $2)`, h.writer.feed.Table, h.copied)
+	}
+}
