@@ -149,7 +149,7 @@ func (a *API) sendEveryRefusal(c *call, receipt *stage.Receipt, err error, refus
 	fmt.Fprintf(out, `%s,"errors":[`, bytes.TrimSuffix(head[:len(head)-1], []byte(`,"errors":[]`)))
 	separator := ""
 	for refusal, err := range refusals {
-		_ = control.SetWriteDeadline(time.Now().Add(stallLimit)) // unsupported only in process, where nothing stalls
+		_ = control.SetWriteDeadline(time.Now().Add(StallLimit)) // unsupported only in process, where nothing stalls
 		fmt.Fprint(out, separator)
 		if err != nil || json.MarshalWrite(out, refusal, jsontext.AllowInvalidUTF8(true)) != nil {
 			a.Log.Warn("the list of refused rows was cut off", "error", err)

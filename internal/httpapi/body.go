@@ -18,15 +18,15 @@ import (
 	"backroom/internal/stage"
 )
 
-// stallLimit is how long a body or a reply may make no progress. Slow is fine, stopped is not.
-const stallLimit = time.Minute
+// StallLimit is how long a body or a reply may make no progress. Slow is fine, stopped is not.
+const StallLimit = time.Minute
 
 // body returns the request's body as plain UTF-8, and its media type in lower case.
 func (c *call) body(limit int64) (io.Reader, string, error) {
 	if c.request.ContentLength > limit {
 		return nil, "", stage.TooLarge(limit)
 	}
-	var body io.Reader = &watchedBody{source: c.request.Body, control: http.NewResponseController(c.ResponseWriter)}
+	var body io.Reader = &watchedBody{source: c.request.Body, control: http.NewResponseController(c.ResponseWriter), moved: time.Now()}
 	mediaType, mediaParams, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type")) // JSON is assumed
 
 	encoding := strings.ToLower(c.request.Header.Get("Content-Encoding"))
@@ -66,16 +66,19 @@ func (c *call) smallBody(limit int) ([]byte, error) {
 	return data, nil
 }
 
-// watchedBody gives each read stallLimit.
+// watchedBody moves the server's read deadline on while the body keeps coming.
+// It does so seldom, because each move wakes a thread and a lone till would wait for that.
 type watchedBody struct {
 	source  io.Reader
 	control *http.ResponseController
+	moved   time.Time
 	ended   bool // net/http then reads on, with no deadline, to notice a hang-up
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	if !b.ended {
-		_ = b.control.SetReadDeadline(time.Now().Add(stallLimit)) // unsupported only in process, where nothing stalls
+	if !b.ended && time.Since(b.moved) > time.Second {
+		b.moved = time.Now()
+		_ = b.control.SetReadDeadline(b.moved.Add(StallLimit)) // unsupported only in process, where nothing stalls
 	}
 	n, err := b.source.Read(p)
 	b.ended = err != nil

@@ -87,7 +87,7 @@ func (s *replyStream) begin() {
 func (s *replyStream) Write(p []byte) (int, error) {
 	s.begin()
 	control := http.NewResponseController(s.call.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(stallLimit)) // unsupported only in process, where nothing stalls
+	_ = control.SetWriteDeadline(time.Now().Add(StallLimit)) // unsupported only in process, where nothing stalls
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	return s.call.Write(p)
 }

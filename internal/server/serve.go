@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"backroom/internal/batch"
+	"backroom/internal/httpapi"
 )
 
 // Service managers commonly kill after 30 seconds.
@@ -59,7 +60,7 @@ func (b *Backroom) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: handler, ReadTimeout: httpapi.StallLimit, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelInfo),
 	}
 	background.Go(func() { b.Engine.Run(ctx, batch.Scope{}) })
