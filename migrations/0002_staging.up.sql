@@ -39,6 +39,7 @@ CREATE TABLE rms.unreadable_row (
     create_datetime timestamptz NOT NULL DEFAULT now(),
     staging_table   text COLLATE "C" NOT NULL,
     item            text COLLATE "C",
+    error_code      text COLLATE "C" NOT NULL DEFAULT 'UNREADABLE', -- or HELD, for a message
     error_detail    text NOT NULL,
     as_sent         text NOT NULL,
     PRIMARY KEY (row_id, staging_table)
@@ -112,14 +113,18 @@ END $$;
 CREATE FUNCTION backroom.account_for_unreadable_rows() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' AS $$
 BEGIN
-    IF TG_OP = 'INSERT' THEN
+    IF TG_OP IN ('INSERT', 'UPDATE') THEN
         INSERT INTO backroom.tally (staging_table, error_code, added)
-        SELECT staging_table, 'UNREADABLE', count(*) FROM new_rows GROUP BY 1;
-    ELSE
-        INSERT INTO rms.archived_row (staging_table, row_id, load_id, reason, row_data)
-        SELECT staging_table, row_id, load_id, 'deleted', to_jsonb(old_rows) FROM old_rows;
+        SELECT staging_table, error_code, count(*) FROM new_rows GROUP BY 1, 2;
+    END IF;
+    IF TG_OP IN ('UPDATE', 'DELETE') THEN
         INSERT INTO backroom.tally (staging_table, error_code, removed)
-        SELECT staging_table, 'UNREADABLE', count(*) FROM old_rows GROUP BY 1;
+        SELECT staging_table, error_code, count(*) FROM old_rows GROUP BY 1, 2;
+    END IF;
+    IF TG_OP = 'DELETE' THEN
+        INSERT INTO rms.archived_row (staging_table, row_id, load_id, reason, row_data)
+        SELECT staging_table, row_id, load_id, coalesce(nullif(current_setting('backroom.reason', true), ''), 'deleted'), to_jsonb(old_rows)
+          FROM old_rows;
     END IF;
     RETURN NULL;
 END $$;
@@ -133,6 +138,8 @@ BEGIN
 END $$;
 
 CREATE TRIGGER inserted AFTER INSERT ON rms.unreadable_row REFERENCING NEW TABLE AS new_rows
+    EXECUTE FUNCTION backroom.account_for_unreadable_rows();
+CREATE TRIGGER updated AFTER UPDATE ON rms.unreadable_row REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows
     EXECUTE FUNCTION backroom.account_for_unreadable_rows();
 CREATE TRIGGER deleted AFTER DELETE ON rms.unreadable_row REFERENCING OLD TABLE AS old_rows
     EXECUTE FUNCTION backroom.account_for_unreadable_rows();

@@ -265,3 +265,17 @@ func TestRowsEditedDuringABatchKeepTheirPlaceAndCostNoRetry(t *testing.T) {
 	s.Await(`SELECT status, rows_promoted, rows_rejected FROM batch_totals WHERE batch_id = `+id, "completed|5|2")
 	s.Expect(`SELECT units, total_retail FROM tran_data WHERE location = 2 AND tran_code = 1`, "7|14")
 }
+
+func TestABatchOutlivesItsConnections(t *testing.T) {
+	t.Parallel()
+	s := stagedDay(t)
+	lock := s.Begin(lockAStore)
+	id := s.Post("batches/", trigger).Is(202).At("batch_id")
+	s.Await(threadsOf(id), "CSCC")
+	s.AwaitLockWait(1)
+	s.Exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'backroom %'`)
+	s.Await(`SELECT starts > 1 FROM restart_control WHERE thread_no = 2 AND batch_id = `+id, "t")
+	_ = lock.Rollback(t.Context())
+	s.Await(`SELECT status FROM batch WHERE batch_id = `+id, "completed")
+	s.ExpectTotals(retailer.Expected(day))
+}

@@ -35,6 +35,9 @@ func (a *API) loadRequest(c *call, table *report.Collection) (request stage.Requ
 }
 
 func (a *API) load(c *call, table *report.Collection, bulk bool) error {
+	if err := c.params.mistyped("atomic", "ignore", "map", "set"); err != nil {
+		return err
+	}
 	request, mediaType, err := a.loadRequest(c, table)
 	if err != nil {
 		return err

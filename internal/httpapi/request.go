@@ -12,6 +12,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agnivade/levenshtein"
+
 	"backroom/internal/idempotency"
 	"backroom/internal/problem"
 )
@@ -117,6 +119,17 @@ func (p params) number(name string, absent, least int64) (int64, error) {
 		return 0, problem.New(problem.BadRequest, "parameter %s must be a whole number from %d, not %s", name, least, problem.Quote(*value))
 	}
 	return n, nil
+}
+
+// mistyped refuses a parameter that is one letter off a known one. Ignoring "atomc"
+// would stage half a load. Other strangers pass, as they do in ORDS.
+func (p params) mistyped(known ...string) error {
+	for name := range p {
+		if nearest := problem.Nearest(name, known); len(name) > 3 && levenshtein.ComputeDistance(name[:min(len(name), 20)], nearest) == 1 {
+			return problem.New(problem.BadRequest, "unknown parameter %s; did you mean %s?", problem.Quote(name), nearest)
+		}
+	}
+	return nil
 }
 
 // without returns the parameters, less some, in a canonical form.

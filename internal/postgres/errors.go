@@ -36,12 +36,14 @@ func RolledBack(err error) bool {
 
 // Unreachable reports whether the database is down, restarting or out of room.
 func Unreachable(err error) bool {
+	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting {
+		return true
+	}
 	if code := Code(err); code != "" {
 		return pgerrcode.IsConnectionException(code) || pgerrcode.IsOperatorIntervention(code) ||
 			pgerrcode.IsInsufficientResources(code) || code == pgerrcode.ReadOnlySQLTransaction
 	}
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	_, network := errors.AsType[net.Error](err)
-	return connecting || network || pgconn.SafeToRetry(err) ||
+	return network || pgconn.SafeToRetry(err) ||
 		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
 }

@@ -97,6 +97,7 @@ func TestARefusedRequestStagesNothing(t *testing.T) {
 		{"", bad, "", 400, "row 1: quantity"},
 		{"", Array(bad, bad), "", 422, "no row is readable"},
 		{"?atomic=true", Array(good, bad), "", 422, "row 2: quantity"},
+		{"?atomc=true", Array(good, bad), "", 400, "did you mean atomic"},
 		{"?atomic=maybe", good, "", 400, "atomic"},
 		{"", "[]", "", 422, "no rows"},
 		{"", "", "", 400, "empty"},
