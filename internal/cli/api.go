@@ -84,7 +84,7 @@ func (a *api) refusal(reply *http.Response, undecoded error, refusal *httpapi.Pr
 	if undecoded != nil || refusal.Detail == "" {
 		return fmt.Errorf("%s answers %s, and not as Backroom does", a.base, reply.Status)
 	}
-	return problem.New(problem.Kind(refusal.Code), "%s", refusal.Detail)
+	return &problem.Problem{Kind: problem.Kind(refusal.Code), Message: refusal.Detail, LoadID: refusal.LoadID}
 }
 
 // list returns up to limit rows of a collection.

@@ -131,12 +131,27 @@ type loadedFile struct {
 	Error string `json:"error,omitempty"` // why nothing of it was staged
 }
 
+// checkNames refuses, before anything is staged, two files that would share a key.
+func (l *loader) checkNames(paths []string) error {
+	byName := map[string]string{}
+	for _, path := range paths {
+		if other, taken := byName[filepath.Base(path)]; taken && l.key != "" {
+			return fmt.Errorf("%s and %s have the same name, and so would have the same key; load each by itself, with its own --key", other, path)
+		}
+		byName[filepath.Base(path)] = path
+	}
+	return nil
+}
+
 // loadFiles goes on after a file that is refused, as one bad row does not stop a load.
 func (l *loader) loadFiles(a *api, table string, paths []string) error {
+	if err := l.checkNames(paths); err != nil {
+		return err
+	}
 	var results []loadedFile
 	var code exitCode
-	replace := l.truncate
-	for _, path := range paths {
+	for i, path := range paths {
+		replace := l.truncate && i == 0
 		key, err := a.keyFor(l.cmd.Context(), l.key, path, len(paths) > 1)
 		if err != nil {
 			return err
@@ -151,11 +166,14 @@ func (l *loader) loadFiles(a *api, table string, paths []string) error {
 		case len(result.Errors) > 0 && code == 0:
 			code = exitRefused
 		}
-		if replace = replace && err != nil; err != nil {
+		if err != nil {
 			result.Error = err.Error()
 		}
 		results = append(results, result)
 		l.printFile(result)
+		if replace && err != nil { // when it is retried, it would delete the rows of the files after it
+			break
+		}
 	}
 	if wantsJSON(l.cmd) {
 		var shown any = results

@@ -58,13 +58,16 @@ func (l *loader) runControl(words []string) error {
 		var table struct {
 			Members []struct {
 				Name string `json:"name"`
+				Type string `json:"type"`
 			} `json:"members"`
 		}
 		if err := a.call(l.cmd.Context(), http.MethodGet, "metadata-catalog/"+url.PathEscape(job.Table)+"/", nil, &table); err != nil {
 			return fmt.Errorf("table %s: %w", job.Table, err)
 		}
 		for _, member := range table.Members {
-			job.Columns = append(job.Columns, member.Name)
+			if job.Columns = append(job.Columns, member.Name); member.Type == "DATE" {
+				job.DateColumns = append(job.DateColumns, member.Name)
+			}
 		}
 		job.Send = func(u sqlldr.Upload, refused func(problem.RowError) error) (sqlldr.Sent, error) {
 			query := l.parameters(url.Values{"badRows": {"return"}, "errors": {strconv.FormatInt(u.MaxErrors, 10)}}, u.Replace)

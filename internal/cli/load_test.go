@@ -119,3 +119,40 @@ func TestAControlFileAccountsForEveryRecord(t *testing.T) {
 		f.expect("bad", "2,C,x\n1,B,1\n")
 	})
 }
+
+func TestAJobOfSeveralDataFilesStagesEachOnce(t *testing.T) {
+	locallyAndByURL(t, func(t *testing.T, s *Server, shell Shell, f folder) {
+		first, second := f.write("1.dat", strings.Repeat("A,14-MAR-26,now,S\n", 100)), f.write("2.dat", "\"B,14-MAR-26,now,S\n")
+		load := func(code int, infiles []string, words ...string) string {
+			t.Helper()
+			control := "OPTIONS (ERRORS=0) LOAD DATA"
+			for _, path := range infiles {
+				control += " INFILE '" + path + "' BADFILE '" + f.path("bad") + "'"
+			}
+			control += ` INTO TABLE if_tran_data WHEN kind = 'S' FIELDS CSV WITHOUT EMBEDDED (item, tran_date, create_datetime "SYSDATE", kind FILLER)`
+			_, stderr := shell.Run(code, append([]string{"load", "control=" + f.write("job.ctl", control), "log=" + f.path("log")}, words...)...)
+			return stderr
+		}
+		both := []string{first, second}
+		contains(t, load(1, []string{second, second}), "named twice")
+		contains(t, load(2, both), "data="+second) // bad quoting hid the field that WHEN tests: rejected, not discarded
+		f.write("2.dat", "B,14-MAR-26,now,S\n")
+		load(0, both)
+		contains(t, f.read("log"), "staged by an earlier run")
+		load(0, both, "data="+f.write("3.dat", "C,14-MAR-26,now,S\n"))
+		s.Expect(`SELECT item, tran_date, count(*) FROM if_tran_data GROUP BY 1, 2 ORDER BY 1`, "A|2026-03-14|100; B|2026-03-14|1; C|2026-03-14|1")
+	})
+}
+
+func TestSeveralFilesNeverUndoEachOther(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	shell, f, other := ShellOn(t, s.URL), folder{t, t.TempDir()}, folder{t, t.TempDir()}
+	a, b := f.write("a.csv", "store,stor_name\n1,x\n"), f.write("b.csv", "store,store_name\n2,x\n")
+	shell.Run(1, "load", "if_store", a, b, "--truncate", "--key", "k")
+	f.write("a.csv", "store,store_name\n1,x\n")
+	shell.Run(0, "load", "if_store", a, b, "--truncate", "--key", "k")
+	_, stderr := shell.Run(1, "load", "if_store", a, other.write("a.csv", "store,store_name\n3,x\n"), "--key", "new")
+	contains(t, stderr, "same name")
+	s.Expect(`SELECT store FROM if_store ORDER BY 1`, "1; 2")
+}

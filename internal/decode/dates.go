@@ -23,7 +23,7 @@ type dateSpelling struct {
 func newDateSpelling(masks []*datemask.Mask) dateSpelling {
 	return dateSpelling{masks: masks, question: question{
 		possible: 1<<len(dateOrders) - 1,
-		doubt:    "has a day and a month that could be in another order",
+		doubt:    "has a day, a month and a year that could be in another order",
 		advice:   "set dateFormat (--date-format) to a mask such as DD/MM/YYYY or MM/DD/YYYY",
 	}}
 }
@@ -38,6 +38,8 @@ func mustCompile(masks ...string) (compiled []*datemask.Mask) {
 	}
 	return compiled
 }
+
+const yearFirst readings = 1 << 2 // of dateOrders
 
 const anyClock = `(?:[ T,]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?i:[AP]M)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?$`
 
@@ -91,6 +93,9 @@ func (s *dateSpelling) read(text []byte, row int64) (day time.Time, bad *feed.Un
 	}
 	if ways == 0 {
 		return day, &feed.Unreadable{ORA: feed.ORABadDate, Cause: problem.Quote(text) + " is not a date in any order"}, true
+	}
+	if ways == yearFirst { // 31/04/26 is more likely a slip, and must not turn every other date round
+		return day, &feed.Unreadable{ORA: feed.ORABadDate, Cause: problem.Quote(text) + " is a date only with its year first; if that is meant, set dateFormat (--date-format)"}, true
 	}
 	s.learn(ways, text, row)
 	if day, settled = agreed(days, ways); !settled {

@@ -39,6 +39,7 @@ func (f *File) readDelimited(text io.Reader, m *Mapping, maxRowBytes int, sink S
 			if r.table, err = f.newTable(m, r.finder.best, sink); err == nil {
 				defer r.table.close()
 				r.table.numbers.pointIsUsual = r.dialect.Delimiter == ","
+				err = r.finder.checkTitles()
 			}
 		case r.finder.gaveUp():
 			err = r.finder.missing()

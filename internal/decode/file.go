@@ -23,7 +23,8 @@ type File struct {
 	DateMasks    []*datemask.Mask
 	DecimalMark  byte // '.' or ','
 	Sheet        string
-	IsDelimited  bool // it is not JSON, however it starts
+	SheetRead    string // set by Read, for a workbook
+	IsDelimited  bool   // it is not JSON, however it starts
 	MaxLineBytes int
 	MaxUnzipped  int64  // bytes of a workbook
 	TempDir      string // for a workbook, and for rows that wait for a later one to settle their spelling

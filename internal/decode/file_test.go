@@ -1,6 +1,7 @@
 package decode_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"io"
 	"math/rand/v2"
@@ -59,7 +60,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, c := range [][2]string{
 		{"\ufeffITEM , Unit Retail\r\n007,\"$1,234.50\"\r\n\r\n,\r\n", "007 1234.5"},
 		{"\xff\xfei\x00t\x00e\x00m\x00\t\x00s\x00t\x00o\x00r\x00e\x00\n\x00\xe9\x00\t\x001\x00", "1 é"},
-		{"Sales, 12\" range\nStore;12\n\nitem;quantity\nA;1.234,5 €\nB;(2,5)\nC;3-\nD;−1\u00a0000", "A 1234.5; B -2.5; C -3; D -1000"},
+		{"Sales, the 12\" range\nStore;no. 12\n\nitem;quantity\nA;1.234,5 €\nB;(2,5)\nC;3-\nD;−1\u00a0000", "A 1234.5; B -2.5; C -3; D -1000"},
 		{"sep=:\nitem:quantity\nA:1", "A 1"},
 		{"item|quantity|\nA|1|\nB|2|x\nC|1,2,3|\nD|5 kg|", "A 1; refused; refused; refused"},
 		{"item,quantity,unit_retail\nA,1,5,\nB,1\nC,2,3", "refused; refused; C 2 3"},
@@ -73,6 +74,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			"2024-02-02 A; 2026-03-14 B; 2026-03-14 C; refused; refused"},
 		{"item,quantity,discount\nA,1,1", "error: the nearest known column is discount_amount"},
 		{"item,quantity,Quantity\nA,1,1", "error: both fill column quantity"},
+		{"1,A,5\nstore,item,quantity\n2,B,6", "error: above the header"},
+		{"Report date,2026-03-14,,\nTotal,,1500,\nitem,tran_date,quantity,store\nB,,6,2", "2 B 6"},
 		{"1,A,5\n2,B,6", "error: no header"},
 		{"item,quantity\nCaf\xe9,1\nB,1", "refused; B 1"},
 		{` {"item":"A"}`, "A"},
@@ -87,7 +90,9 @@ func TestTheOrderOfRowsNeverChangesHowAFileIsRead(t *testing.T) {
 	for _, c := range []struct{ header, rows, want string }{
 		{"tran_date;quantity", "01/02/2024;1 13/02/2024;1 02/02/2024;1.234 2024-05-06;2,5", "2024-02-01 1; 2024-02-02 1234; 2024-02-13 1; 2024-05-06 2.5"},
 		{"tran_date;quantity", "01/02/2024;1,234 02/13/2024;x 02/02/2024;2.5", "2024-01-02 1234; 2024-02-02 2.5; refused"},
-		{"item,quantity", `A,1.234 B,"2,5"`, "A 1234; B 2.5"},
+		{"item,quantity", `A,1.234 B,"2,5"`, "error"},
+		{"item;tran_date", "A;14/03/26 B;31/04/26", "error"},
+		{"item;tran_date", "A;14/03/2026 B;31/04/26 C;15/03/26", "2026-03-14 A; 2026-03-15 C; refused"},
 		{"item,quantity", `A,1.234 B,"2,5" C,2.5`, "A 1.234; B 2.5; C 2.5"},
 		{"item;quantity", "A;1.234 B;2,5 C;2.5", "error"},
 		{"tran_date;item", "01/02/2024;A 13/02/2024;B 02/13/2024;C", "error"},
@@ -134,10 +139,50 @@ func TestWorkbooks(t *testing.T) {
 	expectFile(t, f, save(), "error: --sheet")
 	f.Sheet = "tuesday"
 	expectFile(t, f, save(), "5012345678900 2.5")
+	check(book.SetSheetRow("Tuesday", "A3", &[]any{"B", 1.234}))
+	expectFile(t, f, save(), "5012345678900 2.5; B 1.234")
 	check(book.SetSheetRow("Tuesday", "A3", &[]any{"B", "1.234"}))
-	expectFile(t, f, save(), "error: could be a number or text")
+	expectFile(t, f, save(), "error: is text that could have decimals")
 	f.MaxUnzipped = 1000
 	expectFile(t, f, save(), "error: --max-body-bytes")
+}
+
+// workbookOf is a workbook as a script might write it, with a header and then these rows of XML.
+func workbookOf(t *testing.T, rows string) string {
+	empty, err := excelize.NewFile().WriteToBuffer()
+	if err != nil {
+		t.Fatal(err)
+	}
+	parts, _ := zip.NewReader(bytes.NewReader(empty.Bytes()), int64(empty.Len()))
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for _, part := range parts.File {
+		if part.Name != "xl/worksheets/sheet1.xml" {
+			_ = archive.Copy(part)
+			continue
+		}
+		w, _ := archive.Create(part.Name)
+		_, _ = io.WriteString(w, `<worksheet><sheetData><row>`+textCell("item")+textCell("quantity")+`</row>`+rows+`</sheetData></worksheet>`)
+	}
+	if err := archive.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func textCell(text string) string { return `<c t="inlineStr"><is><t>` + text + `</t></is></c>` }
+
+func TestAFaultyWorkbookLosesNoRowUnnoticed(t *testing.T) {
+	row := func(item, quantity string) string { return "<row>" + item + quantity + "</row>" }
+	good := row(textCell("A"), "<c><f>1+1</f><v>2</v></c>")
+	for rows, want := range map[string]string{
+		good + row(textCell("M&M"), "") + good:                       "error: not a readable .xlsx",
+		good + row(textCell("B"), "<c><f>1+1</f><v></v></c>") + good: "A 2; refused; A 2",
+		good + `<row r="7"><c r="A7" t="e"><v>#N/A</v></c></row>`:    "A 2; refused",
+		good + row(textCell(strings.Repeat("x", 8<<20)), "<c></c>"):  "error: --max-row-bytes",
+	} {
+		expectFile(t, usualFile(t), workbookOf(t, rows), want)
+	}
 }
 
 func BenchmarkDelimited(b *testing.B) {

@@ -3,11 +3,14 @@ package decode
 import (
 	"bytes"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
 	"backroom/internal/problem"
 )
 
@@ -20,6 +23,7 @@ type headerFinder struct {
 	seen    int
 	best    []string // the likeliest header so far, to say what is wrong with it
 	score   int
+	lines   [][][]byte // those seen; the header is the last
 }
 
 // known counts the cells that name a column or a field of the layout.
@@ -38,6 +42,7 @@ func (h *headerFinder) isHeader(cells [][]byte) bool {
 		return false
 	}
 	h.seen++
+	h.lines = append(h.lines, pgbin.Clone(cells))
 	known := h.known(cells)
 	if score := 1000*known + len(cells); score > h.score || known > 1 {
 		h.score, h.best = score, h.best[:0]
@@ -50,6 +55,37 @@ func (h *headerFinder) isHeader(cells [][]byte) bool {
 		field, _ := h.mapping.fieldFor(string(cell))
 		return len(h.mapping.mapped) == 1 && len(h.mapping.fields[field]) > 0
 	}) || known == 1 && len(cells) == 1 && slices.ContainsFunc(h.mapping.constants, func(c []byte) bool { return c != nil })
+}
+
+var startsLikeNumber = regexp.MustCompile(`^[-+(\p{Sc}.]{0,3}\d\S*( |$)`)
+
+// checkTitles refuses a file with rows above its header, as after joining or sorting
+// files. They would be dropped as titles, and their sales lost.
+func (h *headerFinder) checkTitles() error {
+	bindings, err := h.mapping.bind(h.best)
+	if err != nil {
+		return err
+	}
+	for _, line := range h.lines[:len(h.lines)-1] {
+		filled, numbers, words := len(slices.DeleteFunc(slices.Clone(line), func(cell []byte) bool { return len(cell) == 0 })), 0, 0
+		for _, b := range bindings {
+			if b.column == nameless || b.cell >= len(line) || len(line[b.cell]) == 0 {
+				continue
+			}
+			switch {
+			case h.mapping.columns[b.column].Type.Kind == feed.KindText:
+			case startsLikeNumber.Match(line[b.cell]):
+				numbers++
+			default:
+				words++
+			}
+		}
+		if filled > 1 && 2*filled > len(h.best) && numbers > words {
+			return problem.New(problem.BadRequest, "%s stands above the header and looks like a row, so nothing was staged; put the header first, or remove that line",
+				problem.Quote(bytes.Join(line, []byte(", "))))
+		}
+	}
+	return nil
 }
 
 func (h *headerFinder) gaveUp() bool { return h.seen > headerSearch }

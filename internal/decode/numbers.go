@@ -17,7 +17,7 @@ const (
 type numberSpelling struct {
 	question
 	stated       bool // the sender named the mark
-	pointIsUsual bool // commas separate the fields, so 1.234 has decimals unless only decimal commas are seen
+	pointIsUsual bool // commas separate the fields, so 1.234 has decimals; it is in doubt if only decimal commas are seen
 	inWorkbook   bool // a plain number is a stored one, and says nothing of how text is spelled
 	sawPoint     bool
 	ended        bool
@@ -49,9 +49,9 @@ func (s *numberSpelling) respell(room *[]byte, text []byte, row int64) (plain []
 	case s.inWorkbook && !mayBeThousands:
 		return text, true
 	case s.inWorkbook:
-		// It is a stored number, unless the sheet has numbers typed as text with decimal commas.
+		// Typed as text. It has decimals, unless the sheet has decimal commas.
 		s.ask(text, row)
-		s.doubt, s.advice = "could be a number or text with thousands, in a sheet with decimal commas", "store the sheet's numbers as numbers, or save it as CSV"
+		s.doubt, s.advice = "is text that could have decimals or thousands, in a sheet with decimal commas", "store the sheet's numbers as numbers, or save it as CSV"
 		return text, s.ended && s.possible&decimalPoint != 0
 	case mayBeThousands || s.stated && s.possible == decimalComma:
 		return s.respellDressed(room, text, row)
@@ -103,7 +103,8 @@ func (s *numberSpelling) respellDressed(room *[]byte, text []byte, row int64) ([
 			return nil, false
 		}
 		if ways = decimalPoint; !s.sawPoint && s.possible == decimalComma {
-			ways = decimalComma
+			s.ask(text, row) // one stray "2,5" must not make thousands of every 1.250
+			return nil, false
 		}
 	default:
 		s.ask(text, row)

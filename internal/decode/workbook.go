@@ -26,6 +26,9 @@ const (
 )
 
 func brokenWorkbook(err error) error {
+	if problem.Is(err, problem.TooLarge) {
+		return err
+	}
 	return problem.New(problem.BadRequest, "the file is a zip archive but not a readable .xlsx workbook: %v", err)
 }
 
@@ -40,29 +43,38 @@ func (f *File) readWorkbook(body io.Reader, m *Mapping, maxRowBytes int, sink Si
 	if err != nil {
 		return err
 	}
-	if err := f.checkUnzippedSize(file, size); err != nil {
-		return err
-	}
-	book, err := excelize.OpenFile(file.Name(), excelize.Options{UnzipSizeLimit: max(f.MaxUnzipped, sheetInMemory), UnzipXMLSizeLimit: sheetInMemory, TmpDir: f.TempDir})
-	if book != nil {
-		defer book.Close()
-	}
-	if err != nil {
-		return brokenWorkbook(err)
-	}
-	name, err := f.chooseSheet(book, m)
-	if err != nil {
-		return err
-	}
-	return f.readSheet(book, name, m, maxRowBytes, sink)
-}
-
-// checkUnzippedSize can trust the stated sizes, because archive/zip fails a part that outgrows its own.
-func (f *File) checkUnzippedSize(file *os.File, size int64) error {
 	archive, err := zip.NewReader(file, size)
 	if err != nil {
 		return brokenWorkbook(err)
 	}
+	if err := f.checkUnzippedSize(archive); err != nil {
+		return err
+	}
+	if err := checkSharedStrings(archive, maxRowBytes); err != nil {
+		return brokenWorkbook(err)
+	}
+	opened, err := excelize.OpenFile(file.Name(), excelize.Options{UnzipSizeLimit: max(f.MaxUnzipped, sheetInMemory), UnzipXMLSizeLimit: sheetInMemory, TmpDir: f.TempDir})
+	if opened != nil {
+		defer opened.Close()
+	}
+	if err != nil {
+		return brokenWorkbook(err)
+	}
+	book := workbook{opened, archive, maxRowBytes}
+	if f.SheetRead, err = f.chooseSheet(book, m); err != nil {
+		return err
+	}
+	return f.readSheet(book, f.SheetRead, m, sink)
+}
+
+type workbook struct {
+	*excelize.File
+	archive     *zip.Reader
+	maxRowBytes int
+}
+
+// checkUnzippedSize can trust the stated sizes, because archive/zip fails a part that outgrows its own.
+func (f *File) checkUnzippedSize(archive *zip.Reader) error {
 	var all, inMemory uint64
 	for _, part := range archive.File {
 		size, name := min(part.UncompressedSize64, 1<<40), strings.ToLower(part.Name)
@@ -80,7 +92,7 @@ func (f *File) checkUnzippedSize(file *os.File, size int64) error {
 }
 
 // chooseSheet never picks among sheets that could each be meant: the others' rows would be lost unnoticed.
-func (f *File) chooseSheet(book *excelize.File, m *Mapping) (string, error) {
+func (f *File) chooseSheet(book workbook, m *Mapping) (string, error) {
 	var fitting []string
 	var firstFailure error
 	for _, name := range book.GetSheetList() {
@@ -94,10 +106,12 @@ func (f *File) chooseSheet(book *excelize.File, m *Mapping) (string, error) {
 			continue
 		}
 		s, err := openSheet(book, name, m)
-		if err == nil {
-			fitting = append(fitting, name)
-		}
 		s.close()
+		if err == nil || s.header != nil {
+			fitting = append(fitting, name)
+		} else if s.broken != nil { // it may be the one that was meant
+			return "", err
+		}
 		firstFailure = cmp.Or(firstFailure, err)
 	}
 	switch {
@@ -109,16 +123,29 @@ func (f *File) chooseSheet(book *excelize.File, m *Mapping) (string, error) {
 	return "", cmp.Or(firstFailure, error(problem.New(problem.BadRequest, "set sheet (--sheet) to one of the workbook's sheets: %q", book.GetSheetList())))
 }
 
-// sheet reads each row twice over: as it is stored, and as it is shown.
+// sheet reads each row as it is stored and as it is shown, with the kinds of its cells.
 type sheet struct {
 	stored, shown *excelize.Rows
+	cellKinds     cellKinds
+	maxRowBytes   int
 	header        []string
+
+	rowNo  int
+	kinds  []cellKind
+	broken error // why next stopped early
 }
 
 // openSheet reads as far as the header. The sheet must be closed even after an error.
-func openSheet(book *excelize.File, name string, m *Mapping) (s *sheet, err error) {
-	s = &sheet{}
-	if s.stored, err = book.Rows(name); err == nil {
+func openSheet(book workbook, name string, m *Mapping) (s *sheet, err error) {
+	s = &sheet{maxRowBytes: book.maxRowBytes}
+	part, err := sheetPart(book.archive, name)
+	if err == nil {
+		s.cellKinds.part, err = openPart(book.archive, part, book.maxRowBytes)
+	}
+	if err == nil {
+		s.stored, err = book.Rows(name)
+	}
+	if err == nil {
 		s.shown, err = book.Rows(name)
 	}
 	if err != nil {
@@ -132,13 +159,28 @@ func openSheet(book *excelize.File, name string, m *Mapping) (s *sheet, err erro
 		}
 		if finder.isHeader(cells) {
 			s.header = finder.best
-			return s, nil
+			return s, finder.checkTitles()
 		}
 	}
-	return s, finder.missing()
+	return s, cmp.Or(s.broken, finder.missing())
 }
 
-func (s *sheet) next() bool { return s.stored.Next() && s.shown.Next() }
+func (s *sheet) next() bool {
+	s.rowNo++
+	var err error
+	if s.kinds, err = s.cellKinds.of(s.rowNo); err != nil {
+		s.broken = brokenWorkbook(fmt.Errorf("after row %d: %w", max(s.cellKinds.rowNo, s.rowNo-1), err))
+		return false
+	}
+	return s.stored.Next() && s.shown.Next()
+}
+
+func (s *sheet) kind(cell int) cellKind {
+	if cell < len(s.kinds) {
+		return s.kinds[cell]
+	}
+	return textCell
+}
 
 func (s *sheet) cells() (stored [][]byte, shown []string, err error) {
 	values, err := s.stored.Columns(excelize.Options{RawCellValue: true})
@@ -148,7 +190,11 @@ func (s *sheet) cells() (stored [][]byte, shown []string, err error) {
 	if err != nil {
 		return nil, nil, brokenWorkbook(err)
 	}
+	size := 0
 	for _, value := range values {
+		if size += len(value); size > s.maxRowBytes {
+			return nil, nil, rowTooLong(int64(s.rowNo), s.maxRowBytes)
+		}
 		stored = append(stored, []byte(strings.TrimSpace(value)))
 	}
 	return stored, shown, nil
@@ -160,15 +206,19 @@ func (s *sheet) close() {
 			_ = rows.Close() // only read from
 		}
 	}
+	if part := s.cellKinds.part; part != nil && part.source != nil {
+		_ = part.source.Close()
+	}
 }
 
 var (
-	paddedCode = regexp.MustCompile(`^0\d+$`)
+	paddedCode    = regexp.MustCompile(`^0\d+$`)
+	threeDecimals = regexp.MustCompile(`^-?\d+\.\d{3}$`)
 	// Five digits are the years 1927 to 2173. A shorter number is more likely a slip than a date.
 	serialDate = regexp.MustCompile(`^([1-9]\d{4})(\.\d+)?$`)
 )
 
-func (f *File) readSheet(book *excelize.File, name string, m *Mapping, maxRowBytes int, sink Sink) error {
+func (f *File) readSheet(book workbook, name string, m *Mapping, sink Sink) error {
 	s, err := openSheet(book, name, m)
 	defer s.close()
 	if err != nil {
@@ -198,23 +248,29 @@ func (f *File) readSheet(book *excelize.File, name string, m *Mapping, maxRowByt
 		if err != nil {
 			return err
 		}
+		raw, fault := bytes.Join(cells, []byte("\t")), ""
 		for _, b := range t.bindings {
-			// The number 123 in the format 00000 is the code 00123.
-			if b.column != nameless && m.columns[b.column].Type.Kind == feed.KindText && b.cell < min(len(cells), len(shown)) &&
-				paddedCode.MatchString(shown[b.cell]) && strings.TrimLeft(shown[b.cell], "0") == string(cells[b.cell]) {
-				cells[b.cell] = []byte(shown[b.cell])
+			if b.column == nameless {
+				continue
+			}
+			switch column := &m.columns[b.column]; {
+			case s.kind(b.cell) == errorCell:
+				fault = cmp.Or(fault, column.Name+" holds an error, such as #N/A")
+			case s.kind(b.cell) == unsavedCell:
+				fault = cmp.Or(fault, column.Name+" is a formula with no saved result; open the workbook in a spreadsheet and save it")
+			case b.cell >= min(len(cells), len(shown)):
+			case column.Type.Kind == feed.KindText && paddedCode.MatchString(shown[b.cell]) && strings.TrimLeft(shown[b.cell], "0") == string(cells[b.cell]):
+				cells[b.cell] = []byte(shown[b.cell]) // the number 123 in the format 00000 is the code 00123
+			case column.Type.Kind == feed.KindDecimal && s.kind(b.cell) == numberCell && threeDecimals.Match(cells[b.cell]):
+				cells[b.cell] = append(cells[b.cell], '0') // a stored 1.234 can then not be taken for thousands
 			}
 		}
-		raw := bytes.Join(cells, []byte("\t"))
-		if len(raw) > maxRowBytes {
-			return rowTooLong(t.seen+1, maxRowBytes)
-		}
-		if err := t.add(raw, cells, ""); err != nil {
+		if err := t.add(raw, cells, fault); err != nil {
 			return err
 		}
 	}
-	if err := s.stored.Error(); err != nil {
-		return brokenWorkbook(err)
+	if s.broken != nil {
+		return s.broken
 	}
 	return t.finish()
 }

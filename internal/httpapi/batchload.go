@@ -26,7 +26,7 @@ import (
 )
 
 func (a *API) batchload(c *call, table *report.Collection) error {
-	request, mediaType, err := a.loadRequest(c, table)
+	request, body, err := a.loadRequest(c, table)
 	if err != nil {
 		return err
 	}
@@ -38,12 +38,13 @@ func (a *API) batchload(c *call, table *report.Collection) error {
 	if asked.options.Replace && c.client.MayOperate() != nil {
 		return c.client.Forbid("empty " + table.Name + ", which takes the operator role")
 	}
-	if request.Body, err = gunzipped(request.Body); err != nil {
+	if request.Body, err = gunzipped(body.bytes); err != nil {
 		return err
 	}
-	if strings.Contains(strings.ToLower(c.request.Header.Get("Content-Type")), "charset=") {
-		asked.file.Encoding = nil // the body is UTF-8 by now
+	if asked.file.Encoding == nil { // the parameter wins, because some HTTP libraries add a charset unasked
+		asked.file.Encoding = body.charset
 	}
+	mediaType := body.mediaType
 	asked.file.IsDelimited = strings.HasSuffix(mediaType, "csv")
 	request.Format, request.FileOptions = asked.file.Read, asked.options
 	request.Target = "batchload?" + c.params.without().Encode()

@@ -75,7 +75,7 @@ var batchloadReaders = map[string]func(b *batchloadParams, value string) error{
 		return err
 	},
 	"sheet": func(b *batchloadParams, v string) error {
-		b.file.Sheet, b.options.Part = v, strings.ToLower(v)
+		b.file.Sheet = v
 		return nil
 	},
 	"truncate": func(b *batchloadParams, v string) error {
@@ -90,6 +90,7 @@ var controlCharacters = strings.NewReplacer(`\t`, "\t", "tab", "\t", `\r`, "\r",
 
 func readBatchloadParams(p params, limits stage.Limits) (b *batchloadParams, err error) {
 	b = &batchloadParams{file: decode.File{Dialect: delimited.Dialect{Open: '"'}, MaxUnzipped: limits.BodyBytes, TempDir: limits.SpoolDir}}
+	b.options.Part = &b.file.SheetRead
 	if b.options.Force, err = p.flag("force", false); err != nil {
 		return nil, err
 	}
@@ -114,7 +115,11 @@ func readBatchloadParams(p params, limits stage.Limits) (b *batchloadParams, err
 			return nil, problem.New(problem.BadRequest, "parameter %s is %s: %v", name, problem.Quote(value), err)
 		}
 	}
-	return b, nil
+	// In ORDS a timestamp's mask does not apply to dates, so it must not shut plain ones out.
+	if date, _ := p.text("dateformat"); date == "" && b.file.DateMasks != nil {
+		err = batchloadReaders["dateformat"](b, "YYYY-MM-DD")
+	}
+	return b, err
 }
 
 func choose[T any](into *T, value string, choices map[string]T) error {

@@ -97,3 +97,19 @@ func TestTruncateNeverLosesSalesUnlessForced(t *testing.T) {
 	}
 	s.Expect(`SELECT count(*) FROM if_store`, "1")
 }
+
+func TestAFilesOwnMarkAndItsParametersOutrankTheRequestsHeaders(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	const latin = "text/csv; charset=ISO-8859-1"
+	postFile(s.Caller, "?encoding=UTF-8", "item,store\nCAFÉ,1", "Content-Type", latin).Is(200)
+	postFile(s.Caller, "", "\ufeffitem,store\nCAFÉ,2", "Content-Type", latin).Is(200)
+	postFile(s.Caller, "", "item,store\nCAF\xc9,3", "Content-Type", latin).Is(200)
+	postFile(s.Caller, "?encoding=windows-1252", "item,store\nCAF\xc9,4", "Content-Type", "text/csv; charset=UTF-8").Is(200)
+	postFile(s.Caller, "?timestampFormat=DD-MON-YYYY%20HH24:MI:SS", "item,tran_date\nCAFÉ,2026-03-14").Is(200)
+	s.Expect(`SELECT item, count(*) FROM if_tran_data GROUP BY 1`, "CAFÉ|5")
+
+	file := "item,store\n" + strings.Repeat("A,1\n", 100)
+	postFile(s.Caller, "", file).Is(200)
+	postFile(s.Caller, "?sheet=x", file).Is(409)
+}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding"
 
 	"backroom/internal/decode"
 	"backroom/internal/problem"
@@ -21,43 +21,55 @@ import (
 // StallLimit is how long a body or a reply may make no progress. Slow is fine, stopped is not.
 const StallLimit = time.Minute
 
-// body returns the request's body as plain UTF-8, and its media type in lower case.
-func (c *call) body(limit int64) (io.Reader, string, error) {
+// sentBody is a request's body, decompressed.
+type sentBody struct {
+	bytes     io.Reader
+	mediaType string            // in lower case
+	charset   encoding.Encoding // nil if the request names none
+}
+
+// text is the body as UTF-8.
+func (b *sentBody) text() io.Reader {
+	if b.charset == nil {
+		return b.bytes
+	}
+	return decode.Text(b.bytes, b.charset)
+}
+
+func (c *call) body(limit int64) (*sentBody, error) {
 	if c.request.ContentLength > limit {
-		return nil, "", stage.TooLarge(limit)
+		return nil, stage.TooLarge(limit)
 	}
 	var body io.Reader = &watchedBody{source: c.request.Body, control: http.NewResponseController(c.ResponseWriter), moved: time.Now()}
 	mediaType, mediaParams, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type")) // JSON is assumed
 
-	encoding := strings.ToLower(c.request.Header.Get("Content-Encoding"))
+	packing := strings.ToLower(c.request.Header.Get("Content-Encoding"))
 	switch {
-	case encoding == "gzip", encoding == "x-gzip", mediaType == "application/gzip":
+	case packing == "gzip", packing == "x-gzip", mediaType == "application/gzip":
 		var err error
 		if body, err = gzip.NewReader(body); err != nil {
-			return nil, "", problem.New(problem.BadRequest, "the body is marked as gzip but is not: %v", err)
+			return nil, problem.New(problem.BadRequest, "the body is marked as gzip but is not: %v", err)
 		}
-	case !slices.Contains([]string{"", "identity", "utf-8"}, encoding): // some clients put the charset here
-		return nil, "", problem.New(problem.UnsupportedMediaType, "Content-Encoding %s is not supported; use gzip or none", problem.Quote(encoding))
+	case !slices.Contains([]string{"", "identity", "utf-8"}, packing): // some clients put the charset here
+		return nil, problem.New(problem.UnsupportedMediaType, "Content-Encoding %s is not supported; use gzip or none", problem.Quote(packing))
 	}
+	sent := &sentBody{bytes: body, mediaType: mediaType}
 	if charset := mediaParams["charset"]; charset != "" {
-		named, err := decode.EncodingNamed(charset)
-		if err != nil {
-			return nil, "", problem.New(problem.UnsupportedMediaType, "charset %s is not known", problem.Quote(charset))
-		}
-		if named != unicode.UTF8 { // its decoder would hide a bad byte, which must refuse its row
-			body = named.NewDecoder().Reader(body)
+		var err error
+		if sent.charset, err = decode.EncodingNamed(charset); err != nil {
+			return nil, problem.New(problem.UnsupportedMediaType, "charset %s is not known", problem.Quote(charset))
 		}
 	}
-	return body, mediaType, nil
+	return sent, nil
 }
 
 // smallBody reads a body that is one row or one command.
 func (c *call) smallBody(limit int) ([]byte, error) {
-	body, _, err := c.body(math.MaxInt64)
+	body, err := c.body(math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(c.ResponseWriter, io.NopCloser(body), int64(limit)))
+	data, err := io.ReadAll(http.MaxBytesReader(c.ResponseWriter, io.NopCloser(body.text()), int64(limit)))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, problem.New(problem.TooLarge, "the body is larger than the limit of %d bytes (--max-row-bytes)", limit)
 	} else if err != nil {

@@ -15,34 +15,35 @@ func (a *API) stageRows(c *call, table *report.Collection) error { return a.load
 
 func (a *API) stageBulk(c *call, table *report.Collection) error { return a.load(c, table, true) }
 
-// loadRequest reads what every load has. Its Format is JSON.
-func (a *API) loadRequest(c *call, table *report.Collection) (request stage.Request, mediaType string, err error) {
+// loadRequest reads what every load has, but for its Body. Its Format is JSON.
+func (a *API) loadRequest(c *call, table *report.Collection) (request stage.Request, body *sentBody, err error) {
 	if err := c.client.MayWrite(table.Name); err != nil {
-		return request, "", err
+		return request, nil, err
 	}
 	request = stage.Request{Feed: table.Feed, Client: c.client.ID, Stores: c.client.Stores, Format: decode.JSON}
 	if request.Key, err = c.idempotencyKey(); err != nil {
-		return request, "", err
+		return request, nil, err
 	}
 	if request.Atomic, err = c.params.flag("atomic", false); err != nil {
-		return request, "", err
+		return request, nil, err
 	}
 	if request.Layout, err = c.layout(table); err != nil {
-		return request, "", err
+		return request, nil, err
 	}
-	request.Body, mediaType, err = c.body(a.Stager.Limits().BodyBytes)
-	return request, mediaType, err
+	body, err = c.body(a.Stager.Limits().BodyBytes)
+	return request, body, err
 }
 
 func (a *API) load(c *call, table *report.Collection, bulk bool) error {
 	if err := c.params.mistyped("atomic", "ignore", "map", "set"); err != nil {
 		return err
 	}
-	request, mediaType, err := a.loadRequest(c, table)
+	request, body, err := a.loadRequest(c, table)
 	if err != nil {
 		return err
 	}
-	switch {
+	request.Body = body.text()
+	switch mediaType := body.mediaType; {
 	case strings.HasSuffix(mediaType, "csv"), strings.HasSuffix(mediaType, "xml"), strings.HasPrefix(mediaType, "multipart/"):
 		return problem.New(problem.UnsupportedMediaType, "this resource takes JSON or NDJSON, not %s; files go to batchload", problem.Quote(mediaType))
 	case bulk, strings.HasSuffix(mediaType, "ndjson"), strings.Contains(mediaType, "jsonl"):

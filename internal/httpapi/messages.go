@@ -28,11 +28,11 @@ func (a *API) postMessage(c *call) error {
 	for name := range c.params {
 		return problem.New(problem.BadRequest, "messages/ takes no parameters, such as %s; to adapt field names, save a layout for the client", problem.Quote(name))
 	}
-	body, _, err := c.body(a.Stager.Limits().BodyBytes)
+	body, err := c.body(a.Stager.Limits().BodyBytes)
 	if err != nil {
 		return err
 	}
-	sent, err := io.ReadAll(io.LimitReader(body, a.Inbox.Limit()+1)) // the extra byte shows that it is too large
+	sent, err := io.ReadAll(io.LimitReader(body.text(), a.Inbox.Limit()+1)) // the extra byte shows that it is too large
 	if err != nil {
 		return problem.New(problem.BadRequest, "the body cannot be read after %d bytes: %v", len(sent), err)
 	}

@@ -196,3 +196,12 @@ func TestRetryStagesWhatARaisedLimitAllows(t *testing.T) {
 	s.Stop()
 	servertest.StartOn(t, s.URL).Post("messages/"+s.Query(firstMessage, "from-amqp")+"/retry", "").Is(200).Has("status", "staged", "rows_staged", "1")
 }
+
+func TestAnotherObjectsMessageIsNoCorrection(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Post("messages/", store("m1", "first", `"x"`)).Is(202).Has("status", "parked")
+	s.Post("messages/", store("m1", "second", "2")).Is(422)
+	s.Post("messages/", store("m1", "first", "1")).Is(201)
+	s.Expect(`SELECT store FROM if_store`, "1")
+}

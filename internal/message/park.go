@@ -34,19 +34,20 @@ func (in *Inbox) locked(ctx context.Context, clientID, actor string, work func(p
 // history is what a client has sent before under one message id.
 type history struct {
 	same   int64 // the load of this very content, if it was kept
-	parked int64 // the load of a parked message
-	held   bool
+	parked int64 // the load of a parked message that this one could correct
+	held   bool  // or parked for another object
 	staged bool
 }
 
-func readHistory(ctx context.Context, tx pgx.Tx, clientID string, e *Envelope) (h history, err error) {
+func (in *Inbox) readHistory(ctx context.Context, tx pgx.Tx, clientID string, e *Envelope) (h history, err error) {
 	err = tx.QueryRow(ctx, `
 		SELECT coalesce(max(load_id) FILTER (WHERE content_hash = $3), 0),
-		       coalesce(min(load_id) FILTER (WHERE status = 'parked' AND message_id <> ''), 0),
-		       count(*) FILTER (WHERE status = 'held' AND message_id <> '') > 0,
+		       coalesce(min(load_id) FILTER (WHERE status = 'parked' AND message_id <> '' AND related), 0),
+		       count(*) FILTER (WHERE message_id <> '' AND (status = 'held' OR status = 'parked' AND NOT related)) > 0,
 		       EXISTS (SELECT FROM backroom.request_key WHERE client_id = $1 AND key = $4)
-		  FROM rms.message WHERE client_id = $1 AND message_id = $2`,
-		clientID, e.ID, e.contentHash(), e.key()).Scan(&h.same, &h.parked, &h.held, &h.staged)
+		  FROM rms.message, LATERAL (SELECT lane = $5 OR object_id = '' OR $6 || lower(family) <> ALL($7) AS related) r
+		 WHERE client_id = $1 AND message_id = $2`,
+		clientID, e.ID, e.contentHash(), e.key(), e.Lane(), tablePrefix, in.feeds.Tables()).Scan(&h.same, &h.parked, &h.held, &h.staged)
 	return h, err
 }
 
@@ -56,7 +57,7 @@ func (in *Inbox) keep(ctx context.Context, client *auth.Client, e *Envelope, cau
 	var replayed *Receipt
 	var loadID int64
 	err := in.locked(ctx, client.ID, client.ID, func(tx pgx.Tx) (err error) {
-		if h, err = readHistory(ctx, tx, client.ID, e); err != nil || h.same != 0 {
+		if h, err = in.readHistory(ctx, tx, client.ID, e); err != nil || h.same != 0 {
 			loadID = h.same
 			return err
 		}

@@ -22,6 +22,7 @@ type Job struct {
 	Path                    string // of the control file
 	Data, Log, Bad, Discard string
 	Columns                 []string // of the table, its id first
+	DateColumns             []string
 	DryRun                  bool
 	// Send stages one data file, and passes each refused row to refused.
 	Send func(u Upload, refused func(problem.RowError) error) (Sent, error)
@@ -61,6 +62,7 @@ type Result struct {
 }
 
 // Run loads each data file as one load, and stops at the first that is not staged.
+// It passes over one that an earlier run staged, so that a job can be run again to its end.
 func (j *Job) Run() (err error) {
 	j.started = time.Now()
 	loaded, err := j.loadedFields()
@@ -76,8 +78,17 @@ func (j *Job) Run() (err error) {
 	if j.log, err = j.openLog(inputs); err != nil {
 		return err
 	}
-	for _, in := range inputs {
-		if err = j.load(in, loaded, len(inputs) > 1); err != nil || j.Discontinued != "" {
+	for i, in := range inputs {
+		replace := i == 0 && (j.method == "REPLACE" || j.method == "TRUNCATE")
+		err = j.load(in, loaded, Upload{Name: in.path, OneOfMany: len(inputs) > 1, Replace: replace, MaxErrors: -1})
+		if p, ok := errors.AsType[*problem.Problem](err); ok && p.LoadID != 0 && (i < len(inputs)-1 || len(j.LoadIDs) > 0) {
+			j.log.passedOver(in.path, p.LoadID)
+			err = nil
+		}
+		if j.Discontinued != "" && i > 0 {
+			j.Discontinued += fmt.Sprintf("; the files before it stay staged, so load it again with data=%s", in.path)
+		}
+		if err != nil || j.Discontinued != "" {
 			break
 		}
 	}
@@ -99,6 +110,9 @@ func (j *Job) loadedFields() (loaded []int, err error) {
 		case f.fromTable:
 			return nil, fmt.Errorf("%s: line %d: SEQUENCE(MAX) and SEQUENCE(COUNT) are supported only on %s", j.Path, f.line, j.Columns[0])
 		default:
+			if slices.Contains(j.DateColumns, f.name) {
+				f.datatype = "DATE" // whatever the field says, so that Oracle's default mask applies
+			}
 			loaded = append(loaded, i)
 		}
 	}
@@ -126,6 +140,9 @@ func (j *Job) openInputs() (opened []openInput, err error) {
 	if len(inputs) == 0 {
 		inputs = []input{{}}
 	}
+	if j.Data != "" { // were the others kept, reloading one bad file would load them all again
+		inputs = inputs[:1]
+	}
 	first := &inputs[0]
 	first.path = cmp.Or(j.Data, first.path, withExtension(j.Path, ".dat"))
 	first.bad, first.discard = cmp.Or(j.Bad, first.bad), cmp.Or(j.Discard, first.discard)
@@ -148,11 +165,9 @@ func (j *Job) openInputs() (opened []openInput, err error) {
 	return opened, nil
 }
 
-func (j *Job) load(in openInput, loaded []int, oneOfMany bool) error {
+func (j *Job) load(in openInput, loaded []int, upload Upload) error {
 	before := j.counts
 	read := func(data io.Reader) *records { return j.records(in.input, data, before, j.started) }
-	upload := Upload{Name: in.path, OneOfMany: oneOfMany, MaxErrors: -1}
-	upload.Replace = len(j.LoadIDs) == 0 && (j.method == "REPLACE" || j.method == "TRUNCATE")
 	if j.errors >= 0 {
 		upload.MaxErrors = j.errors - j.Rejected
 	}

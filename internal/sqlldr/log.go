@@ -99,6 +99,10 @@ func (l *logFile) discarded(r *records) {
 	fmt.Fprintf(l.out, "Record %d: Discarded - %s.\n", r.number(), why)
 }
 
+func (l *logFile) passedOver(path string, loadID int64) {
+	fmt.Fprintf(l.out, "%s was staged by an earlier run, as load %d, and not again.\n", oneLine(path), loadID)
+}
+
 func (l *logFile) staged(path string, receipt Sent, listed int64) {
 	fmt.Fprintf(l.out, "%s is load %d.\n", oneLine(path), receipt.LoadID)
 	if receipt.Replayed {

@@ -40,6 +40,9 @@ func (o *outputs) openData(path string) (*os.File, int64, error) {
 	if !info.Mode().IsRegular() {
 		return nil, 0, &fs.PathError{Op: "open", Path: path, Err: errors.New("not a regular file; a data file is read twice")}
 	}
+	if slices.ContainsFunc(o.inputs, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+		return nil, 0, fmt.Errorf("%s is named twice, and would be loaded twice", path)
+	}
 	o.inputs = append(o.inputs, info)
 	return file, info.Size(), nil
 }

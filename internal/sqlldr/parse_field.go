@@ -97,6 +97,9 @@ func (p *parser) recordField(f *field) {
 	}
 	if p.atString() {
 		line, text := p.line, p.string()
+		if f.name == "create_datetime" && strings.EqualFold(text, "SYSDATE") { // as Backroom sets it anyway
+			return
+		}
 		var ok bool
 		if f.steps, ok = compileSQL(text, f.name); !ok || f.mask != nil && slices.ContainsFunc(f.steps, func(s step) bool { return s.arithmetic }) {
 			p.failAt(line, "SQL string %s is not supported; it may be TRIM, UPPER, LOWER or NVL of :%s, or that times or divided by a constant",

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -102,7 +103,7 @@ func (r *records) next() bool {
 		r.read++
 		r.fault, r.room, r.outcome = nil, r.room[:0], discarded
 		switch empty := r.cutFields(); {
-		case !r.holds(r.when):
+		case !r.holds(r.when) && !r.brokenBeforeWhen():
 			r.failedWhen++
 		case empty && (r.fault == nil || len(bytes.TrimSpace(r.raw)) == 0):
 			r.allNull++
@@ -116,6 +117,16 @@ func (r *records) next() bool {
 		return true
 	}
 	return false
+}
+
+// brokenBeforeWhen reports whether bad quoting hides a field that WHEN tests. Such a
+// record may be a sale, so it is rejected into the bad file and not discarded.
+func (r *records) brokenBeforeWhen() bool {
+	if r.fault == nil || r.fault.Cause == columnMissing || r.fault.Cause == fieldTooLong {
+		return false
+	}
+	broken := slices.IndexFunc(r.fields, func(f *field) bool { return f.name == r.fault.Column })
+	return slices.ContainsFunc(r.when, func(c condition) bool { return c.field >= broken })
 }
 
 // The errors of records that cannot be cut. SQL*Loader logs these with no ORA code.

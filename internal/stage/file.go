@@ -15,11 +15,11 @@ import (
 
 // FileOptions are what the load of a file may ask for, beyond any other load.
 type FileOptions struct {
-	MaxRefused *int64 // stage nothing if more rows than this are unreadable
-	Replace    bool   // delete the table's other rows in the same transaction
-	Force      bool   // even if they would have moved stock
-	DryRun     bool   // read the body and stage nothing
-	Part       string // the sheet: two of one workbook are not a repeated body
+	MaxRefused *int64  // stage nothing if more rows than this are unreadable
+	Replace    bool    // delete the table's other rows in the same transaction
+	Force      bool    // even if they would have moved stock
+	DryRun     bool    // read the body and stage nothing
+	Part       *string // once the body is read, its sheet: two of one workbook are not a repeated body
 
 	handBack bool
 }

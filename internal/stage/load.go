@@ -2,6 +2,7 @@ package stage
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -98,7 +99,7 @@ func (l *load) receive(limits Limits, onPart func() error) error {
 		l.requestHash = hashOf(sum, l.Feed.Table, l.Target)
 	}
 	if l.Feed.MovesStock && l.received >= guardedRows {
-		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning()+l.Part)
+		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning()+*cmp.Or(l.Part, new("")))
 	}
 	return l.refusal()
 }
