@@ -22,7 +22,8 @@ const (
 		SET LOCAL enable_sort = on; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_mergejoin = off`
 )
 
-// worklist is a thread's waiting rows, by location and then by id.
+// worklist is a thread's waiting rows, by location and then by id. A large backlog is
+// listed so an era at a time, or each location would fetch the whole table from disk again.
 //
 // A B-tree on the staging table would give that order, but would halve the rate
 // of loading. One scan groups the rows' physical addresses instead, into a cursor
@@ -61,8 +62,15 @@ func (l *worklist) placeSQL() string {
 	return fmt.Sprintf("%s, %s / %d", location, l.feed.ID, l.run.ChunkRows)
 }
 
-// stretch is the rows from one place through another.
+// era is the id ranges, inclusive, of some millions of rows that arrived together.
+type era struct{ from, through int64 }
+
+// chunksPerEra, over all threads, keeps an era's pages at about half a gigabyte.
+const chunksPerEra = 200
+
+// stretch is an era's rows from one place through another.
 type stretch struct {
+	era         era
 	first, last place
 	tids        []byte // tidSize bytes a row, in no order
 }
@@ -71,7 +79,9 @@ const tidSize = 6
 
 func (s *stretch) rows() int { return len(s.tids) / tidSize }
 
-func (s *stretch) holds(p place) bool { return s.first.compare(p) <= 0 && p.compare(s.last) <= 0 }
+func (s *stretch) holds(p place) bool {
+	return s.era.from <= p.idRange && p.idRange <= s.era.through && s.first.compare(p) <= 0 && p.compare(s.last) <= 0
+}
 
 // next returns the rows of the next chunk. A chunk ends between two locations
 // where it can, so that each stock row is updated once.
@@ -94,8 +104,8 @@ func (l *worklist) next(ctx context.Context, tx pgx.Tx) (stretch, error) {
 		following := l.fetched[0]
 		full := chunk.rows() >= l.run.ChunkRows/2 && following.first.location != chunk.last.location
 		if chunk.rows() == 0 {
-			chunk.first = following.first
-		} else if full || chunk.rows()+following.rows() > 2*l.run.ChunkRows {
+			chunk.era, chunk.first = following.era, following.first
+		} else if full || following.era != chunk.era || chunk.rows()+following.rows() > 2*l.run.ChunkRows {
 			return chunk, nil
 		}
 		chunk.last, chunk.tids, l.fetched = following.last, append(chunk.tids, following.tids...), l.fetched[1:]
@@ -133,8 +143,12 @@ func (l *worklist) open(ctx context.Context, tx pgx.Tx) error {
 	var args postgres.Args
 	sql := fmt.Sprintf(`
 		DECLARE worklist NO SCROLL CURSOR WITH HOLD FOR
-		WITH places (location, id_range, tids) AS MATERIALIZED (SELECT %s, string_agg(tidsend(ctid), '') FROM %s w WHERE %s GROUP BY 1, 2)
-		SELECT *, (SELECT max(length(tids)) FROM places) FROM places ORDER BY location, id_range`, l.placeSQL(), l.feed.Waiting(), l.where(&args))
+		WITH places (location, id_range, tids) AS MATERIALIZED (SELECT %s, string_agg(tidsend(ctid), '') FROM %s w WHERE %s GROUP BY 1, 2),
+		     ranges AS (SELECT id_range, (sum(sum(length(tids))) OVER (ORDER BY id_range))::bigint / %d AS era FROM places GROUP BY 1),
+		     eras AS (SELECT id_range, min(id_range) OVER era AS era_from, max(id_range) OVER era AS era_through FROM ranges WINDOW era AS (PARTITION BY era))
+		SELECT era_from, era_through, location, id_range, tids, (SELECT max(length(tids)) FROM places)
+		  FROM places JOIN eras USING (id_range) ORDER BY era_from, location, id_range`,
+		l.placeSQL(), l.feed.Waiting(), l.where(&args), tidSize*l.run.ChunkRows*chunksPerEra/l.run.Threads)
 	_, err := tx.Exec(ctx, sql, args...)
 	return err
 }
@@ -144,11 +158,12 @@ func (l *worklist) fetch(ctx context.Context, tx pgx.Tx) error {
 	asked := l.fetchSize
 	// The statement is described afresh, because its columns come from the cursor.
 	rows, _ := tx.Query(ctx, fmt.Sprintf(`FETCH %d FROM worklist`, asked), pgx.QueryExecModeDescribeExec)
+	var in era
 	var at place
 	var tids []byte
 	var largest int
-	_, err := pgx.ForEachRow(rows, []any{&at.location, &at.idRange, &tids, &largest}, func() error {
-		l.fetched = append(l.fetched, stretch{at, at, tids})
+	_, err := pgx.ForEachRow(rows, []any{&in.from, &in.through, &at.location, &at.idRange, &tids, &largest}, func() error {
+		l.fetched = append(l.fetched, stretch{in, at, at, tids})
 		l.fetchSize = min(max(bytesAtOnce/largest, 1), placesAtOnce)
 		return nil
 	})
@@ -162,8 +177,9 @@ func (l *worklist) rescan(ctx context.Context, tx pgx.Tx, s stretch, statement f
 		return err
 	}
 	var args postgres.Args
-	sql := statement(fmt.Sprintf("%s AND (%s) BETWEEN (%d, %d) AND (%d, %d)",
-		l.where(&args), l.placeSQL(), s.first.location, s.first.idRange, s.last.location, s.last.idRange))
+	sql := statement(fmt.Sprintf("%s AND (%s) BETWEEN (%d, %d) AND (%d, %d) AND %s / %d BETWEEN %d AND %d",
+		l.where(&args), l.placeSQL(), s.first.location, s.first.idRange, s.last.location, s.last.idRange,
+		l.feed.ID, l.run.ChunkRows, s.era.from, s.era.through))
 	rows, _ := tx.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.BinaryFormatCode}}, args...)...)
 	for rows.Next() {
 		each(rows.RawValues())
