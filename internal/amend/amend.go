@@ -198,12 +198,12 @@ func (e *Editor) transact(ctx context.Context, client *auth.Client, work func(pg
 func allColumns(f *feed.Feed) string { return strings.Join(feed.Names(f.AllColumns()), ", ") }
 
 // queryRow returns the first row's binary cells, or nil.
-func queryRow(ctx context.Context, tx pgx.Tx, sql string, args postgres.Args) ([][]byte, error) {
-	rows, _ := tx.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.BinaryFormatCode}}, args...)...)
-	var cells [][]byte
-	if rows.Next() {
-		cells = pgbin.Clone(rows.RawValues())
-	}
-	rows.Close()
-	return cells, rows.Err()
+func queryRow(ctx context.Context, tx pgx.Tx, sql string, args postgres.Args) (first [][]byte, err error) {
+	err = postgres.EachRow(ctx, tx, sql, args, func(cells [][]byte) error {
+		if first == nil {
+			first = pgbin.Clone(cells)
+		}
+		return nil
+	})
+	return first, err
 }

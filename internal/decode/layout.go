@@ -21,8 +21,7 @@ type Layout struct {
 	Set    map[string]string `json:"set,omitempty"`    // column: its value in every row
 	Ignore []string          `json:"ignore,omitempty"` // fields to drop
 
-	asked map[string]string // in a layout laid over a saved one: the request's own part of Set
-	saved bool
+	savedSet map[string]string // the part of Set that was saved for the client, and not asked for
 }
 
 // ParseLayout reads "column:Field" and "column:value" pairs; "=" also separates them.
@@ -80,7 +79,8 @@ func (l Layout) Over(saved Layout) Layout {
 		Map:    merge(saved.Map, l.Map, l.Set),
 		Set:    merge(saved.Set, l.Set, l.Map),
 		Ignore: slices.Concat(saved.Ignore, l.Ignore, displaced),
-		asked:  l.Set, saved: true,
+
+		savedSet: merge(saved.Set, nil, l.Set),
 	}
 }
 
@@ -140,8 +140,8 @@ func (l Layout) For(f *feed.Feed) (*Mapping, error) {
 			return nil, problem.New(problem.BadRequest, "set %s: %s", name, bad.Cause).At(0, name)
 		}
 		// The sender of a row may not know of a saved value, so that one gives way to the row's own.
-		_, asked := l.asked[name]
-		m.taken[column] = asked || !l.saved
+		_, saved := l.savedSet[name]
+		m.taken[column] = !saved
 	}
 	return m, nil
 }

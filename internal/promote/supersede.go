@@ -21,10 +21,7 @@ func (s *supersession) discard(ctx context.Context, chunk *Chunk) error {
 	if err := chunk.Tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+f.Rejected()+`)`).Scan(&anyRejected); err != nil || !anyRejected {
 		return err
 	}
-	var keys Columns
-	for _, i := range s.key {
-		keys.Column(f.Columns[i].Name, f.Columns[i].Type.Base())
-	}
+	keys := columnsOf(f, s.key)
 	promotedIDs := keys.Column("promoted_id", pgbin.Int8Type)
 	for _, r := range s.promoted {
 		keys.add(s.key, r.Cells)

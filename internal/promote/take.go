@@ -152,7 +152,10 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 	defer rows.sort()
 	return t.list.rescan(ctx, tx, rows.stretch, func(condition string) string {
 		return fmt.Sprintf(`DELETE FROM %s w WHERE %s RETURNING %s`, table, condition, t.columns)
-	}, func(cells [][]byte) { t.hold(rows, cells) })
+	}, func(cells [][]byte) error {
+		t.hold(rows, cells)
+		return nil
+	})
 }
 
 func (t *taker) hold(rows *stagedRows, cells [][]byte) {

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/batch"
+	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 )
 
@@ -22,6 +23,22 @@ func (c *Columns) Column(name string, of pgbin.Type) *pgbin.Array {
 	array := &pgbin.Array{Of: of}
 	c.names, c.arrays = append(c.names, name), append(c.arrays, array)
 	return array
+}
+
+// columnsOf makes an empty array for each of some of a feed's columns.
+func columnsOf(f *feed.Feed, columns []int) Columns {
+	var arrays Columns
+	for _, i := range columns {
+		arrays.Column(f.Columns[i].Name, f.Columns[i].Type.Base())
+	}
+	return arrays
+}
+
+// add appends the given cells of a row, one to each array.
+func (c *Columns) add(columns []int, cells [][]byte) {
+	for i, column := range columns {
+		c.arrays[i].Add(cells[column])
+	}
 }
 
 func pairs(format, separator string, names []string) string {

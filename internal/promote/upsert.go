@@ -127,7 +127,7 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 
 // readStored returns a record for each distinct key, and the record of each row.
 func (j *upserter) readStored(ctx context.Context, chunk *Chunk) (records, byRow []*Record, err error) {
-	keys := j.arrays(j.key)
+	keys := columnsOf(j.Feed, j.key)
 	byKey := make(map[string]*Record, chunk.Len())
 	byRow = make([]*Record, chunk.Len())
 	memory := make([]Record, chunk.Len())
@@ -171,24 +171,9 @@ func (j *upserter) merge(before, sent [][]byte) [][]byte {
 	return after
 }
 
-func (j *upserter) arrays(columns []int) Columns {
-	var arrays Columns
-	for _, i := range columns {
-		arrays.Column(j.Feed.Columns[i].Name, j.Feed.Columns[i].Type.Base())
-	}
-	return arrays
-}
-
-// add appends the given cells of a row, one to each array.
-func (c *Columns) add(columns []int, cells [][]byte) {
-	for i, column := range columns {
-		c.arrays[i].Add(cells[column])
-	}
-}
-
 // update leaves alone a row that ends as it began, as most of a full refresh does.
 func (j *upserter) update(ctx context.Context, chunk *Chunk, records []*Record) error {
-	update := Update{Columns: j.arrays(j.kept)}
+	update := Update{Columns: columnsOf(j.Feed, j.kept)}
 	for _, r := range records {
 		if r.stored != nil && !slices.EqualFunc(r.stored, r.Cells, bytes.Equal) {
 			update.Row(r.version)

@@ -172,7 +172,7 @@ func (l *worklist) fetch(ctx context.Context, tx pgx.Tx) error {
 }
 
 // rescan runs a statement on whatever now waits within a stretch, wherever it is stored.
-func (l *worklist) rescan(ctx context.Context, tx pgx.Tx, s stretch, statement func(condition string) string, each func(cells [][]byte)) error {
+func (l *worklist) rescan(ctx context.Context, tx pgx.Tx, s stretch, statement func(condition string) string, each func(cells [][]byte) error) error {
 	if _, err := tx.Exec(ctx, byOneScan); err != nil {
 		return err
 	}
@@ -180,12 +180,8 @@ func (l *worklist) rescan(ctx context.Context, tx pgx.Tx, s stretch, statement f
 	sql := statement(fmt.Sprintf("%s AND (%s) BETWEEN (%d, %d) AND (%d, %d) AND %s / %d BETWEEN %d AND %d",
 		l.where(&args), l.placeSQL(), s.first.location, s.first.idRange, s.last.location, s.last.idRange,
 		l.feed.ID, l.run.ChunkRows, s.era.from, s.era.through))
-	rows, _ := tx.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.BinaryFormatCode}}, args...)...)
-	for rows.Next() {
-		each(rows.RawValues())
-	}
-	if rows.Err() != nil {
-		return rows.Err()
+	if err := postgres.EachRow(ctx, tx, sql, args, each); err != nil {
+		return err
 	}
 	_, err := tx.Exec(ctx, byAddressOrKey)
 	return err

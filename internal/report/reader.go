@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"backroom/internal/feed"
@@ -139,7 +138,7 @@ func (r *Reader) page(ctx context.Context, c *Collection, q Query) (*Page, error
 func (r *Reader) fill(ctx context.Context, page *Page, sql string) error {
 	page.Rows = page.Rows[:0]
 	size := 0
-	return r.each(ctx, sql, page.selection.Args, func(cells [][]byte) error {
+	return postgres.EachRow(ctx, r.Pool, sql, page.selection.Args, func(cells [][]byte) error {
 		if page.HasMore = page.HasMore || int64(len(page.Rows)) == page.Limit || size > pageBytes; page.HasMore {
 			page.Limit = int64(len(page.Rows)) // for clients that step by offset + limit
 			return nil
@@ -150,21 +149,6 @@ func (r *Reader) fill(ctx context.Context, page *Page, sql string) error {
 		page.Rows = append(page.Rows, pgbin.Clone(cells))
 		return nil
 	})
-}
-
-func (r *Reader) each(ctx context.Context, sql string, args postgres.Args, visit func(cells [][]byte) error) error {
-	// Statements differ with every filter, so none is kept prepared.
-	options := []any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.BinaryFormatCode}}
-	ctx, abandon := context.WithCancel(ctx)
-	rows, _ := r.Pool.Query(ctx, sql, append(options, args...)...)
-	defer rows.Close()
-	defer abandon() // first, or Close would read the rest of an export that nobody wants
-	for rows.Next() {
-		if err := visit(rows.RawValues()); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }
 
 // Row reads the one row with q.Key, as a page of one.
@@ -195,5 +179,5 @@ func (r *Reader) Export(ctx context.Context, c *Collection, q Query, begin func(
 		return problem.New(problem.Busy, "%d exports are running, which is the limit; try again shortly", exportsAtOnce)
 	}
 	begin(s.shown)
-	return r.each(ctx, s.sql(q.Offset, q.Limit), s.Args, visit)
+	return postgres.EachRow(ctx, r.Pool, s.sql(q.Offset, q.Limit), s.Args, visit)
 }

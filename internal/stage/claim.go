@@ -71,6 +71,12 @@ func claimSQL(f *feed.Feed, withRows bool) string {
 		SELECT n, load_id, ids, now() FROM fresh`, f.Table, f.Sequence(), pgbin.Unnest(sent), bodies, unkeyedIsNew, rows)
 }
 
+// noteLowestID tells the tally of an id below those that the load's claim reserves.
+func noteLowestID(ctx context.Context, conn *pgx.Conn, f *feed.Feed, id int64) error {
+	_, err := conn.Exec(ctx, `INSERT INTO backroom.tally (staging_table, lowest_id) VALUES ($1, $2)`, f.Table, id)
+	return err
+}
+
 func newClaimArrays() []*pgbin.Array {
 	text, bytea, bigint := pgbin.TextType, pgbin.ByteaType, pgbin.Int8Type
 	return pgbin.NewArrays(text, text, text, bytea, bytea, bigint, bigint, bigint, bigint)

@@ -94,9 +94,7 @@ func (h *headStart) copyAll(ctx context.Context, client, key string) error {
 			return errNoHeadStart
 		case rows, more := <-h.parts:
 			if !more {
-				// The load's own claim counts these rows, but knows only its later ids.
-				_, err = conn.Exec(ctx, `INSERT INTO backroom.tally (staging_table, lowest_id) VALUES ($1, $2)`, f.Table, h.firstRowID)
-				return err
+				return noteLowestID(ctx, conn, f, h.firstRowID) // the load's own claim counts these rows
 			}
 			part := &copyPart{claimedLoad: &claimedLoad{load: &load{id: h.loadID}, idsLeft: rows.left}, rows: rows}
 			if part.ids, err = postgres.ReserveIDs(ctx, conn, f.Sequence(), rows.left); err != nil {

@@ -37,7 +37,7 @@ func (w *writer) writeWithSuppliedIDs(ctx context.Context, conn *pgx.Conn, l *lo
 		return err
 	}
 
-	if _, err := conn.Exec(ctx, `INSERT INTO backroom.tally (staging_table, lowest_id) VALUES ($1, $2)`, l.Feed.Table, lowest); err != nil {
+	if err := noteLowestID(ctx, conn, l.Feed, lowest); err != nil {
 		return err
 	}
 	claimed, err := claim(ctx, conn, &pgconn.Batch{}, w.claimSQL, []*load{&sifted}, nil)
