@@ -186,3 +186,14 @@ BEGIN
 END $$;
 
 REVOKE ALL ON ALL ROUTINES IN SCHEMA backroom FROM PUBLIC;
+
+CREATE TABLE rms.audit (
+    audit_id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    create_datetime timestamptz NOT NULL DEFAULT now(),
+    actor           text COLLATE "C" NOT NULL,
+    action          text COLLATE "C" NOT NULL,
+    subject         text COLLATE "C" NOT NULL,
+    reason          text,
+    detail          jsonb
+);
+CREATE INDEX ON rms.audit (subject, audit_id);

@@ -7,6 +7,8 @@ CREATE TABLE rms.batch (
     planned         boolean NOT NULL DEFAULT false, -- the threads have their shares, which a restart keeps
     arrived_by      timestamptz,                    -- rows staged after this are left for a later run
     trickle_date    date,                           -- set on the one batch that a day's trickle reopens
+    business_date   date,                           -- its night's, or the one that its trigger named
+    full_run        boolean NOT NULL DEFAULT false,
     requested_by    text NOT NULL,
     restarts        int NOT NULL DEFAULT 0,
     -- Rows done by the consolidation step. The threads' counts are in restart_control.

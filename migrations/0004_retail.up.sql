@@ -1,5 +1,8 @@
 -- The business date, in one row.
-CREATE TABLE rms.period (vdate date NOT NULL);
+CREATE TABLE rms.period (
+    vdate        date NOT NULL,
+    history_from date -- tran_data before this was purged, so older movements are TOO_OLD
+);
 CREATE UNIQUE INDEX period_one_row ON rms.period ((true));
 INSERT INTO rms.period VALUES ((now() AT TIME ZONE 'UTC')::date);
 

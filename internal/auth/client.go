@@ -41,6 +41,14 @@ func (c *Client) MayOperate() error {
 	return c.Forbid("run, restart or cancel batches")
 }
 
+// MayAdminister refuses a client that is not an admin.
+func (c *Client) MayAdminister(action string) error {
+	if c.Role == Admin {
+		return nil
+	}
+	return c.Forbid(action)
+}
+
 // MayWrite refuses a client that may not put rows in a staging table.
 func (c *Client) MayWrite(table string) error {
 	if c.MayOperate() == nil || c.Role == Feeder && slices.Contains(c.Tables, table) {

@@ -22,14 +22,14 @@ type Grant struct {
 
 // Grant gives a database role what g names, beside what it has.
 func (r *Registry) Grant(ctx context.Context, g Grant) error {
-	if err := known(g.Insert, "staging table", r.Feeds.Tables()); err != nil {
+	if err := known(g.Insert, "staging table", r.Feeds().Tables()); err != nil {
 		return err
 	}
 	role := pgx.Identifier{g.Role}.Sanitize()
 	statements := []string{"GRANT USAGE ON SCHEMA rms TO " + role}
 	for _, table := range g.Insert {
 		// Not load_id, by which a role could pass its rows off as another sender's.
-		f := r.Feeds.Named(table)
+		f := r.Feeds().Named(table)
 		columns := slices.Concat(feed.Names(f.Columns), []string{f.ID, f.State, "create_datetime"})
 		statements = append(statements, fmt.Sprintf("GRANT INSERT (%s) ON %s TO %s", strings.Join(columns, ", "), f.Relation(), role))
 	}

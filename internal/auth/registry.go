@@ -28,7 +28,7 @@ const AdminID = "admin"
 // Registry creates and changes clients.
 type Registry struct {
 	Pool   *pgxpool.Pool
-	Feeds  feed.Set
+	Feeds  func() feed.Set
 	Tables []feed.Table
 }
 
@@ -78,9 +78,9 @@ func (r *Registry) check(c *Client) error {
 	case c.Role != Feeder && limited:
 		return problem.New(problem.BadRequest, "--table, --read and --store limit a feeder; a %s is not limited by them", c.Role)
 	case c.Role == Feeder && len(c.Tables)+len(c.Reads) == 0:
-		return problem.New(problem.BadRequest, "a feeder needs at least one --table: %s", strings.Join(r.Feeds.Tables(), ", "))
+		return problem.New(problem.BadRequest, "a feeder needs at least one --table: %s", strings.Join(r.Feeds().Tables(), ", "))
 	}
-	if err := errors.Join(known(c.Tables, "staging table", r.Feeds.Tables()), known(c.Reads, "production table", r.tableNames())); err != nil {
+	if err := errors.Join(known(c.Tables, "staging table", r.Feeds().Tables()), known(c.Reads, "production table", r.tableNames())); err != nil {
 		return err
 	}
 	for table, layout := range c.Layouts {
@@ -92,13 +92,13 @@ func (r *Registry) check(c *Client) error {
 }
 
 func (r *Registry) checkLayout(c *Client, table string, layout decode.Layout) error {
-	if err := known([]string{table}, "staging table", r.Feeds.Tables()); err != nil {
+	if err := known([]string{table}, "staging table", r.Feeds().Tables()); err != nil {
 		return err
 	}
 	if err := c.MayWrite(table); err != nil {
 		return err
 	}
-	if _, err := layout.For(r.Feeds.Named(table)); err != nil {
+	if _, err := layout.For(r.Feeds().Named(table)); err != nil {
 		return problem.New(problem.BadRequest, "the layout does not fit %s: %v", table, err)
 	}
 	return nil

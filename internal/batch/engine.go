@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"backroom/internal/every"
 	"backroom/internal/postgres"
 )
 
@@ -39,7 +40,7 @@ type Engine struct {
 	control  *pgxpool.Pool // short statements only
 	workers  *pgxpool.Pool
 	spare    *pgxpool.Pool
-	programs []Program
+	programs func() []Program // parents first; user feeds come and go
 	settings Settings
 	log      *slog.Logger
 
@@ -50,7 +51,7 @@ type Engine struct {
 }
 
 // NewEngine makes an engine for the given programs, parents first.
-func NewEngine(databaseURL string, control *pgxpool.Pool, programs []Program, settings Settings, log *slog.Logger) (*Engine, error) {
+func NewEngine(databaseURL string, control *pgxpool.Pool, programs func() []Program, settings Settings, log *slog.Logger) (*Engine, error) {
 	workers, err := postgres.NewPool(databaseURL, "batch", settings.Workers, postgres.Settings{
 		"lock_timeout":      fmt.Sprint(settings.LockTimeout.Milliseconds()),
 		"statement_timeout": "0",
@@ -93,22 +94,12 @@ type Scope struct {
 func (e *Engine) Run(ctx context.Context, scope Scope) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	tick := time.NewTicker(lookEvery)
-	defer tick.Stop()
-	for failing := false; ; {
-		err := e.dispatch(ctx, scope, &running)
-		if err != nil && !failing && ctx.Err() == nil {
-			e.log.Error("cannot look for batch work; trying on", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-e.wake:
-		case <-tick.C:
-			e.noteBlockers(ctx)
-		}
-	}
+	running.Go(func() { every.Loop{Interval: lookEvery, Do: e.noteBlockers, Report: func(error) {}}.Run(ctx) }) // dispatch reports an outage
+	every.Loop{
+		Interval: lookEvery, Wake: e.wake,
+		Do:     func(ctx context.Context) error { return e.dispatch(ctx, scope, &running) },
+		Report: func(err error) { e.log.Error("cannot look for batch work; trying on", "error", err) },
+	}.Run(ctx)
 }
 
 func (e *Engine) poke() {
@@ -161,11 +152,12 @@ func (e *Engine) dispatch(ctx context.Context, scope Scope, running *sync.WaitGr
 	for _, o := range open {
 		stillRunning[o.BatchID] = true
 		id := stepID{o.BatchID, o.Thread}
-		if o.Held || e.steps[id] != nil || len(e.steps) == e.settings.Workers {
+		program := e.program(o.Program)
+		if o.Held || program == nil || e.steps[id] != nil || len(e.steps) == e.settings.Workers {
 			continue
 		}
 		stepCtx, stop := context.WithCancel(ctx)
-		s := &step{stepID: id, engine: e, program: e.program(o.Program), stop: stop}
+		s := &step{stepID: id, engine: e, program: program, stop: stop}
 		e.steps[id] = s
 		running.Go(func() { e.runStep(stepCtx, s) })
 	}
@@ -199,7 +191,7 @@ func (e *Engine) runStep(ctx context.Context, s *step) {
 }
 
 // noteBlockers records who holds the locks that steps wait for. A lock timeout does not say.
-func (e *Engine) noteBlockers(ctx context.Context) {
+func (e *Engine) noteBlockers(ctx context.Context) error {
 	byPID := map[int32]*step{}
 	var pids []int32
 	e.mu.Lock()
@@ -209,7 +201,7 @@ func (e *Engine) noteBlockers(ctx context.Context) {
 	}
 	e.mu.Unlock()
 	if len(pids) == 0 {
-		return
+		return nil
 	}
 	rows, _ := e.control.Query(ctx, `
 		SELECT waiter.pid, format('pid %s (user %s, application %L)', holder.pid, holder.usename, holder.application_name)
@@ -217,23 +209,24 @@ func (e *Engine) noteBlockers(ctx context.Context) {
 		 WHERE waiter.pid = ANY($1) AND waiter.wait_event_type = 'Lock'`, pids)
 	var pid int32
 	var blocker string
-	_, _ = pgx.ForEachRow(rows, []any{&pid, &blocker}, func() error { // only a hint; dispatch reports an outage
+	_, err := pgx.ForEachRow(rows, []any{&pid, &blocker}, func() error {
 		byPID[pid].blocker.Store(new(blocker))
 		return nil
 	})
+	return err
 }
 
 // ProgramNames lists the programs, parents first.
 func (e *Engine) ProgramNames() []string {
-	names := make([]string, len(e.programs))
-	for i, p := range e.programs {
-		names[i] = p.Name()
+	var names []string
+	for _, p := range e.programs() {
+		names = append(names, p.Name())
 	}
 	return names
 }
 
 func (e *Engine) program(name string) Program {
-	for _, p := range e.programs {
+	for _, p := range e.programs() {
 		if p.Name() == name {
 			return p
 		}

@@ -36,6 +36,10 @@ func (s Status) Final() bool { return s != Queued && s != Running }
 type Trigger struct {
 	Program string `json:"program" validate:"required" example:"saposupld"`
 	Threads *int   `json:"threads,omitempty" validate:"omitnil,min=1,max=64"` // The server's setting when absent.
+	// For reconcile and the extracts: start from nothing, not from where the last run ended.
+	Full bool `json:"full,omitzero"`
+	// For vdate_job: the date to set.
+	BusinessDate string `json:"business_date,omitempty" validate:"omitempty,datetime=2006-01-02" example:"2026-03-15"`
 } //	@name	BatchTrigger
 
 // Sender is who asks for something, and the Idempotency-Key that they gave, if any.
@@ -61,12 +65,15 @@ func (e *Engine) Submit(ctx context.Context, trigger Trigger, sender Sender) (in
 	if trigger.Threads != nil {
 		asked = *trigger.Threads
 	}
-	requestHash := sha256.Sum256(fmt.Appendf(nil, "batch\x00%s\x00%d\x00%s", program.Name(), asked, sender.Target))
+	requestHash := sha256.Sum256(fmt.Appendf(nil, "batch\x00%s\x00%d\x00%t\x00%s\x00%s",
+		program.Name(), asked, trigger.Full, trigger.BusinessDate, sender.Target))
 
 	var id int64
 	err := pgx.BeginFunc(ctx, e.control, func(tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, `INSERT INTO rms.batch (program_name, threads, requested_by) VALUES ($1, $2, $3) RETURNING batch_id`,
-			program.Name(), cmp.Or(asked, e.settings.Threads), sender.Client).Scan(&id)
+		err := tx.QueryRow(ctx, `
+			INSERT INTO rms.batch (program_name, threads, requested_by, full_run, business_date)
+			VALUES ($1, $2, $3, $4, nullif($5, '')::date) RETURNING batch_id`,
+			program.Name(), cmp.Or(asked, e.settings.Threads), sender.Client, trigger.Full, trigger.BusinessDate).Scan(&id)
 		if err != nil || sender.Key == "" {
 			return err
 		}

@@ -53,6 +53,9 @@ type Run struct {
 	ChunkRows int
 	Spare     *pgxpool.Pool // for reading ahead by address or key, outside the chunk's transaction
 	ArrivedBy *time.Time    // rows staged after this are left for a later run
+	// BusinessDate is the date of the night that the batch is part of, or the one that its trigger named.
+	BusinessDate *time.Time
+	Full         bool // start from nothing, not from where the program's last run ended
 }
 
 // Share is the range From <= value < Before of a program's partition column. Nil is unbounded.

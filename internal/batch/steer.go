@@ -17,12 +17,13 @@ func (s *step) steer(ctx context.Context) error {
 	var planned, threadsOpen bool
 	var failure *string
 	err := s.conn.QueryRow(ctx, `
-		SELECT threads, arrived_by, planned, coalesce(t.open, false), t.failure
+		SELECT threads, arrived_by, business_date, full_run, planned, coalesce(t.open, false), t.failure
 		  FROM rms.batch b, LATERAL (
 		       SELECT bool_or(status IN ('N', 'S')) AS open,
 		              string_agg(format('thread %s: %s', thread_no, error), '; ' ORDER BY thread_no) FILTER (WHERE status = 'F') AS failure
 		         FROM rms.restart_control WHERE batch_id = b.batch_id) t
-		 WHERE batch_id = $1 AND status = 'running'`, s.batchID).Scan(&run.Threads, &run.ArrivedBy, &planned, &threadsOpen, &failure)
+		 WHERE batch_id = $1 AND status = 'running'`, s.batchID).
+		Scan(&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &planned, &threadsOpen, &failure)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows), err == nil && planned && threadsOpen:
 		return errNotOurs

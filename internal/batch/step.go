@@ -151,10 +151,10 @@ func (s *step) runThread(ctx context.Context) error {
 	err := s.conn.QueryRow(ctx, `
 		UPDATE rms.restart_control t
 		   SET status = 'S', starts = starts + 1, start_datetime = coalesce(t.start_datetime, now()), end_datetime = NULL
-		  FROM (SELECT threads, arrived_by FROM rms.batch WHERE batch_id = $1 AND status = 'running' AND planned FOR SHARE) b
+		  FROM (SELECT threads, arrived_by, business_date, full_run FROM rms.batch WHERE batch_id = $1 AND status = 'running' AND planned FOR SHARE) b
 		 WHERE batch_id = $1 AND thread_no = $2 AND status IN ('N', 'S')
-		RETURNING threads, arrived_by, share_from, share_before, coalesce(restart_bookmark, ''), starts`,
-		s.batchID, s.thread).Scan(&run.Threads, &run.ArrivedBy, &share.From, &share.Before, &s.bookmark, &starts)
+		RETURNING threads, arrived_by, business_date, full_run, share_from, share_before, coalesce(restart_bookmark, ''), starts`,
+		s.batchID, s.thread).Scan(&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &share.From, &share.Before, &s.bookmark, &starts)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errNotOurs
 	} else if err != nil {

@@ -7,24 +7,16 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/every"
 )
 
 // Trickle promotes whatever waits, at an interval, until ctx ends.
-func (e *Engine) Trickle(ctx context.Context, every time.Duration) {
-	tick := time.NewTicker(every)
-	defer tick.Stop()
-	for failing := false; ; {
-		err := e.trickleOnce(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			e.log.Error("trickle is held up; trying on", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
-	}
+func (e *Engine) Trickle(ctx context.Context, interval time.Duration) {
+	every.Loop{
+		Interval: interval, Do: e.trickleOnce,
+		Report: func(err error) { e.log.Error("trickle is held up; trying on", "error", err) },
+	}.Run(ctx)
 }
 
 // trickleOnce runs each program that has rows waiting, parents first.
@@ -36,7 +28,7 @@ func (e *Engine) trickleOnce(ctx context.Context) error {
 	if err := e.control.QueryRow(ctx, `SELECT now()`).Scan(&began); err != nil {
 		return err
 	}
-	for _, program := range e.programs {
+	for _, program := range e.programs() {
 		backlogged, ok := program.(Backlogged)
 		if !ok {
 			continue

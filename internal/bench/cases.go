@@ -20,7 +20,9 @@ type benchCase struct {
 // alwaysOnce is the rounds of a case too long to repeat.
 const alwaysOnce = 0
 
-var cases = []benchCase{
+var cases = slices.Concat(salesCases, nightCases, flowCases, rejectionCases, userFeedCases, publishCases, consoleCases)
+
+var salesCases = []benchCase{
 	{"json-1", 3, ingest{rows: 1, senders: 64, divisor: 40, target: 1, tail: 10}.run, "1 row a request, 64 senders"},
 	{"json-12", 3, ingest{rows: 12, senders: 64, divisor: 5, target: 1, tail: 10}.run, "12 rows a request, 64 senders"},
 	{"json-1000", 3, ingest{rows: 1000, senders: 8, divisor: 2, target: 2}.run, "1,000 rows a request, 8 senders"},

@@ -39,7 +39,7 @@ func grantCommand(s *site) *cobra.Command {
 			grant.Role = args[0]
 			return s.administer(cmd.Context(), existing, func(b *server.Backroom) error {
 				if insertAll && len(grant.Insert) == 0 {
-					grant.Insert = b.Clients.Feeds.Tables()
+					grant.Insert = b.Feeds().Tables()
 				}
 				var err error
 				if revoke {

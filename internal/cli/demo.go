@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"backroom/internal/apiclient"
 	"backroom/internal/auth"
 	"backroom/internal/batch"
 	"backroom/internal/httpapi"
@@ -51,11 +52,11 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			defer b.Close()
-			a := &api{
-				base: "http://" + listener.Addr().String() + settings.HTTP.Prefix() + "/", transport: http.DefaultTransport,
-				id: auth.AdminID, secret: cmp.Or(os.Getenv(adminSecretVariable), rand.Text()),
-			}
-			if err := b.Clients.EnsureAdmin(cmd.Context(), a.secret, nil); err != nil {
+			a := &api{Client: apiclient.Client{
+				Base: "http://" + listener.Addr().String() + settings.HTTP.Prefix() + "/", Transport: http.DefaultTransport,
+				ID: auth.AdminID, Secret: cmp.Or(os.Getenv(adminSecretVariable), rand.Text()),
+			}}
+			if err := b.Clients.EnsureAdmin(cmd.Context(), a.Secret, nil); err != nil {
 				return err
 			}
 
@@ -95,7 +96,7 @@ func playDay(cmd *cobra.Command, a *api) error {
 		began, staged := time.Now(), int64(0)
 		for body := range step.bodies {
 			var receipt stage.Receipt
-			if err := a.call(cmd.Context(), http.MethodPost, step.table+"/", body, &receipt); err != nil {
+			if err := a.Call(cmd.Context(), http.MethodPost, step.table+"/", body, &receipt); err != nil {
 				return err
 			}
 			staged += receipt.RowsStaged
@@ -108,8 +109,8 @@ func playDay(cmd *cobra.Command, a *api) error {
 		if last, err = a.await(cmd.Context(), started); err != nil {
 			return err
 		}
-		if last.text("status") != string(batch.Completed) {
-			return fmt.Errorf("%s: %s", headline(last), last.text("error"))
+		if last.Text("status") != string(batch.Completed) {
+			return fmt.Errorf("%s: %s", headline(last), last.Text("error"))
 		}
 		cmd.Printf("Posted %6d rows to %-12s in %4d ms; %-15s took %4d ms.\n",
 			staged, step.table, posted.Sub(began).Milliseconds(), step.program, time.Since(posted).Milliseconds())
@@ -124,7 +125,7 @@ func playDay(cmd *cobra.Command, a *api) error {
 }
 
 func printInvitation(cmd *cobra.Command, a *api) {
-	secret := a.secret
+	secret := a.Secret
 	if os.Getenv(adminSecretVariable) != "" {
 		secret = `"$` + adminSecretVariable + `"` // the user's own secret is not ours to print
 	}
@@ -136,5 +137,5 @@ Still serving; Ctrl-C stops it and removes its data. In another terminal, try:
   curl -u "$AUTH" "$B/staging_health/"
 
 The API is described at %[4]s/docs
-`, strings.TrimSuffix(a.base, "/"), a.id, secret, strings.TrimSuffix(a.base, httpapi.DefaultSettings.Prefix()+"/"))
+`, strings.TrimSuffix(a.Base, "/"), a.ID, secret, strings.TrimSuffix(a.Base, httpapi.DefaultSettings.Prefix()+"/"))
 }

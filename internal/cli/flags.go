@@ -66,6 +66,13 @@ func serverFlags(flags *pflag.FlagSet, s *server.Settings) {
 
 	flags.IntVar(&s.Batch.Threads, "threads", s.Batch.Threads, "threads of a batch that names no number")
 	workerFlags(flags, &s.Batch)
+
+	nightFlags(flags, &s.Night)
+	ledgerFlags(flags, &s.Ledger)
+	watchFlags(flags, &s.Watch)
+	userFeedFlags(flags, &s.UserFeeds)
+	publishFlags(flags, &s.Publish)
+	consoleFlags(flags, &s.Console)
 }
 
 // workerFlags are for every command that may work on a batch itself.

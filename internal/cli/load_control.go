@@ -61,7 +61,7 @@ func (l *loader) runControl(words []string) error {
 				Type string `json:"type"`
 			} `json:"members"`
 		}
-		if err := a.call(l.cmd.Context(), http.MethodGet, "metadata-catalog/"+url.PathEscape(job.Table)+"/", nil, &table); err != nil {
+		if err := a.Call(l.cmd.Context(), http.MethodGet, "metadata-catalog/"+url.PathEscape(job.Table)+"/", nil, &table); err != nil {
 			return fmt.Errorf("table %s: %w", job.Table, err)
 		}
 		for _, member := range table.Members {

@@ -61,7 +61,7 @@ func printRecords(out io.Writer, records []record, none string, columns ...strin
 	rows := make([][]string, len(records))
 	for i, r := range records {
 		for _, column := range columns {
-			value := r.text(column)
+			value := r.Text(column)
 			if moment, err := time.Parse(time.RFC3339, value); err == nil && strings.HasSuffix(column, "_datetime") {
 				value = moment.Format("2006-01-02 15:04:05Z")
 			}

@@ -23,7 +23,7 @@ func statusCommand(s *site) *cobra.Command {
 					return a.printStatus(cmd)
 				}
 				var b record
-				if err := a.call(cmd.Context(), http.MethodGet, "batches/"+url.PathEscape(args[0]), nil, &b); err != nil {
+				if err := a.Call(cmd.Context(), http.MethodGet, "batches/"+url.PathEscape(args[0]), nil, &b); err != nil {
 					return err
 				}
 				return a.printBatch(cmd, b)
@@ -37,16 +37,16 @@ func statusCommand(s *site) *cobra.Command {
 func (a *api) printStatus(cmd *cobra.Command) error {
 	const latest, mostThreads = 10, 200
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
-	health, err := a.list(ctx, "staging_health/", nil, mostThreads, nil)
+	health, err := a.List(ctx, "staging_health/", nil, mostThreads, nil)
 	if err != nil {
 		return err
 	}
 	newestFirst := object{"batch_id": "DESC"}
-	batches, err := a.list(ctx, "batches/", object{"$orderby": newestFirst}, latest, nil)
+	batches, err := a.List(ctx, "batches/", object{"$orderby": newestFirst}, latest, nil)
 	if err != nil {
 		return err
 	}
-	threads, err := a.list(ctx, "restart_control/", object{"status": object{"$ne": "C"}, "$orderby": newestFirst}, mostThreads, nil)
+	threads, err := a.List(ctx, "restart_control/", object{"status": object{"$ne": "C"}, "$orderby": newestFirst}, mostThreads, nil)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func printThreads(cmd *cobra.Command, threads []record) error {
 // printBatch shows a batch and its rows of restart_control.
 func (a *api) printBatch(cmd *cobra.Command, b record) error {
 	const mostThreads = 64
-	threads, err := a.list(cmd.Context(), "restart_control/", object{"batch_id": b["batch_id"]}, mostThreads, nil)
+	threads, err := a.List(cmd.Context(), "restart_control/", object{"batch_id": b["batch_id"]}, mostThreads, nil)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (a *api) printBatch(cmd *cobra.Command, b record) error {
 		return printJSON(cmd, whole)
 	}
 	cmd.Printf("%s.\n\n", headline(b))
-	if failure := b.text("error"); failure != "" && !strings.HasPrefix(failure, "thread ") {
+	if failure := b.Text("error"); failure != "" && !strings.HasPrefix(failure, "thread ") {
 		cmd.Printf("%s\n\n", printable(failure, ""))
 	}
 	return printThreads(cmd, threads)
@@ -124,7 +124,7 @@ func (a *api) printRejections(cmd *cobra.Command, asked rejectionReport) error {
 	q, others := object{}, url.Values{}
 	if asked.table != "" {
 		// A mistyped table must not pass for one with no rejections.
-		if err := a.call(cmd.Context(), http.MethodGet, "metadata-catalog/"+url.PathEscape(asked.table), nil, new(record)); err != nil {
+		if err := a.Call(cmd.Context(), http.MethodGet, "metadata-catalog/"+url.PathEscape(asked.table), nil, new(record)); err != nil {
 			return fmt.Errorf("--table %q is not a staging table that you can read: %w", asked.table, err)
 		}
 		q["staging_table"] = strings.ToLower(asked.table)
@@ -139,7 +139,7 @@ func (a *api) printRejections(cmd *cobra.Command, asked rejectionReport) error {
 	if asked.rows {
 		collection, columns = "rejections/", []string{"staging_table", "row_id", "load_id", "error_code", "error_detail"}
 	}
-	records, err := a.list(cmd.Context(), collection, q, asked.limit, others)
+	records, err := a.List(cmd.Context(), collection, q, asked.limit, others)
 	if err != nil {
 		return err
 	}

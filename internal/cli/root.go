@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,8 @@ func Main(version string, args []string) int {
 			cmd.Println("backroom", version)
 		}},
 	)
+	root.AddCommand(slices.Concat(
+		nightCommands(site), ledgerCommands(site), watchCommands(site), userFeedCommands(site), publishCommands(site), consoleCommands(site))...)
 	root.SetOut(os.Stdout)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)

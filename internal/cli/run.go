@@ -37,8 +37,8 @@ func batchCommand(s *site, cmd *cobra.Command, start func(ctx context.Context, a
 			if err := a.printBatch(cmd, ended); err != nil {
 				return err
 			}
-			if id := ended.text("batch_id"); ended.text("status") != string(batch.Completed) {
-				return fmt.Errorf("batch %s %s; remove the cause, then: backroom restart %[1]s", id, ended.text("status"))
+			if id := ended.Text("batch_id"); ended.Text("status") != string(batch.Completed) {
+				return fmt.Errorf("batch %s %s; remove the cause, then: backroom restart %[1]s", id, ended.Text("status"))
 			}
 			return nil
 		})
@@ -54,9 +54,11 @@ func runCommand(s *site) *cobra.Command {
 		Long: "Run a batch program and wait for it. It needs no server.\n\nIt exits 0 when the batch completes, even if rows were rejected, and 1 otherwise.",
 	}
 	threads := cmd.Flags().Int("threads", 0, "threads, from 1 to 64 (default: one a core, from 2 to 8)")
+	full := cmd.Flags().Bool("full", false, "for reconcile and the extracts: start from nothing, not from where the last run ended")
+	date := cmd.Flags().String("business-date", "", "for vdate_job: the date to set, as YYYY-MM-DD")
 	fromEnvironment(cmd.Flags(), "threads")
 	return batchCommand(s, cmd, func(ctx context.Context, a *api, program string) (record, error) {
-		trigger := batch.Trigger{Program: program}
+		trigger := batch.Trigger{Program: program, Full: *full, BusinessDate: *date}
 		if *threads != 0 || cmd.Flags().Changed("threads") {
 			trigger.Threads = threads
 		}
@@ -69,7 +71,7 @@ func (a *api) trigger(ctx context.Context, trigger batch.Trigger) (started recor
 	if err != nil {
 		return nil, err
 	}
-	err = a.call(ctx, http.MethodPost, "batches/", body, &started)
+	err = a.Call(ctx, http.MethodPost, "batches/", body, &started)
 	return started, err
 }
 
@@ -78,10 +80,10 @@ func restartCommand(s *site) *cobra.Command {
 	return batchCommand(s, cmd, func(ctx context.Context, a *api, id string) (started record, err error) {
 		path := "batches/" + url.PathEscape(id)
 		// A batch whose process died is still running, and needs only someone to work on it.
-		if err := a.call(ctx, http.MethodGet, path, nil, &started); err != nil || !batch.Status(started.text("status")).Final() {
+		if err := a.Call(ctx, http.MethodGet, path, nil, &started); err != nil || !batch.Status(started.Text("status")).Final() {
 			return started, err
 		}
-		err = a.call(ctx, http.MethodPost, path+"/restart", nil, &started)
+		err = a.Call(ctx, http.MethodPost, path+"/restart", nil, &started)
 		return started, err
 	})
 }
@@ -93,7 +95,7 @@ func cancelCommand(s *site) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.withAPI(cmd.Context(), &r, server.DefaultSettings(), func(a *api) error {
 				var cancelled record
-				if err := a.call(cmd.Context(), http.MethodPost, "batches/"+url.PathEscape(args[0])+"/cancel", nil, &cancelled); err != nil {
+				if err := a.Call(cmd.Context(), http.MethodPost, "batches/"+url.PathEscape(args[0])+"/cancel", nil, &cancelled); err != nil {
 					return err
 				}
 				return a.printBatch(cmd, cancelled)
@@ -106,10 +108,10 @@ func cancelCommand(s *site) *cobra.Command {
 
 // await returns the batch once it has ended. With no --url, this process works on it too.
 func (a *api) await(ctx context.Context, b record) (record, error) {
-	id := b.text("batch_id")
+	id := b.Text("batch_id")
 	if a.local != nil {
 		number, _ := strconv.ParseInt(id, 10, 64) // from Backroom's own reply
-		defer a.workOn(ctx, batch.Scope{Program: b.text("program"), UpTo: number})()
+		defer a.workOn(ctx, batch.Scope{Program: b.Text("program"), UpTo: number})()
 	}
 	if isTerminal(os.Stderr) {
 		defer fmt.Fprint(os.Stderr, "\r\033[K")
@@ -117,14 +119,14 @@ func (a *api) await(ctx context.Context, b record) (record, error) {
 	// A batch outlives a restart of its server or its database, so the wait does too.
 	const outageLimit = 2 * time.Minute
 	began, lastSeen := time.Now(), time.Now()
-	for !batch.Status(b.text("status")).Final() {
+	for !batch.Status(b.Text("status")).Final() {
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("interrupted; batch %s is not cancelled, and a server or backroom restart %[1]s carries it on", id)
 		case <-time.After(min(5*time.Millisecond+time.Since(began)/20, 500*time.Millisecond)):
 		}
 		var latest record
-		err := a.call(ctx, http.MethodGet, "batches/"+id, nil, &latest)
+		err := a.Call(ctx, http.MethodGet, "batches/"+id, nil, &latest)
 		if refusal, ok := errors.AsType[*problem.Problem](err); ok && refusal.Kind != problem.Unavailable || err != nil && time.Since(lastSeen) > outageLimit {
 			return nil, fmt.Errorf("lost sight of batch %s, which may still be running: %w", id, err)
 		} else if err == nil {
@@ -151,5 +153,5 @@ func (a *api) workOn(ctx context.Context, scope batch.Scope) (stop func()) {
 
 func headline(b record) string {
 	return fmt.Sprintf("Batch %s of %s %s: %s promoted, %s rejected",
-		b.text("batch_id"), b.text("program"), b.text("status"), b.text("rows_promoted"), b.text("rows_rejected"))
+		b.Text("batch_id"), b.Text("program"), b.Text("status"), b.Text("rows_promoted"), b.Text("rows_rejected"))
 }

@@ -28,7 +28,7 @@ type upload struct {
 
 // upload streams a body and its reply, however long either takes. refused gets each row that the reply lists.
 func (a *api) upload(ctx context.Context, u upload, refused func(problem.RowError) error) (receipt stage.Receipt, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.base+url.PathEscape(u.table)+"/batchload?"+u.query.Encode(), io.NopCloser(u.body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.Base+url.PathEscape(u.table)+"/batchload?"+u.query.Encode(), io.NopCloser(u.body))
 	if err != nil {
 		return receipt, err
 	}
@@ -37,7 +37,7 @@ func (a *api) upload(ctx context.Context, u upload, refused func(problem.RowErro
 	if u.key != "" {
 		request.Header.Set("Idempotency-Key", u.key)
 	}
-	reply, err := a.do(request, 0)
+	reply, err := a.Do(request, 0)
 	if err != nil {
 		return receipt, fmt.Errorf("%w; a file is staged whole or not at all, so load it again with the same --key", err)
 	}
@@ -62,7 +62,7 @@ func (a *api) upload(ctx context.Context, u upload, refused func(problem.RowErro
 		err = json.UnmarshalRead(reply.Body, &receipt, eachRow)
 		receipt.Replayed = reply.Header.Get("Idempotent-Replayed") != ""
 	} else {
-		err = a.refusal(reply, json.UnmarshalRead(reply.Body, &refusal, eachRow), &refusal)
+		err = a.Refusal(reply, json.UnmarshalRead(reply.Body, &refusal, eachRow), &refusal)
 	}
 	if stopped != nil {
 		return receipt, stopped
@@ -80,12 +80,12 @@ func (a *api) keyFor(ctx context.Context, key, path string, oneOfMany bool) (str
 	if oneOfMany {
 		own, other = other, own
 	}
-	earlier, err := a.list(ctx, "loads/", object{"client_id": a.id, "idempotency_key": other}, 1, url.Values{"fields": {"load_id"}})
+	earlier, err := a.List(ctx, "loads/", object{"client_id": a.ID, "idempotency_key": other}, 1, url.Values{"fields": {"load_id"}})
 	switch {
 	case err != nil || len(earlier) == 0:
 		return own, err
 	case oneOfMany:
-		return "", fmt.Errorf("--key %q was used for one file, in load %s; retry that file alone, and give the others a new key", key, earlier[0].text("load_id"))
+		return "", fmt.Errorf("--key %q was used for one file, in load %s; retry that file alone, and give the others a new key", key, earlier[0].Text("load_id"))
 	}
 	return other, nil
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-chi/chi/v5"
 
@@ -46,7 +47,16 @@ type API struct {
 	Engine   *batch.Engine
 	Reader   *report.Reader
 	Editor   *amend.Editor
-	Catalog  report.Catalog
+	nightParts
+	ledgerParts
+	watchParts
+	userFeedParts
+	publishParts
+	// Catalog is what one set of routes serves. Live makes new routes whenever Latest returns another.
+	Catalog report.Catalog
+	Latest  func() *report.Catalog
+	// Refresh brings Latest up to date with feeds that another instance has just added.
+	Refresh func(context.Context) error
 	// Ready says why this instance cannot serve, if it cannot.
 	Ready func(context.Context) error
 	// Stopping ends when shutdown begins, which releases the requests that wait for a batch.
@@ -54,6 +64,8 @@ type API struct {
 
 	prefix      string
 	description description
+	builtFrom   *report.Catalog
+	live        http.Handler
 }
 
 // call is one request from a known client.
@@ -68,8 +80,28 @@ func (c *call) context() context.Context { return c.request.Context() }
 
 // Handler returns the routes, behind what every request passes through.
 func (a *API) Handler() (http.Handler, error) {
-	routes := a.Routes()
-	return a.crossOrigin(a.recovering(routes))
+	return a.crossOrigin(a.recovering(a.Live()))
+}
+
+// Live returns the routes of whichever catalog is the latest when a request comes.
+func (a *API) Live() http.Handler {
+	type built struct {
+		catalog *report.Catalog
+		routes  http.Handler
+	}
+	var current atomic.Pointer[built]
+	var live http.HandlerFunc
+	live = func(w http.ResponseWriter, r *http.Request) {
+		b := current.Load()
+		if latest := a.Latest(); b == nil || b.catalog != latest {
+			next := *a
+			next.Catalog, next.builtFrom, next.live = *latest, latest, live
+			b = &built{latest, next.Routes()}
+			current.Store(b)
+		}
+		b.routes.ServeHTTP(w, r)
+	}
+	return live
 }
 
 // Routes returns the router alone. Its patterns are in lower case, with no trailing slash.
@@ -97,6 +129,11 @@ func (a *API) Routes() *chi.Mux {
 	r.Post(base+"/messages/{key}/retry", a.guarded(a.retryMessage))
 	r.Get(base+"/metadata-catalog", a.guarded(a.metadataCatalog))
 	r.Get(base+"/open-api-catalog", a.guarded(a.openAPICatalog))
+	a.nightRoutes(r, base)
+	a.ledgerRoutes(r, base)
+	a.watchRoutes(r, base)
+	a.userFeedRoutes(r, base)
+	a.publishRoutes(r, base)
 
 	for _, collection := range a.Catalog {
 		on := func(handle func(*call, *report.Collection) error) http.HandlerFunc {
@@ -161,6 +198,13 @@ func (a *API) notFound(c *call) error {
 	}
 	if _, err := a.authenticate(c.request); err != nil {
 		return err
+	}
+	if err := a.Refresh(c.context()); err != nil {
+		return err
+	}
+	if a.Latest() != a.builtFrom { // it may be a feed that was added this instant
+		a.live.ServeHTTP(c.ResponseWriter, c.request.WithContext(context.WithValue(c.context(), chi.RouteCtxKey, nil)))
+		return nil
 	}
 	names := make([]string, len(a.Catalog))
 	for i, collection := range a.Catalog {

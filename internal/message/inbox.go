@@ -48,12 +48,12 @@ type Inbox struct {
 	parking *pgxpool.Pool // apart, because its sessions wait for locks
 	stager  *stage.Stager
 	clients *auth.Authenticator
-	feeds   feed.Set
+	feeds   func() feed.Set
 	limit   int64
 }
 
 // NewInbox makes an Inbox with its own connections, for messages of up to limit bytes.
-func NewInbox(databaseURL string, stager *stage.Stager, clients *auth.Authenticator, feeds feed.Set, limit int64) (*Inbox, error) {
+func NewInbox(databaseURL string, stager *stage.Stager, clients *auth.Authenticator, feeds func() feed.Set, limit int64) (*Inbox, error) {
 	const poolSize = 4
 	// The table is mostly empty, and a plan made then must still serve when it is not.
 	settings := postgres.Settings{"enable_seqscan": "off", "lock_timeout": "30s"}
@@ -99,7 +99,7 @@ func (in *Inbox) Deliver(ctx context.Context, clientID string, e *Envelope) erro
 
 func (in *Inbox) sender(ctx context.Context, id string) (*auth.Client, error) {
 	if id == BrokerClient {
-		return &auth.Client{ID: id, Role: auth.Feeder, Tables: in.feeds.Tables()}, nil
+		return &auth.Client{ID: id, Role: auth.Feeder, Tables: in.feeds().Tables()}, nil
 	}
 	return in.clients.Lookup(ctx, id)
 }
@@ -151,7 +151,7 @@ func (in *Inbox) request(client *auth.Client, e *Envelope) (stage.Request, error
 		return stage.Request{}, e.fault
 	case f == nil:
 		return stage.Request{}, problem.New(problem.NotFound, "there is no family %s; the nearest is %s",
-			problem.Quote(e.Family), problem.Nearest(tablePrefix+e.Family, in.feeds.Tables())[len(tablePrefix):])
+			problem.Quote(e.Family), problem.Nearest(tablePrefix+e.Family, in.feeds().Tables())[len(tablePrefix):])
 	}
 	if err := client.MayWrite(f.Table); err != nil {
 		return stage.Request{}, err
@@ -164,7 +164,7 @@ func (in *Inbox) request(client *auth.Client, e *Envelope) (stage.Request, error
 
 const tablePrefix = "if_"
 
-func (in *Inbox) feedOf(e *Envelope) *feed.Feed { return in.feeds.Named(tablePrefix + e.Family) }
+func (in *Inbox) feedOf(e *Envelope) *feed.Feed { return in.feeds().Named(tablePrefix + e.Family) }
 
 func (in *Inbox) stage(ctx context.Context, client *auth.Client, e *Envelope) (*Receipt, error) {
 	request, err := in.request(client, e)

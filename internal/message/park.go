@@ -47,7 +47,7 @@ func (in *Inbox) readHistory(ctx context.Context, tx pgx.Tx, clientID string, e 
 		       EXISTS (SELECT FROM backroom.request_key WHERE client_id = $1 AND key = $4)
 		  FROM rms.message, LATERAL (SELECT lane = $5 OR object_id = '' OR $6 || lower(family) <> ALL($7) AS related) r
 		 WHERE client_id = $1 AND message_id = $2`,
-		clientID, e.ID, e.contentHash(), e.key(), e.Lane(), tablePrefix, in.feeds.Tables()).Scan(&h.same, &h.parked, &h.held, &h.staged)
+		clientID, e.ID, e.contentHash(), e.key(), e.Lane(), tablePrefix, in.feeds().Tables()).Scan(&h.same, &h.parked, &h.held, &h.staged)
 	return h, err
 }
 

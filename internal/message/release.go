@@ -10,23 +10,16 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/auth"
+	"backroom/internal/every"
 	"backroom/internal/problem"
 )
 
 // Run finishes, until ctx ends, the releases that a crash, a hang-up or a deleted rejection left undone.
 func (in *Inbox) Run(ctx context.Context, log *slog.Logger) {
-	for failing := false; ; {
-		err := in.sweep(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			log.Warn("cannot release held messages; trying on", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
-	}
+	every.Loop{
+		Interval: time.Second, Do: in.sweep,
+		Report: func(err error) { log.Warn("cannot release held messages; trying on", "error", err) },
+	}.Run(ctx)
 }
 
 func (in *Inbox) sweep(ctx context.Context) error {

@@ -59,7 +59,7 @@ func TestTheCommittedDocumentIsTheOneServed(t *testing.T) {
 }
 
 func TestEveryRouteIsDocumentedAndTheReverse(t *testing.T) {
-	api := &httpapi.API{Settings: httpapi.DefaultSettings, Catalog: report.NewCatalog(retail.Feeds, retail.Tables)}
+	api := &httpapi.API{Settings: httpapi.DefaultSettings, Catalog: server.BuiltIn()}
 	parameter := regexp.MustCompile(`\{\w+\}`)
 	name := func(method, path string) string {
 		return method + " /" + parameter.ReplaceAllString(strings.Trim(path, "/"), "{}")
@@ -98,9 +98,13 @@ func TestTheServerDoesWhatIsDocumented(t *testing.T) {
 	}
 	s.Do(http.MethodDelete, s.Post("if_tran_data/", servertest.Sale()).Link("self"), "").Has("rowsDeleted", "1")
 	s.Post("messages/", `{"family":"store","type":"StoreDel","message_id":"1","payload":[{"store":1}]}`).Is(http.StatusAccepted)
-	for _, collection := range s.Backroom.API.Catalog {
+	filled := []string{"store", "item_master", "item_loc", "item_loc_soh", "tran_data", "loads", "rejections", "rejections/summary",
+		"staging_health", "archived_rows", "messages", "batches", "restart_control"}
+	for _, collection := range server.BuiltIn() {
 		page := s.Get(collection.Name + "/?total=true&cursor=start&limit=2").Is(http.StatusOK)
-		s.Get(page.At("items.0.links.0.href")).Is(http.StatusOK).Has(collection.Key[0], page.At("items.0."+collection.Key[0]))
+		if page.At("count") != "0" || slices.Contains(filled, collection.Name) || slices.Contains(retail.Feeds, collection.Feed) {
+			s.Get(page.At("items.0.links.0.href")).Is(http.StatusOK).Has(collection.Key[0], page.At("items.0."+collection.Key[0]))
+		}
 		s.Get(page.Link("describedby")).Is(http.StatusOK)
 	}
 
@@ -149,7 +153,7 @@ func TestANewFeedIsDescribedFromItsDeclaration(t *testing.T) {
 func TestOpenAPICatalogDescribesEachCollection(t *testing.T) {
 	s := servertest.Start(t)
 	links := strings.Split(s.Get("open-api-catalog/").Is(http.StatusOK).At("items.*.links.0.href"), ",")
-	for i, collection := range s.Backroom.API.Catalog {
+	for i, collection := range server.BuiltIn() {
 		valid(t, s.Get(links[i]).Is(http.StatusOK).Has("openapi", "3.0.0", "info.version", "1.0.0",
 			"info.title", "ORDS generated API for "+strings.ToUpper(collection.Name), "servers.0.url", s.Base+collection.Name).Body)
 	}

@@ -25,6 +25,11 @@ const (
 	LockMigration int32 = -0x62720001 - iota
 	LockUpkeep
 	LockMessages
+	LockNights
+	LockUserFeeds
+	LockRejections
+	LockLedger
+	LockStock
 )
 
 // Migrate creates the schema if there is none, and upgrades an older one only if

@@ -57,7 +57,7 @@ func NewCatalog(feeds feed.Set, tables []feed.Table) Catalog {
 	for _, t := range tables {
 		catalog = append(catalog, productionTable(t))
 	}
-	return append(catalog, loads(feeds), rejections(feeds), rejectionSummary(feeds), stagingHealth(feeds), archivedRows(), messages(), batches(), restartControl())
+	return append(catalog, loads(feeds), rejections(feeds), rejectionSummary(feeds), stagingHealth(feeds), archivedRows(), messages(), batches(), restartControl(), auditTrail())
 }
 
 // Named returns a collection, or nil.

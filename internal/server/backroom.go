@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -19,33 +19,9 @@ import (
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
 	"backroom/internal/report"
-	"backroom/internal/retail"
 	"backroom/internal/stage"
 	"backroom/internal/upkeep"
 )
-
-// Settings are everything that can be tuned. The `flag` tags name each in messages.
-type Settings struct {
-	Listen         string        `flag:"listen" validate:"required"`
-	AllowPlainHTTP bool          `flag:"allow-plain-http"`
-	TLSCert        string        `flag:"tls-cert" validate:"omitempty,file"`
-	TLSKey         string        `flag:"tls-key" validate:"omitempty,file"`
-	Trickle        time.Duration `flag:"trickle" validate:"omitempty,min=10ms"`
-	MessageBytes   int64         `flag:"max-message-bytes" validate:"min=1,max=134217728"`
-	Broker         broker.Settings
-	HTTP           httpapi.Settings
-	Ingest         stage.Limits
-	Reports        report.Limits
-	Batch          batch.Settings
-}
-
-// DefaultSettings are the documented ones.
-func DefaultSettings() Settings {
-	return Settings{
-		Listen: "127.0.0.1:8080", HTTP: httpapi.DefaultSettings, MessageBytes: 4 << 20, Broker: broker.DefaultSettings,
-		Ingest: stage.DefaultLimits, Reports: report.DefaultLimits, Batch: batch.DefaultSettings(),
-	}
-}
 
 // Backroom is one process's view of an installation. Nothing runs until Serve.
 type Backroom struct {
@@ -55,10 +31,15 @@ type Backroom struct {
 	Keeper        *upkeep.Keeper
 	SchemaVersion uint
 
-	settings Settings
-	consumer *broker.Consumer // nil with no broker
-	log      *slog.Logger
-	closers  []func()
+	settings    Settings
+	databaseURL string
+	control     *pgxpool.Pool // short statements only
+	log         *slog.Logger
+	offer
+	// What the parts add as they open.
+	loops   []func(context.Context)             // run while serving
+	front   func(api http.Handler) http.Handler // answers what is not the API's
+	closers []func()
 }
 
 const controlPoolSize = 4
@@ -68,7 +49,7 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 	if err := problem.Validate(settings); err != nil {
 		return nil, err
 	}
-	b := &Backroom{settings: settings, log: log}
+	b := &Backroom{settings: settings, databaseURL: databaseURL, log: log, front: func(api http.Handler) http.Handler { return api }}
 	defer func() {
 		if err != nil {
 			b.Close()
@@ -79,7 +60,7 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 	if err != nil {
 		return nil, err
 	}
-	b.closers = append(b.closers, control.Close)
+	b.control, b.closers = control, append(b.closers, control.Close)
 	if b.SchemaVersion, err = postgres.Migrate(ctx, control, upgrade); err != nil {
 		return nil, err
 	}
@@ -88,7 +69,7 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 		return nil, err
 	}
 	b.closers = append(b.closers, stager.Close)
-	if b.Keeper, err = upkeep.New(databaseURL, retail.Feeds, retail.Tables); err != nil {
+	if b.Keeper, err = upkeep.New(databaseURL, b.Feeds, builtInTables()); err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Keeper.Close)
@@ -97,29 +78,39 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 		return nil, err
 	}
 	b.closers = append(b.closers, reader.Close)
-	if b.Engine, err = batch.NewEngine(databaseURL, control, retail.Programs, settings.Batch, log); err != nil {
+	if b.Engine, err = batch.NewEngine(databaseURL, control, b.Programs, settings.Batch, log); err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Engine.Close)
 	authenticator := &auth.Authenticator{Pool: control}
-	inbox, err := message.NewInbox(databaseURL, stager, authenticator, retail.Feeds, settings.MessageBytes)
+	inbox, err := message.NewInbox(databaseURL, stager, authenticator, b.Feeds, settings.MessageBytes)
 	if err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, inbox.Close)
 	if settings.Broker.URL != "" {
-		if b.consumer, err = broker.New(settings.Broker, inbox, log); err != nil {
+		consumer, err := broker.New(settings.Broker, inbox, log)
+		if err != nil {
 			return nil, err
 		}
+		b.loops = append(b.loops, consumer.Run)
 	}
 
-	b.Clients = &auth.Registry{Pool: control, Feeds: retail.Feeds, Tables: retail.Tables}
+	b.Clients = &auth.Registry{Pool: control, Feeds: b.Feeds, Tables: builtInTables()}
 	b.API = &httpapi.API{
 		Settings: settings.HTTP, Log: log, Auth: authenticator, Inbox: inbox,
 		Stager: stager, Engine: b.Engine, Reader: reader, Editor: &amend.Editor{Reader: reader, Stager: stager},
-		Catalog:  report.NewCatalog(retail.Feeds, retail.Tables),
+		Latest: b.collections, Refresh: func(context.Context) error { return nil },
 		Ready:    func(ctx context.Context) error { return writable(ctx, control) },
 		Stopping: context.Background(),
+	}
+	b.offerUserFeeds(nil, nil)
+	for _, p := range parts {
+		if p.open != nil {
+			if err := p.open(ctx, b); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return b, nil
 }

@@ -60,14 +60,14 @@ func (b *Backroom) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	server := &http.Server{
-		Handler: handler, ReadTimeout: httpapi.StallLimit, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: b.front(handler), ReadTimeout: httpapi.StallLimit, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelInfo),
 	}
 	background.Go(func() { b.Engine.Run(ctx, batch.Scope{}) })
 	background.Go(func() { b.Keeper.Run(ctx, b.log) })
 	background.Go(func() { b.API.Inbox.Run(ctx, b.log) })
-	if b.consumer != nil {
-		background.Go(func() { b.consumer.Run(ctx) })
+	for _, loop := range b.loops {
+		background.Go(func() { loop(ctx) })
 	}
 	if b.settings.Trickle > 0 {
 		background.Go(func() { b.Engine.Trickle(ctx, b.settings.Trickle) })

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"backroom/internal/every"
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
 )
@@ -30,7 +31,7 @@ type Keeper struct {
 	Summaries Summaries
 
 	pool        *pgxpool.Pool
-	feeds       feed.Set
+	feeds       func() feed.Set
 	tables      []feed.Table
 	growth      map[string]growth // by table
 	lastSampled time.Time
@@ -43,7 +44,7 @@ type growth struct {
 }
 
 // New makes a Keeper with its own connection.
-func New(databaseURL string, feeds feed.Set, tables []feed.Table) (*Keeper, error) {
+func New(databaseURL string, feeds func() feed.Set, tables []feed.Table) (*Keeper, error) {
 	pool, err := postgres.NewPool(databaseURL, "upkeep", 1, postgres.Settings{
 		"lock_timeout": "1s", "statement_timeout": "0", "max_parallel_workers_per_gather": "0",
 	})
@@ -55,20 +56,11 @@ func (k *Keeper) Close() { k.pool.Close() }
 
 // Run sweeps until ctx ends.
 func (k *Keeper) Run(ctx context.Context, log *slog.Logger) {
-	tick := time.NewTicker(sweepEvery)
-	defer tick.Stop()
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
-		err := k.Sweep(ctx)
-		if err != nil && !failing && ctx.Err() == nil && !postgres.Contended(err) {
+	every.Loop{Interval: sweepEvery, Do: k.Sweep, Report: func(err error) {
+		if !postgres.Contended(err) {
 			log.Warn("upkeep is held up; trying on", "error", err)
 		}
-		failing = err != nil
-	}
+	}}.Run(ctx)
 }
 
 // Sweep does whatever is due, unless another instance is doing so.
@@ -85,7 +77,7 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 			}
 		}()
 		var failures []error // one locked table must not keep the others from their turn
-		for _, f := range k.feeds {
+		for _, f := range k.feeds() {
 			if err := k.tidy(ctx, conn, f); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", f.Table, err))
 			}

@@ -19,8 +19,7 @@ import (
 
 	"backroom/internal/httpapi"
 	"backroom/internal/openapi"
-	"backroom/internal/report"
-	"backroom/internal/retail"
+	"backroom/internal/server"
 )
 
 // Conforms says how a reply differs from the OpenAPI document, if it does. Every
@@ -49,7 +48,7 @@ func Conforms(response *http.Response, body []byte) error {
 var (
 	lastFetched     atomic.Pointer[contract]
 	builtInContract = sync.OnceValues(func() (*contract, error) {
-		document, err := openapi.Build(report.NewCatalog(retail.Feeds, retail.Tables), "", httpapi.DefaultSettings.Prefix())
+		document, err := openapi.Build(server.BuiltIn(), "", httpapi.DefaultSettings.Prefix())
 		if err != nil {
 			return nil, err
 		}

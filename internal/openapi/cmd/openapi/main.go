@@ -7,8 +7,7 @@ import (
 
 	"backroom/internal/httpapi"
 	"backroom/internal/openapi"
-	"backroom/internal/report"
-	"backroom/internal/retail"
+	"backroom/internal/server"
 )
 
 func main() {
@@ -21,7 +20,7 @@ func main() {
 }
 
 func write(file string) error {
-	document, err := openapi.Build(report.NewCatalog(retail.Feeds, retail.Tables), "", httpapi.DefaultSettings.Prefix())
+	document, err := openapi.Build(server.BuiltIn(), "", httpapi.DefaultSettings.Prefix())
 	if err != nil {
 		return err
 	}

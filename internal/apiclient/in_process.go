@@ -1,4 +1,4 @@
-package cli
+package apiclient
 
 import (
 	"fmt"
@@ -8,6 +8,11 @@ import (
 	"backroom/internal/auth"
 	"backroom/internal/httpapi"
 )
+
+// InProcess calls routes that are under prefix as a client whom the caller vouches for.
+func InProcess(routes http.Handler, prefix string, client *auth.Client) Client {
+	return Client{Base: "http://local" + prefix + "/", ID: client.ID, Transport: inProcess{routes, client}}
+}
 
 // inProcess hands requests straight to the routes. Replies are streamed, as over a network.
 type inProcess struct {

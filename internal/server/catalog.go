@@ -1,0 +1,92 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"backroom/internal/batch"
+	"backroom/internal/feed"
+	"backroom/internal/report"
+	"backroom/internal/retail"
+)
+
+// part is one area of the product. Each is declared in a file of its own, and every field is optional.
+type part struct {
+	feeds    feed.Set
+	tables   []feed.Table
+	reports  func(feed.Set) []*report.Collection
+	defaults func(*Settings)
+	// open runs once the core is assembled. It adds programs, loops and closers.
+	open func(context.Context, *Backroom) error
+}
+
+// parts are in the order that their programs depend on each other.
+// It is set in init because the parts' own functions lead back to it.
+var parts []part
+
+func init() {
+	parts = []part{retailPart, ledgerPart, watchPart, publishPart, userFeedPart, nightPart, consolePart}
+}
+
+var retailPart = part{feeds: retail.Feeds, tables: retail.Tables, open: func(_ context.Context, b *Backroom) error {
+	b.addPrograms(retail.Programs...)
+	return nil
+}}
+
+func builtInFeeds() (feeds feed.Set) {
+	for _, p := range parts {
+		feeds = append(feeds, p.feeds...)
+	}
+	return feeds
+}
+
+func builtInTables() (tables []feed.Table) {
+	for _, p := range parts {
+		tables = append(tables, p.tables...)
+	}
+	return tables
+}
+
+// BuiltIn is the collections of a new installation.
+func BuiltIn() report.Catalog { return collectionsOf(builtInFeeds()) }
+
+func collectionsOf(feeds feed.Set) report.Catalog {
+	catalog := report.NewCatalog(feeds, builtInTables())
+	for _, p := range parts {
+		if p.reports != nil {
+			catalog = append(catalog, p.reports(feeds)...)
+		}
+	}
+	return catalog
+}
+
+// offer is the feeds, programs and collections that are served. User feeds change them at any time.
+type offer struct {
+	programs []batch.Program // built in; fixed once Open returns
+	latest   atomic.Pointer[userOffer]
+}
+
+type userOffer struct {
+	feeds       feed.Set        // with the built-in ones
+	programs    []batch.Program // without them
+	collections report.Catalog
+}
+
+func (o *offer) addPrograms(programs ...batch.Program) { o.programs = append(o.programs, programs...) }
+
+// offerUserFeeds replaces the user feeds and their programs, which are in order, parents first.
+func (o *offer) offerUserFeeds(feeds feed.Set, programs []batch.Program) {
+	feeds = append(builtInFeeds(), feeds...)
+	o.latest.Store(&userOffer{feeds, programs, collectionsOf(feeds)})
+}
+
+// Feeds are the feeds at this moment, parents first.
+func (o *offer) Feeds() feed.Set { return o.latest.Load().feeds }
+
+// Programs are the programs at this moment, parents first.
+func (o *offer) Programs() []batch.Program {
+	return slices.Concat(o.programs, o.latest.Load().programs)
+}
+
+func (o *offer) collections() *report.Catalog { return &o.latest.Load().collections }

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"time"
+
+	"backroom/internal/batch"
+	"backroom/internal/httpapi"
+	"backroom/internal/message/broker"
+	"backroom/internal/report"
+	"backroom/internal/stage"
+)
+
+// Settings are everything that can be tuned. The `flag` tags name each in messages.
+type Settings struct {
+	Listen         string        `flag:"listen" validate:"required"`
+	AllowPlainHTTP bool          `flag:"allow-plain-http"`
+	TLSCert        string        `flag:"tls-cert" validate:"omitempty,file"`
+	TLSKey         string        `flag:"tls-key" validate:"omitempty,file"`
+	Trickle        time.Duration `flag:"trickle" validate:"omitempty,min=10ms"`
+	MessageBytes   int64         `flag:"max-message-bytes" validate:"min=1,max=134217728"`
+	Broker         broker.Settings
+	HTTP           httpapi.Settings
+	Ingest         stage.Limits
+	Reports        report.Limits
+	Batch          batch.Settings
+	Night          NightSettings
+	Ledger         LedgerSettings
+	Watch          WatchSettings
+	UserFeeds      UserFeedSettings
+	Publish        PublishSettings
+	Console        ConsoleSettings
+}
+
+// DefaultSettings are the documented ones.
+func DefaultSettings() Settings {
+	s := Settings{
+		Listen: "127.0.0.1:8080", HTTP: httpapi.DefaultSettings, MessageBytes: 4 << 20, Broker: broker.DefaultSettings,
+		Ingest: stage.DefaultLimits, Reports: report.DefaultLimits, Batch: batch.DefaultSettings(),
+	}
+	for _, p := range parts {
+		if p.defaults != nil {
+			p.defaults(&s)
+		}
+	}
+	return s
+}

@@ -1,0 +1,1 @@
+-- Suppliers, orders, warehouse movements, counts and prices.

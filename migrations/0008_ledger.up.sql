@@ -1,0 +1,1 @@
+-- The calendar, the stock ledger, replenishment and extracts.

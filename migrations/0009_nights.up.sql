@@ -1,0 +1,1 @@
+-- The flow, its nights, and webhooks.

@@ -1,0 +1,1 @@
+-- Store days, and the retry of rejections.
