@@ -59,7 +59,10 @@ type Run struct {
 }
 
 // Share is the range From <= value < Before of a program's partition column. Nil is unbounded.
-type Share struct{ From, Before *string }
+type Share struct {
+	From, Before *string
+	Rows         int64 // about how many it has, to show progress; 0 is unknown
+}
 
 // Chunk reports one committed step of a thread.
 type Chunk struct {

@@ -3,11 +3,8 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"strconv"
-
-	"github.com/go-json-experiment/json"
 
 	"backroom/internal/batch"
 	"backroom/internal/problem"
@@ -35,28 +32,12 @@ func (a *API) triggerBatch(c *call) error {
 		if err != nil {
 			return 0, err
 		}
-		body, err := c.smallBody(a.Stager.Limits().RowBytes)
-		if err != nil {
-			return 0, err
-		}
 		var trigger batch.Trigger
-		if err := json.Unmarshal(body, &trigger, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true)); err != nil {
-			return 0, badTrigger(err)
+		if err := a.decode(c, &trigger, `{"program":"saposupld","threads":8}`); err != nil {
+			return 0, err
 		}
 		return a.Engine.Submit(ctx, trigger, batch.Sender{Client: c.client.ID, Key: key, Target: c.params.without().Encode()})
 	})
-}
-
-func badTrigger(err error) error {
-	const example = `the body must be like {"program":"saposupld","threads":8}`
-	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.JSONPointer != "" {
-		member, cause := semantic.JSONPointer.LastToken(), "has the wrong type"
-		if errors.Is(err, json.ErrUnknownName) {
-			cause = "is not known"
-		}
-		return problem.New(problem.BadRequest, "%s, but its member %s %s", example, problem.Quote(member), cause).At(0, member)
-	}
-	return problem.New(problem.BadRequest, example+", but it is not a JSON object")
 }
 
 // @ID restartBatch
