@@ -1,1 +1,112 @@
--- Store days, and the retry of rejections.
+-- The master data that each built-in rejection waits for.
+CALL backroom.await_master('if_item', 'PARENT_NOT_FOUND', '{item_parent}', 'rms.item_master', '{item}');
+CALL backroom.await_master('if_item_loc', 'ITEM_NOT_FOUND', '{item}', 'rms.item_master', '{item}');
+CALL backroom.await_master('if_item_loc', 'STORE_NOT_FOUND', '{loc}', 'rms.store', '{store}');
+CALL backroom.await_master('if_tran_data', 'ITEM_NOT_FOUND', '{item}', 'rms.item_master', '{item}');
+CALL backroom.await_master('if_tran_data', 'STORE_NOT_ACTIVE', '{store}', 'rms.store', '{store,status}', $$r.store = m.store AND m.status = 'A'$$, on_update => true);
+CALL backroom.await_master('if_tran_data', 'ITEM_NOT_RANGED', '{item,store}', 'rms.item_loc', '{item,loc}');
+CALL backroom.await_master('if_tran_data', 'ITEM_NOT_RANGED', '{item,store}', 'rms.item_loc', '{item,loc}', 'r.item = barcode.item AND r.store = m.loc',
+    via => 'JOIN rms.item_master barcode ON barcode.item_parent = m.item');
+
+-- What saposupld has posted, kept as it posts: tran_data has no index to add it up by.
+CREATE TABLE backroom.posted_day (
+    tran_date      date NOT NULL,
+    store          bigint NOT NULL,
+    lines          bigint NOT NULL,
+    first_datetime timestamptz, -- when its first line was staged
+    units          numeric NOT NULL,
+    value          numeric NOT NULL
+) WITH (fillfactor = 80);
+CREATE UNIQUE INDEX ON backroom.posted_day (tran_date DESC, store);
+CREATE INDEX ON backroom.if_tran_data_rejected (tran_date DESC, store);
+
+CREATE TABLE rms.store_close (
+    store          bigint NOT NULL REFERENCES rms.store,
+    tran_date      date NOT NULL,
+    total_lines    bigint CHECK (total_lines >= 0),
+    total_units    numeric(20,4),
+    total_retail   numeric(20,4),
+    close_datetime timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (store, tran_date)
+);
+CREATE INDEX ON rms.store_close (tran_date DESC, store);
+
+CALL backroom.create_staging_table('if_store_day', 'store_day_id', 'status', $$
+    store        bigint,
+    tran_date    date,
+    total_lines  bigint,
+    total_units  numeric(20,4),
+    total_retail numeric(20,4)$$);
+CREATE INDEX ON backroom.if_store_day_rejected (store, tran_date);
+CALL backroom.await_master('if_store_day', 'STORE_NOT_FOUND', '{store}', 'rms.store', '{store}');
+
+-- The store days that need attention, as last reviewed. A silent one is kept until the store is heard from.
+CREATE TABLE backroom.store_finding (
+    tran_date date NOT NULL,
+    store     bigint NOT NULL,
+    verdict   text NOT NULL CHECK (verdict IN ('silent', 'mismatch', 'missing_close')),
+    recent    boolean NOT NULL DEFAULT true -- staging_health shows only these
+);
+CREATE UNIQUE INDEX ON backroom.store_finding (tran_date DESC, store);
+
+-- Every source is read in the order of the result, so a page or a date costs the same whatever the history.
+CREATE VIEW backroom.store_days AS
+WITH unposted AS NOT MATERIALIZED (
+    SELECT tran_date, store, status, error_code, nullif(quantity, 'NaN') AS units,
+           nullif(coalesce(total_retail, round(quantity * unit_retail - coalesce(discount_amount, 0), 4)), 'NaN') AS value
+      FROM rms.if_tran_data
+), parts (tran_date, store, kind, lines, units, value, closed) AS (
+    SELECT tran_date, store, 'posted', lines, units, value, NULL::timestamptz FROM backroom.posted_day
+    UNION ALL
+    SELECT tran_date, store, 'waiting', count(*), sum(units), sum(value), NULL FROM unposted WHERE status <> 'R' OR status IS NULL GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, CASE error_code WHEN 'DUPLICATE' THEN 'duplicate' ELSE 'rejected' END, count(*), sum(units), sum(value), NULL
+      FROM unposted WHERE status = 'R' GROUP BY 1, 2, 3
+    UNION ALL
+    SELECT CASE staging_table WHEN 'if_tran_data' THEN left(as_read->>'tran_date', 10)::date END, store, 'rejected', count(*),
+           sum((as_read->>'quantity')::numeric),
+           sum(coalesce((as_read->>'total_retail')::numeric,
+               round((as_read->>'quantity')::numeric * (as_read->>'unit_retail')::numeric - coalesce((as_read->>'discount_amount')::numeric, 0), 4))), NULL
+      FROM rms.unreadable_row WHERE staging_table = 'if_tran_data' GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, 'close', total_lines, total_units, total_retail, close_datetime FROM rms.store_close
+    UNION ALL -- a store has closed as soon as it says so, whenever store_day_upload runs
+    SELECT tran_date, store, 'new close',
+           (array_agg(total_lines ORDER BY store_day_id DESC) FILTER (WHERE total_lines IS NOT NULL))[1],
+           (array_agg(total_units ORDER BY store_day_id DESC) FILTER (WHERE total_units IS NOT NULL))[1],
+           (array_agg(total_retail ORDER BY store_day_id DESC) FILTER (WHERE total_retail IS NOT NULL))[1], coalesce(min(create_datetime), now())
+      FROM backroom.if_store_day_waiting GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, verdict, NULL::bigint, NULL::numeric, NULL::numeric, NULL FROM backroom.store_finding
+), days AS (
+    SELECT tran_date, store,
+           coalesce(sum(lines) FILTER (WHERE kind = 'waiting'), 0)::bigint AS waiting_lines,
+           coalesce(sum(units) FILTER (WHERE kind = 'waiting'), 0) AS waiting_units,
+           coalesce(sum(value) FILTER (WHERE kind = 'waiting'), 0) AS waiting_value,
+           coalesce(sum(lines) FILTER (WHERE kind = 'posted'), 0)::bigint AS posted_lines,
+           coalesce(sum(units) FILTER (WHERE kind = 'posted'), 0) AS posted_units,
+           coalesce(sum(value) FILTER (WHERE kind = 'posted'), 0) AS posted_value,
+           coalesce(sum(lines) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0)::bigint AS rejected_lines,
+           coalesce(sum(units) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0) AS rejected_units,
+           coalesce(sum(value) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0) AS rejected_value,
+           coalesce(sum(lines) FILTER (WHERE kind = 'duplicate'), 0)::bigint AS duplicate_lines,
+           coalesce(sum(lines) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected')), 0)::bigint AS received_lines,
+           coalesce(sum(units) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected')), 0) AS received_units,
+           coalesce(sum(value) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected')), 0) AS received_value,
+           coalesce(min(lines) FILTER (WHERE kind = 'new close'), min(lines) FILTER (WHERE kind = 'close')) AS closed_lines,
+           coalesce(min(units) FILTER (WHERE kind = 'new close'), min(units) FILTER (WHERE kind = 'close')) AS closed_units,
+           coalesce(min(value) FILTER (WHERE kind = 'new close'), min(value) FILTER (WHERE kind = 'close')) AS closed_value,
+           min(closed) AS close_datetime, bool_or(kind = 'silent') AS silent
+      FROM parts WHERE isfinite(tran_date) AND store IS NOT NULL
+     GROUP BY tran_date, store ORDER BY tran_date DESC, store
+)
+SELECT d.*, CASE
+       WHEN closed_lines <> received_lines OR closed_units <> received_units OR closed_value <> received_value THEN 'mismatch'
+       WHEN close_datetime IS NOT NULL THEN 'matched'
+       WHEN silent AND received_lines + duplicate_lines = 0 THEN 'silent'
+       WHEN tran_date >= (SELECT backroom.today()) THEN 'open'
+       WHEN coalesce((SELECT true FROM rms.store_close c WHERE c.tran_date = d.tran_date LIMIT 1),
+                     (SELECT true FROM rms.store_close c WHERE c.store = d.store AND c.tran_date < d.tran_date AND c.tran_date >= d.tran_date - interval '7 days' LIMIT 1),
+                     (SELECT true FROM backroom.if_store_day_waiting c WHERE c.tran_date = d.tran_date LIMIT 1)) THEN 'missing_close'
+       ELSE 'unchecked' END AS verdict
+  FROM days d;

@@ -1,0 +1,92 @@
+package storeday
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+)
+
+// Closes is the feed of the totals that stores close their days on.
+var Closes = &feed.Feed{
+	Table: "if_store_day", Program: "store_day_upload", Description: "The totals that a store closed its day on",
+	ID: "store_day_id", State: "status",
+	Key: []string{"store", "tran_date"}, Partition: "store", Location: "store",
+	Columns: []feed.Column{
+		{Name: "store", Type: feed.Location, Required: true},
+		{Name: "tran_date", Type: feed.Date, Required: true},
+		{Name: "total_lines", Type: feed.Integer(18), Doc: "The day's till lines. A total that is empty is not checked."},
+		{Name: "total_units", Type: feed.Decimal(20, 4), Doc: "The sum of their quantities, as sent."},
+		{Name: "total_retail", Type: feed.Money, Doc: "The sum of their totals."},
+	},
+}
+
+// CloseTable is where closes are promoted to.
+var CloseTable = feed.Table{
+	Name: "store_close", Description: "Each store's closing totals", Key: Closes.Key, Location: "store",
+	Columns: append(Closes.Pick(feed.Names(Closes.Columns)...), feed.Column{Name: "close_datetime", Type: feed.Timestamp, Required: true}),
+}
+
+// Upload promotes closes. A later one for the same day replaces the totals that it gives.
+var Upload = &promote.Program{
+	Feed: Closes,
+	NewJudge: (&promote.Upsert{
+		Feed: Closes, Table: "rms." + CloseTable.Name, Kept: []string{"total_lines", "total_units", "total_retail"}, Begin: checkCloses,
+	}).NewJudge,
+}
+
+var (
+	closeStore  = Closes.MustIndex("store")
+	closeDate   = Closes.MustIndex("tran_date")
+	closeLines  = Closes.MustIndex("total_lines")
+	closeUnits  = Closes.MustIndex("total_units")
+	closeRetail = Closes.MustIndex("total_retail")
+)
+
+func checkCloses(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
+	var named, stores []int64
+	for _, row := range chunk.Rows {
+		named = append(named, pgbin.Int(row.Cells[closeStore]))
+	}
+	var lastDate pgbin.Day
+	err := chunk.Tx.QueryRow(ctx, `
+		SELECT ARRAY(SELECT store FROM rms.store WHERE store = ANY($1) ORDER BY 1), greatest(backroom.today(), vdate) + 1 - '2000-01-01' FROM rms.period`,
+		named).Scan(&stores, &lastDate)
+
+	rule := func(code, message string, broken func(cells [][]byte) bool, shown ...int) promote.Rule[*promote.Change] {
+		return promote.Rule[*promote.Change]{
+			Reason: promote.Reason{Code: code, Message: message},
+			Broken: func(c *promote.Change) bool { return broken(c.After) },
+			Detail: func(c *promote.Change) string { return promote.Values(Closes, c.After, shown...) },
+		}
+	}
+	return promote.Checks{Rules: []promote.Rule[*promote.Change]{
+		rule("STORE_NOT_FOUND", "The location is not in store", func(cells [][]byte) bool {
+			_, found := slices.BinarySearch(stores, pgbin.Int(cells[closeStore]))
+			return !found
+		}, closeStore),
+		rule("FUTURE_DATE", "The date is over a day past both today and the business date", func(cells [][]byte) bool {
+			return pgbin.Date(cells[closeDate]) > lastDate
+		}, closeDate),
+		rule("OUT_OF_RANGE", "A value does not fit its production column", func(cells [][]byte) bool {
+			_, unitsOK := pgbin.Numeric(cells[closeUnits])
+			_, retailOK := pgbin.Numeric(cells[closeRetail])
+			return !unitsOK || !retailOK || pgbin.Int(cells[closeLines]) < 0 || pgbin.Date(cells[closeDate]) < pgbin.DayOf(time.Time{})
+		}, closeDate, closeLines, closeUnits, closeRetail),
+	}}, err
+}
+
+// Closed counts the active stores, warehouses aside, and those of them that have
+// sent their close for a date, whether or not store_day_upload has run since.
+func Closed(ctx context.Context, db postgres.Querier, date time.Time) (closed, stores int64, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT count(*) FILTER (WHERE store IN (
+		           SELECT store FROM rms.store_close WHERE tran_date = $1::date
+		           UNION ALL SELECT store FROM `+Closes.Waiting()+` WHERE tran_date = $1::date)), count(*)
+		  FROM rms.store WHERE status = 'A' AND loc_type = 'S'`, date).Scan(&closed, &stores)
+	return closed, stores, err
+}

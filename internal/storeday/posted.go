@@ -1,0 +1,75 @@
+// Package storeday accounts for each store's trading day: what it sent, what was
+// posted, and whether that agrees with the totals that it closed on.
+package storeday
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/postgres/pgbin"
+)
+
+// Posted adds up one chunk's posted sales, by store and date. Its zero value is ready.
+type Posted struct {
+	days map[day]*totals
+	last *totals // a chunk's lines come a store at a time, so most need no look-up
+}
+
+type day struct {
+	store int64
+	date  pgbin.Day
+}
+
+type totals struct {
+	day
+	staged       []byte
+	lines        int64
+	units, value udecimal.Decimal
+}
+
+// Add counts a till line. staged is the cell of its create_datetime, and must last until Write.
+func (p *Posted) Add(store int64, date pgbin.Day, staged []byte, quantity, value udecimal.Decimal) {
+	if d := (day{store, date}); p.last == nil || p.last.day != d {
+		if p.days == nil {
+			p.days = map[day]*totals{}
+		}
+		if p.last = p.days[d]; p.last == nil {
+			p.last = &totals{day: d, staged: staged}
+			p.days[d] = p.last
+		}
+	}
+	t := p.last
+	t.lines, t.units, t.value = t.lines+1, t.units.Add(quantity), t.value.Add(value)
+}
+
+// Write adds the chunk's totals to the stored ones, and starts afresh.
+// Threads have different stores, so none waits for another.
+func (p *Posted) Write(ctx context.Context, tx pgx.Tx) error {
+	if len(p.days) == 0 {
+		return nil
+	}
+	arrays := pgbin.NewArrays(pgbin.DateType, pgbin.Int8Type, pgbin.Int8Type, pgbin.TimestampType, pgbin.NumericType, pgbin.NumericType)
+	dates, stores, lines, staged, units, values := arrays[0], arrays[1], arrays[2], arrays[3], arrays[4], arrays[5]
+	for _, t := range p.days {
+		dates.Put(pgbin.AppendDate(dates.Fields, t.date))
+		stores.AddInt8(t.store)
+		lines.AddInt8(t.lines)
+		staged.Add(t.staged)
+		units.Put(pgbin.AppendNumeric(units.Fields, t.units))
+		values.Put(pgbin.AppendNumeric(values.Fields, t.value))
+	}
+	clear(p.days)
+	p.last = nil
+	_, err := pgbin.Query(ctx, tx.Conn(), `
+		INSERT INTO backroom.posted_day AS d (tran_date, store, lines, first_datetime, units, value) SELECT * FROM `+pgbin.Unnest(arrays)+`
+		    ON CONFLICT (tran_date, store) DO UPDATE
+		   SET lines = d.lines + excluded.lines, units = d.units + excluded.units, value = d.value + excluded.value,
+		       first_datetime = least(d.first_datetime, excluded.first_datetime)`, arrays, nil)
+	if err != nil {
+		return fmt.Errorf("add to the stores' days: %w", err)
+	}
+	return nil
+}
