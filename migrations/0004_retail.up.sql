@@ -40,15 +40,20 @@ CREATE TABLE rms.item_loc (
     max_stock           numeric(12,4),
     min_days            bigint,
     max_days            bigint,
+    clear_ind           varchar(1) NOT NULL DEFAULT 'N' CHECK (clear_ind IN ('Y', 'N')),
     PRIMARY KEY (loc, item)
 );
 
 -- Half of each page is left free, so that a store's whole day updates stock in place.
 CREATE TABLE rms.item_loc_soh (
-    loc           bigint NOT NULL,
-    item          varchar(25) COLLATE "C" NOT NULL,
-    stock_on_hand numeric(12,4) NOT NULL,
-    av_cost       numeric(20,4) NOT NULL,
+    loc             bigint NOT NULL,
+    item            varchar(25) COLLATE "C" NOT NULL,
+    stock_on_hand   numeric(12,4) NOT NULL,
+    av_cost         numeric(20,4) NOT NULL,
+    -- These two let a sale post from this row alone. The price is item_loc's, and
+    -- a movement dated after history_through meets no count, price change or promotion.
+    unit_retail     numeric(20,4) NOT NULL DEFAULT 0,
+    history_through date,
     PRIMARY KEY (loc, item),
     CONSTRAINT item_loc_soh_item_loc FOREIGN KEY (loc, item) REFERENCES rms.item_loc
 ) WITH (fillfactor = 50);
@@ -60,38 +65,45 @@ CREATE SEQUENCE rms.tran_ids START 10 INCREMENT 10;
 -- unique, and a row is written only in the transaction that read its item_loc_soh row.
 -- A B-tree would add two fifths to the time to post, and foreign keys far more.
 CREATE TABLE rms.tran_data (
-    tran_id      bigint NOT NULL DEFAULT nextval('rms.tran_ids'),
-    location     bigint NOT NULL,
-    dept         bigint NOT NULL,
+    tran_id         bigint NOT NULL DEFAULT nextval('rms.tran_ids'),
+    location        bigint NOT NULL,
+    dept            bigint NOT NULL,
     -- Where it came from: the batch, the staging row and its load.
-    batch_id     bigint,
-    row_id       bigint,
-    load_id      bigint,
-    line_no      bigint,
-    tran_date    date NOT NULL,
-    tran_code    smallint NOT NULL,
-    item         varchar(25) COLLATE "C" NOT NULL,
-    units        numeric(12,4) NOT NULL,
-    total_retail numeric(20,4) NOT NULL,
-    total_cost   numeric(20,4) NOT NULL,
-    register_id  text COLLATE "C",
-    tran_no      text COLLATE "C"
+    batch_id        bigint,
+    row_id          bigint,
+    load_id         bigint,
+    line_no         bigint,
+    tran_date       date NOT NULL,
+    tran_code       smallint NOT NULL,
+    item            varchar(25) COLLATE "C" NOT NULL,
+    units           numeric(12,4) NOT NULL,
+    total_retail    numeric(20,4) NOT NULL,
+    total_cost      numeric(20,4) NOT NULL,
+    -- What the stock's value changed by beyond the totals: rounding, and takings off the regular price. Null is 0.
+    retail_residual numeric(20,4),
+    cost_residual   numeric(20,4),
+    register_id     text COLLATE "C",
+    tran_no         text COLLATE "C",
+    order_no        bigint,
+    other_loc       bigint,
+    reason          text COLLATE "C"
 );
 -- A chunk is written a location at a time, but threads share pages, hence several ranges for that column.
 CREATE INDEX tran_data_brin ON rms.tran_data
     USING brin (tran_id, location int8_minmax_multi_ops, tran_date, batch_id, load_id) WITH (pages_per_range = 128);
 ALTER SEQUENCE rms.tran_ids OWNED BY rms.tran_data.tran_id;
 
--- The posted lines of each till receipt, for the duplicate check. A row for each
--- receipt costs a tenth of what a unique index on tran_data would.
+-- The posted lines of each till receipt or warehouse document, for the duplicate check.
+-- A row for each costs a tenth of what a unique index on tran_data would.
 CREATE TABLE backroom.posted_receipt (
     store       bigint NOT NULL,
     tran_date   date NOT NULL,
+    tran_code   smallint NOT NULL DEFAULT 1, -- tells the kinds of document apart
     register_id text COLLATE "C" NOT NULL, -- '' when there is none
     tran_no     text COLLATE "C" NOT NULL,
     line_block  bigint NOT NULL,           -- line_no >> 6
     lines       bigint NOT NULL,           -- a bit for each of the block's 64 lines
-    PRIMARY KEY (store, tran_date, tran_no, register_id, line_block)
+    PRIMARY KEY (store, tran_date, tran_no, register_id, line_block, tran_code)
 );
 
 -- These columns mirror the declarations in internal/retail, and a test holds them equal.

@@ -111,7 +111,7 @@ func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Chec
 				if err := insert(); err != nil {
 					return err
 				}
-				return pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", []string{"loc", "item", "stock_on_hand", "av_cost"}, r.stockRows)
+				return pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", []string{"loc", "item", "stock_on_hand", "av_cost", "unit_retail"}, r.stockRows)
 			})
 		},
 	}, r.items.read(ctx, chunk.Tx)
@@ -158,8 +158,8 @@ func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*p
 	}
 	stock := r.stockRows[:0]
 	for _, row := range rows {
-		stock = pgbin.AppendRowStart(stock, 4)
-		for _, column := range [...]int{rangedLoc, rangedItem, openingStock, openingCost} {
+		stock = pgbin.AppendRowStart(stock, 5)
+		for _, column := range [...]int{rangedLoc, rangedItem, openingStock, openingCost, openingPrice} {
 			stock = pgbin.AppendCell(stock, row.Cells[column])
 		}
 		if opening := openingOf(row.Cells); !opening.units.IsZero() {
