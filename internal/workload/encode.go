@@ -7,7 +7,7 @@ import (
 
 // JSONArrays yields request bodies of size rows each, and a shorter last one.
 // The caller may keep them.
-func JSONArrays[R Row](rows iter.Seq[R], size int) iter.Seq[[]byte] {
+func JSONArrays[R JSONRow](rows iter.Seq[R], size int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		body, count := []byte{'['}, 0
 		for row := range rows {

@@ -99,15 +99,20 @@ func (r *Retailer) Items() iter.Seq[Item] {
 // ItemLocs yields the range of each active store in turn.
 func (r *Retailer) ItemLocs() iter.Seq[ItemLoc] {
 	return func(yield func(ItemLoc) bool) {
-		for store, assortment := range r.assortments {
-			for _, i := range assortment[:r.ranged()] {
-				price := r.prices[i]
-				if !yield(ItemLoc{Loc: int64(firstStore + store), Item: r.codes[i], UnitRetail: price, UnitCost: price * 6 / 10}) {
-					return
-				}
-			}
+		for n := 0; n < r.ItemLocCount() && yield(r.itemLoc(n)); n++ {
 		}
 	}
+}
+
+func (r *Retailer) itemLoc(n int) ItemLoc {
+	store := n / r.ranged()
+	i := r.assortments[store][n%r.ranged()]
+	return ItemLoc{Loc: int64(firstStore + store), Item: r.codes[i], UnitRetail: r.prices[i], UnitCost: r.prices[i] * 6 / 10, index: i}
+}
+
+func (r *Retailer) ranges(store int, item int32) bool {
+	_, found := slices.BinarySearch(r.assortments[store][:r.ranged()], item)
+	return found
 }
 
 // ItemLocCount is the number of rows that ItemLocs yields.

@@ -14,10 +14,13 @@ const (
 	NumberedSaleColumns = SaleColumns + ",tran_no,line_no"
 )
 
-// A Row appends itself to a buffer, with no line ending. Text goes in
+// A JSONRow appends itself to a buffer, with no line ending. Text goes in
 // unescaped, since nothing that this package generates needs escaping.
+type JSONRow interface{ AppendJSON(b []byte) []byte }
+
+// A Row can also be a line of a file.
 type Row interface {
-	AppendJSON(b []byte) []byte
+	JSONRow
 	AppendCSV(b []byte) []byte
 }
 
@@ -80,6 +83,7 @@ type ItemLoc struct {
 	Item       string
 	UnitRetail Cents
 	UnitCost   Cents
+	index      int32 // of the item
 }
 
 // AppendJSON implements Row.
