@@ -57,16 +57,23 @@ func (l *loader) runControl(words []string) error {
 	err = l.withAPI(func(a *api) error {
 		var table struct {
 			Members []struct {
-				Name string `json:"name"`
-				Type string `json:"type"`
+				Name  string `json:"name"`
+				Alias string `json:"alias"`
+				Type  string `json:"type"`
 			} `json:"members"`
 		}
 		if err := a.Call(l.cmd.Context(), http.MethodGet, "metadata-catalog/"+url.PathEscape(job.Table)+"/", nil, &table); err != nil {
 			return fmt.Errorf("table %s: %w", job.Table, err)
 		}
 		for _, member := range table.Members {
-			if job.Columns = append(job.Columns, member.Name); member.Type == "DATE" {
-				job.DateColumns = append(job.DateColumns, member.Name)
+			names := []string{member.Name}
+			if member.Alias != "" {
+				names = append(names, strings.ToLower(member.Alias))
+			}
+			if job.Columns = append(job.Columns, names...); member.Type == "DATE" {
+				job.DateColumns = append(job.DateColumns, names...)
+			} else if strings.HasPrefix(member.Type, "TIMESTAMP") {
+				job.TimestampColumns = append(job.TimestampColumns, names...)
 			}
 		}
 		job.Send = func(u sqlldr.Upload, refused func(problem.RowError) error) (sqlldr.Sent, error) {

@@ -1,6 +1,4 @@
 // Package datemask reads dates by Oracle format masks, such as DD-MON-RR.
-//
-// Feeds keep the day as it was written, so a time and a zone are checked and then dropped.
 package datemask
 
 import (
@@ -106,8 +104,12 @@ func Compile(text string) (*Mask, error) {
 var ErrMismatch = errors.New("not a date of this form")
 
 // Parse returns the day that text names, at midnight UTC.
-func (m *Mask) Parse(text string) (time.Time, error) {
-	rest := strings.ToUpper(strings.TrimSpace(text))
+// A time and a zone are checked and then dropped.
+func (m *Mask) Parse(text string) (time.Time, error) { return m.parse(text, nil) }
+
+func (m *Mask) parse(text string, into *timeOfDay) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	rest := strings.ToUpper(text)
 	var values [parts]int
 	for i, e := range m.elements {
 		if rest == "" && !m.exact && (e.part == none || e.part == clock) {
@@ -118,8 +120,12 @@ func (m *Mask) Parse(text string) (time.Time, error) {
 			e.width = 2
 		}
 		var ok bool
+		from := max(len(text)-len(rest), 0)
 		if values[e.part], rest, ok = m.read(e, rest); !ok {
 			return time.Time{}, ErrMismatch
+		}
+		if into != nil && e.part == clock {
+			into.take(e.name, values[clock], text[:from], text[from:max(len(text)-len(rest), from)])
 		}
 	}
 	date := time.Date(values[year], time.Month(values[month]), values[day], 0, 0, 0, 0, time.UTC)

@@ -50,11 +50,15 @@ func (h *headerFinder) isHeader(cells [][]byte) bool {
 			h.best = append(h.best, string(cell))
 		}
 	}
-	// When set gives the other columns, one may be all that the file has to give.
+	// When set or a default gives the other columns, one may be all that the file has to give.
 	return known > 1 || known == 1 && slices.ContainsFunc(cells, func(cell []byte) bool {
 		field, _ := h.mapping.fieldFor(string(cell))
 		return len(h.mapping.mapped) == 1 && len(h.mapping.fields[field]) > 0
-	}) || known == 1 && len(cells) == 1 && slices.ContainsFunc(h.mapping.constants, func(c []byte) bool { return c != nil })
+	}) || known == 1 && len(cells) == 1 && (h.mapping.needsOneColumn() || slices.ContainsFunc(h.mapping.constants, func(c []byte) bool { return c != nil }))
+}
+
+func (m *Mapping) needsOneColumn() bool {
+	return len(slices.DeleteFunc(slices.Clone(m.columns), func(c feed.Column) bool { return !c.Required })) <= 1
 }
 
 var startsLikeNumber = regexp.MustCompile(`^[-+(\p{Sc}.]{0,3}\d\S*( |$)`)
@@ -72,8 +76,8 @@ func (h *headerFinder) checkTitles() error {
 			if b.column == nameless || b.cell >= len(line) || len(line[b.cell]) == 0 {
 				continue
 			}
-			switch {
-			case h.mapping.columns[b.column].Type.Kind == feed.KindText:
+			switch kind := h.mapping.columns[b.column].Type.Kind; {
+			case kind == feed.KindText, kind == feed.KindJSON, kind == feed.KindArray, kind == feed.KindBoolean, kind == feed.KindUUID:
 			case startsLikeNumber.Match(line[b.cell]):
 				numbers++
 			default:
@@ -117,13 +121,22 @@ func (m *Mapping) fieldFor(cell string) (string, bool) {
 			return field, true
 		}
 	}
+	if column := feed.Match(m.columns, cell); column >= 0 {
+		return m.columns[column].Name, true
+	}
 	for _, column := range m.feed.AllColumns() {
-		if squeeze(column.Name) == wanted {
+		if squeeze(column.Name) == wanted || wanted != "" && squeeze(column.Alias) == wanted {
 			return column.Name, true
 		}
 	}
 	return cell, false
 }
+
+// ColumnFor returns the column, or the layout's field, that a header cell spells.
+func (m *Mapping) ColumnFor(cell string) (string, bool) { return m.fieldFor(cell) }
+
+// Header returns the fields of the last file read: its header or, if it had none, its likeliest line.
+func (m *Mapping) Header() []string { return m.header }
 
 func squeeze(name string) string {
 	return strings.Map(func(r rune) rune {
@@ -141,6 +154,7 @@ type binding struct{ cell, column int }
 const nameless = -1
 
 func (m *Mapping) bind(header []string) ([]binding, error) {
+	m.header = slices.Clone(header)
 	var bindings []binding
 	filledBy := map[int]string{}
 	for i, cell := range header {

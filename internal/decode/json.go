@@ -20,11 +20,15 @@ type Format func(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (single
 
 // JSON reads an object, an array of objects, {"items":[...]}, or one object a line.
 func JSON(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) {
+	return readJSON(body, m, maxRowBytes, sink, false)
+}
+
+func readJSON(body io.Reader, m *Mapping, maxRowBytes int, sink Sink, mustWrap bool) (bool, error) {
 	r := jsonReaders.Get().(*jsonReader)
 	r.window = window{source: Text(body, nil), limit: maxRowBytes, kept: r.window.kept[:0]}
 	// A repeated name or a bad byte is judged for its own row, so the tokeniser lets both through.
 	r.tokens.Reset(&r.window, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	r.row, r.sink, r.order, r.inRow = newRow(m), sink, r.order[:0], false
+	r.row, r.sink, r.order, r.inRow, r.mustWrap = newRow(m), sink, r.order[:0], false, mustWrap
 
 	single, err := r.readBody()
 	if err != nil || r.window.err != nil {
@@ -39,7 +43,7 @@ func JSON(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) 
 
 // JSONRows is JSON for a sender that expects a receipt even for one row.
 func JSONRows(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) {
-	_, err := JSON(body, m, maxRowBytes, sink)
+	_, err := readJSON(body, m, maxRowBytes, sink, true)
 	return false, err
 }
 
@@ -49,6 +53,7 @@ type jsonReader struct {
 	row      *Row
 	sink     Sink
 	inRow    bool
+	mustWrap bool     // a leading "items" holds rows, even if the feed has such a column
 	order    []member // the last row's members; the next row nearly always repeats them
 	unquoted []byte
 }
@@ -106,7 +111,7 @@ func (r *jsonReader) readRowsUntil(closing jsontext.Kind) error {
 			}
 		default:
 			r.startRow()
-			r.row.fail(-1, feed.Unreadable{Cause: "the row is not a JSON object", ORA: oraWrongType})
+			r.row.fail(-1, feed.Unreadable{Cause: "the row is not a JSON object", ORA: feed.ORAWrongType})
 			if err = r.tokens.SkipValue(); err == nil {
 				err = r.endRow()
 			}
@@ -133,16 +138,17 @@ func (r *jsonReader) readObject(first bool) (wrapped bool, err error) {
 		}
 		if n == len(r.order) || r.order[n].quotedName != string(name) {
 			quoted := string(name)
-			field, _ := r.text(name)
-			columns, unknown := r.row.mapping.columnsOf(string(field))
-			if unknown != nil && first && n == 0 && isPageMember(string(field)) {
-				return true, r.readWrapper(string(field))
+			text, _ := r.text(name)
+			field := string(text)
+			columns, unknown := r.row.mapping.columnsOf(field)
+			if first && n == 0 && isPageMember(field) && (unknown != nil || r.wrapsRows(field, columns)) {
+				return true, r.readWrapper(field)
 			}
 			if unknown != nil {
 				unknown.Message = problem.New(problem.BadRequest, "row %d: %s", r.row.No, unknown).Message
-				return false, unknown.At(r.row.No, string(field))
+				return false, unknown.At(r.row.No, field)
 			}
-			r.order = append(r.order[:n], member{quoted, columns, r.row.mapping.standsInFor(string(field))})
+			r.order = append(r.order[:n], member{quoted, columns, r.row.mapping.standsInFor(field)})
 		}
 		value, err := r.tokens.ReadValue()
 		if err != nil {
@@ -167,11 +173,23 @@ func (r *jsonReader) readObject(first bool) (wrapped bool, err error) {
 }
 
 func (r *jsonReader) put(column int, value jsontext.Value) {
-	if text, bad := r.text(value); bad == nil {
+	kind := r.row.mapping.columns[column].Type.Kind
+	if opening := value[0]; kind == feed.KindJSON && opening != 'n' || kind == feed.KindArray && opening == '[' ||
+		kind == feed.KindBoolean && (opening == 't' || opening == 'f') {
+		r.row.put(column, value)
+	} else if text, bad := r.text(value); bad == nil {
 		r.row.put(column, text)
 	} else {
 		r.row.fail(column, *bad)
 	}
+}
+
+// wrapsRows tells {"items":[...]} from a row whose first column is called items, unless that can hold an array.
+func (r *jsonReader) wrapsRows(field string, columns []int) bool {
+	return strings.EqualFold(field, "items") && r.tokens.PeekKind() == '[' && (r.mustWrap || !slices.ContainsFunc(columns, func(column int) bool {
+		kind := r.row.mapping.columns[column].Type.Kind
+		return kind == feed.KindJSON || kind == feed.KindArray
+	}))
 }
 
 // isPageMember lets a page that was read from ORDS be posted as it is.
@@ -209,8 +227,6 @@ func (r *jsonReader) readWrapper(name string) error {
 	}
 }
 
-const oraWrongType = "ORA-00932: inconsistent datatypes"
-
 // text returns a scalar's text. Senders quote numbers and leave codes bare, so
 // the column's type decides how it is read, not the JSON type.
 func (r *jsonReader) text(value jsontext.Value) ([]byte, *feed.Unreadable) {
@@ -227,7 +243,7 @@ func (r *jsonReader) text(value jsontext.Value) ([]byte, *feed.Unreadable) {
 	case 'n':
 		return nil, nil
 	case '{', '[', 't', 'f':
-		return nil, &feed.Unreadable{Cause: problem.Quote([]byte(value)) + " is not text or a number", ORA: oraWrongType}
+		return nil, &feed.Unreadable{Cause: problem.Quote([]byte(value)) + " is not text or a number", ORA: feed.ORAWrongType}
 	}
 	return value, nil
 }

@@ -107,6 +107,7 @@ type Mapping struct {
 	taken     []bool           // by column: the layout fills it, so a field of its own name does not
 	constants [][]byte         // by column: the field from Set
 	mapped    map[int]string   // by column: the field from Map
+	header    []string
 
 	dropUnknown bool             // an unknown field is no error
 	masks       []*datemask.Mask // for every date, if any
@@ -150,7 +151,7 @@ func (l Layout) For(f *feed.Feed) (*Mapping, error) {
 // field fills it in a row that lacks the mapped field, so its value is not lost.
 func (m *Mapping) standsInFor(field string) int {
 	name := fold(field)
-	column := feed.Index(m.columns, name)
+	column := feed.Match(m.columns, field)
 	if _, inLayout := m.fields[name]; inLayout || m.mapped[column] == "" {
 		return -1
 	}
@@ -164,7 +165,7 @@ func (m *Mapping) columnsOf(field string) ([]int, *problem.Problem) {
 	if columns, ok := m.fields[name]; ok {
 		return columns, nil
 	}
-	if column := feed.Index(m.columns, name); column >= 0 {
+	if column := feed.Match(m.columns, field); column >= 0 {
 		if m.taken[column] {
 			return nil, nil
 		}

@@ -3,6 +3,9 @@ package decode
 import (
 	"bytes"
 	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
@@ -21,6 +24,7 @@ type Row struct {
 
 	mapping *Mapping
 	parsed  []parsedValue // by column
+	failed  []int         // every column with a fault; -1 for the whole row
 }
 
 // Fault makes a row unreadable.
@@ -49,7 +53,7 @@ func newRow(m *Mapping) *Row {
 
 func (r *Row) start() {
 	r.No++
-	r.Fault = nil
+	r.Fault, r.failed = nil, r.failed[:0]
 	copy(r.Fields, r.mapping.constants)
 }
 
@@ -78,19 +82,19 @@ func (r *Row) put(column int, text []byte) {
 
 func (m *Mapping) parse(column int, dst, text []byte) ([]byte, *feed.Unreadable) {
 	t := &m.columns[column].Type
-	if m.masks == nil || t.Kind != feed.KindDate || len(text) == 0 {
+	if m.masks == nil || t.Kind != feed.KindDate && t.Kind != feed.KindTimestamp || len(text) == 0 {
 		return t.Parse(dst, text)
 	}
-	day, bad := ReadDate(m.masks, text)
+	moment, bad := ReadDate(m.masks, text, t.Kind == feed.KindTimestamp)
 	if bad != nil {
 		return dst, bad
 	}
-	return pgbin.AppendDate(dst, pgbin.DayOf(day)), nil
+	return t.AppendMoment(dst, moment), nil
 }
 
 // fail records the row's first fault. A negative column blames the whole row.
 func (r *Row) fail(column int, why feed.Unreadable) {
-	if r.Fault != nil {
+	if r.failed = append(r.failed, column); r.Fault != nil {
 		return
 	}
 	r.Fault = &Fault{Unreadable: why}
@@ -105,6 +109,24 @@ func (r *Row) Cell(column int) []byte {
 		return nil
 	}
 	return pgbin.CellOf(r.Fields[column])
+}
+
+// AsRead returns what could be read of a row with a Fault, as a JSON object: the text of each business
+// column that has a value, and null for each that failed. It returns nil if the row as a whole is at fault.
+func (r *Row) AsRead() []byte {
+	if slices.ContainsFunc(r.failed, func(column int) bool { return column < 0 }) {
+		return nil
+	}
+	values := map[string]*string{}
+	for i, column := range r.mapping.feed.Columns {
+		if slices.Contains(r.failed, i) {
+			values[column.Name] = nil
+		} else if cell := r.Cell(i); cell != nil {
+			values[column.Name] = new(column.Type.Text(cell))
+		}
+	}
+	object, _ := json.Marshal(values, json.Deterministic(true)) // Parse let no bad UTF-8 through
+	return object
 }
 
 // SuppliedID returns the id that the sender chose, if any.

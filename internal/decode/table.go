@@ -92,13 +92,13 @@ func (t *table) respell(record *heldRecord, row int64) (open *question) {
 			continue
 		}
 		var settled bool
-		switch t.row.mapping.columns[b.column].Type.Kind {
+		switch kind := t.row.mapping.columns[b.column].Type.Kind; kind {
 		case feed.KindInteger, feed.KindDecimal:
 			if t.values[i], settled = t.numbers.respell(&t.room[i], text, row); !settled {
 				open = &t.numbers.question
 			}
-		case feed.KindDate:
-			if t.values[i], t.faults[i], settled = t.dates.respell(&t.room[i], text, row); !settled {
+		case feed.KindDate, feed.KindTimestamp:
+			if t.values[i], t.faults[i], settled = t.dates.respell(&t.room[i], text, row, kind == feed.KindTimestamp); !settled {
 				open = &t.dates.question
 			}
 		}

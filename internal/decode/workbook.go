@@ -216,7 +216,15 @@ var (
 	threeDecimals = regexp.MustCompile(`^-?\d+\.\d{3}$`)
 	// Five digits are the years 1927 to 2173. A shorter number is more likely a slip than a date.
 	serialDate = regexp.MustCompile(`^([1-9]\d{4})(\.\d+)?$`)
+	serialTime = regexp.MustCompile(`^(0(\.\d+)?|\d(\.\d+)?[eE]-\d+)$`)
 )
+
+// dayFraction reads a workbook's time of day, which is stored to the millisecond. It stays within the day.
+func dayFraction(text []byte) time.Duration {
+	const day = 24 * time.Hour
+	fraction, _ := strconv.ParseFloat(string(text), 64) // none is midnight
+	return min(time.Duration(fraction*float64(day)).Round(time.Millisecond), day-time.Millisecond)
+}
 
 func (f *File) readSheet(book workbook, name string, m *Mapping, sink Sink) error {
 	s, err := openSheet(book, name, m)
@@ -241,7 +249,7 @@ func (f *File) readSheet(book workbook, name string, m *Mapping, sink Sink) erro
 		}
 		days, _ := strconv.Atoi(string(parts[1]))
 		day, err := excelize.ExcelDateToTime(float64(days), properties.Date1904 != nil && *properties.Date1904)
-		return day, err == nil
+		return day.Add(dayFraction(parts[2])), err == nil
 	}
 	for s.next() {
 		cells, shown, err := s.cells()
@@ -263,6 +271,8 @@ func (f *File) readSheet(book workbook, name string, m *Mapping, sink Sink) erro
 				cells[b.cell] = []byte(shown[b.cell]) // the number 123 in the format 00000 is the code 00123
 			case column.Type.Kind == feed.KindDecimal && s.kind(b.cell) == numberCell && threeDecimals.Match(cells[b.cell]):
 				cells[b.cell] = append(cells[b.cell], '0') // a stored 1.234 can then not be taken for thousands
+			case column.Type.Kind == feed.KindTime && s.kind(b.cell) == numberCell && serialTime.Match(cells[b.cell]):
+				cells[b.cell] = time.Time{}.Add(dayFraction(cells[b.cell])).AppendFormat(nil, "15:04:05.999")
 			}
 		}
 		if err := t.add(raw, cells, fault); err != nil {

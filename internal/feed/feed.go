@@ -23,6 +23,7 @@ type Feed struct {
 	Columns     []Column // the business columns, in table order
 	Key         []string // of a master feed: the columns that name a production row
 	Partition   string   // the column that divides the work among threads
+	Document    string   // the column that groups rows into all-or-nothing documents, if any
 	Location    string   // the column that a feeder's stores apply to, if any
 	Item        string   // the column that reports show as the item, if any
 	MovesStock  bool     // a repeated body would post twice, so it is refused
@@ -30,11 +31,13 @@ type Feed struct {
 
 // Column is a named, typed value of a table or a report.
 type Column struct {
-	Name     string
+	Name     string // in lower case, and safe in SQL with no quotes
+	Alias    string // the name in a user's own table, if that differs; senders may use either
 	Type     Type
 	Required bool   // the row is rejected without it; in a master feed, only when it creates
 	Default  string // applied on promotion, never in staging
 	Upper    bool   // a code whose letter case does not matter; it is promoted in capitals
+	Elements string // of a report's JSON column that holds an array: the JSON type of its elements
 	Doc      string
 }
 
@@ -103,9 +106,23 @@ func Names(columns []Column) []string {
 	return names
 }
 
-// Find looks up a column as a user typed it, in any letter case.
+// Match returns the position of a column as a user typed it, by its name or its alias and in any letter case, or -1.
+func Match(columns []Column, typed string) int {
+	folded, found := strings.ToLower(strings.TrimSpace(typed)), -1
+	for i := range columns {
+		switch c := &columns[i]; {
+		case c.Alias != "" && c.Alias == typed: // a table can have both "Name" and name
+			return i
+		case c.Name == folded, found < 0 && c.Alias != "" && strings.EqualFold(c.Alias, folded):
+			found = i
+		}
+	}
+	return found
+}
+
+// Find is Match with a refusal that names the nearest column.
 func Find(columns []Column, typed string) (int, *problem.Problem) {
-	if i := Index(columns, strings.ToLower(strings.TrimSpace(typed))); i >= 0 {
+	if i := Match(columns, typed); i >= 0 {
 		return i, nil
 	}
 	p := problem.New(problem.BadRequest, "unknown column %s; the nearest known column is %s",

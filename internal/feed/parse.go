@@ -27,6 +27,7 @@ const (
 	ORABadText       = "ORA-29275: partial multibyte character"
 	ORAInvalidNumber = "ORA-01722: invalid number"
 	ORATooPrecise    = "ORA-01438: value larger than specified precision allowed for this column"
+	ORAWrongType     = "ORA-00932: inconsistent datatypes"
 	ORATooLong       = "ORA-12899: value too large for column"
 )
 
@@ -47,12 +48,22 @@ func (t *Type) Parse(dst, text []byte) ([]byte, *Unreadable) {
 	if text = bytes.TrimSpace(text); len(text) == 0 {
 		return pgbin.AppendNull(dst), nil
 	}
-	if t.Kind == KindDate {
-		moment, bad := ParseTime(text)
-		if bad != nil {
-			return dst, bad
-		}
-		return pgbin.AppendDate(dst, pgbin.DayOf(moment)), nil
+	switch t.Kind {
+	case KindDate, KindTimestamp:
+		return t.parseTimestamp(dst, text)
+	case KindTime:
+		return parseTimeOfDay(dst, text)
+	case KindBoolean:
+		return parseBoolean(dst, text)
+	case KindUUID:
+		return parseUUID(dst, text)
+	case KindJSON:
+		return parseJSON(dst, text)
+	case KindArray:
+		return t.parseArray(dst, text)
+	}
+	if t.Size == 0 {
+		return parseAnyNumber(dst, text)
 	}
 	number, bad := t.parseNumber(text)
 	if bad != nil {
@@ -98,7 +109,7 @@ func (t *Type) parseNumber(text []byte) (udecimal.Decimal, *Unreadable) {
 	if number.UnmarshalText(text) != nil {
 		// udecimal takes no exponent and at most 19 decimals; programs that hold prices in floats write both.
 		if !IsDecimal(text) {
-			return number, unreadable(ORAInvalidNumber, text, "is not a number; write it like 1234.5")
+			return number, notANumber(text)
 		}
 		exact, _ := new(big.Rat).SetString(string(text))
 		whole = exact.IsInt()
@@ -118,6 +129,10 @@ func (t *Type) parseNumber(text []byte) (udecimal.Decimal, *Unreadable) {
 		return number, t.tooLarge(text)
 	}
 	return number, nil
+}
+
+func notANumber(text []byte) *Unreadable {
+	return unreadable(ORAInvalidNumber, text, "is not a number; write it like 1234.5")
 }
 
 func (t *Type) tooLarge(text []byte) *Unreadable {

@@ -1,5 +1,7 @@
 package feed
 
+import "cmp"
+
 // Table declares a production table, so that it can be read over HTTP.
 type Table struct {
 	Name        string // in schema rms
@@ -9,7 +11,12 @@ type Table struct {
 	Location    string // the column that a feeder's stores apply to, if any
 	// Journal names the sequence behind the key of an append-only table that has only a BRIN index, NAME_brin.
 	Journal string
+	// From is set for a user's table, which is not in schema rms: a subquery that has the Columns.
+	From string
 }
+
+// Relation is what the table's rows are selected from.
+func (t *Table) Relation() string { return cmp.Or(t.From, "rms."+t.Name) }
 
 // Pick returns the feed's columns that a production table has under the same names.
 func (f *Feed) Pick(names ...string) []Column {

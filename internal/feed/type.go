@@ -19,14 +19,21 @@ const (
 	KindDate
 	KindTimestamp
 	KindJSON
+	KindBoolean
+	KindUUID
+	KindTime
+	KindArray
 )
 
 // Type is a column's kind and size.
 type Type struct {
-	Kind  Kind
-	Size  int   // characters of text, or digits of a number; 0 is unlimited text
-	Scale uint8 // decimals
-	limit udecimal.Decimal
+	Kind     Kind
+	Size     int   // characters of text, or digits of a number; 0 is unlimited
+	Scale    uint8 // decimals
+	Zoneless bool  // a timestamp that keeps the clock as it was written
+	AnyValue bool  // JSON that need not be an object
+	Element  *Type // of an array
+	limit    udecimal.Decimal
 }
 
 // The types that recur in retail.
@@ -41,10 +48,24 @@ var (
 	JSON      = Type{Kind: KindJSON}
 )
 
+// The further types that users' tables have.
+var (
+	Bigint         = Integer(19)
+	Number         = Type{Kind: KindDecimal} // of any size and scale
+	Boolean        = Type{Kind: KindBoolean}
+	UUID           = Type{Kind: KindUUID}
+	Time           = Type{Kind: KindTime}
+	LocalTimestamp = Type{Kind: KindTimestamp, Zoneless: true}
+	AnyJSON        = Type{Kind: KindJSON, AnyValue: true}
+)
+
+// ArrayOf is an array, of any dimensions.
+func ArrayOf(element Type) Type { return Type{Kind: KindArray, Element: &element} }
+
 // Text is text of at most so many characters, or of any length for 0.
 func Text(characters int) Type { return Type{Kind: KindText, Size: characters} }
 
-// Integer is a whole number of at most 18 digits.
+// Integer is a bigint of at most so many digits.
 func Integer(digits int) Type {
 	t := Decimal(digits, 0)
 	t.Kind = KindInteger
@@ -78,7 +99,7 @@ var powersOfTen = [...]uint64{
 // SQL is the type as PostgreSQL's format_type writes it.
 func (t *Type) SQL() string {
 	switch {
-	case t.Kind == KindDecimal:
+	case t.Kind == KindDecimal && t.Size > 0:
 		return fmt.Sprintf("numeric(%d,%d)", t.Size, t.Scale)
 	case t.Kind == KindText && t.Size > 0:
 		return fmt.Sprintf("character varying(%d)", t.Size)
@@ -88,8 +109,12 @@ func (t *Type) SQL() string {
 
 // Base is the type with no size, for parameters: a cast to it never cuts or rounds.
 func (t *Type) Base() pgbin.Type {
+	if t.Zoneless {
+		return pgbin.LocalTimestampType
+	}
 	return [...]pgbin.Type{
 		KindText: pgbin.TextType, KindInteger: pgbin.Int8Type, KindDecimal: pgbin.NumericType,
-		KindDate: pgbin.DateType, KindTimestamp: pgbin.TimestampType, KindJSON: pgbin.JSONType,
+		KindDate: pgbin.DateType, KindTimestamp: pgbin.TimestampType, KindTime: pgbin.TimeType,
+		KindBoolean: pgbin.BoolType, KindUUID: pgbin.UUIDType, KindJSON: pgbin.TextType, KindArray: pgbin.TextType,
 	}[t.Kind]
 }

@@ -126,7 +126,7 @@ func (w *csvWriter) write(cells [][]byte) error {
 		switch t, cell := &w.columns[i].Type, cells[i]; {
 		case t.Kind == feed.KindDate && cell != nil:
 			w.record[i] = pgbin.Date(cell).String()
-		case t.Kind == feed.KindText && w.escapeFormulas && looksLikeFormula(cell):
+		case t.Base() == pgbin.TextType && w.escapeFormulas && looksLikeFormula(cell):
 			w.record[i] = "'" + string(cell)
 		default:
 			w.record[i] = t.Text(cell)

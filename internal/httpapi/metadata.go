@@ -34,13 +34,22 @@ type Metadata struct {
 
 // Member is one column.
 type Member struct {
-	Name string `json:"name" validate:"required"`
-	Type string `json:"type" validate:"required" example:"NUMBER"`
+	Name  string `json:"name" validate:"required"`
+	Type  string `json:"type" validate:"required" example:"NUMBER"`
+	Alias string `json:"alias,omitempty"` // Its name in a user's own table, if that differs. Requests may use either.
 } //	@name	Member
 
 var oracleTypes = [...]string{
 	feed.KindText: "VARCHAR2", feed.KindInteger: "NUMBER", feed.KindDecimal: "NUMBER",
 	feed.KindDate: "DATE", feed.KindTimestamp: "TIMESTAMP WITH TIME ZONE", feed.KindJSON: "JSON",
+	feed.KindBoolean: "BOOLEAN", feed.KindUUID: "VARCHAR2", feed.KindTime: "VARCHAR2", feed.KindArray: "JSON",
+}
+
+func memberOf(column feed.Column) Member {
+	if column.Type.Zoneless {
+		return Member{column.Name, "TIMESTAMP", column.Alias}
+	}
+	return Member{column.Name, oracleTypes[column.Type.Kind], column.Alias}
 }
 
 // sendCatalog lists the client's collections, with the links that linksOf gives each.
@@ -93,7 +102,7 @@ func (a *API) metadata(c *call, collection *report.Collection) error {
 		Links: append(metadataLinks(base, collection.Name), Link{Rel: "collection", Href: base + "/metadata-catalog/"}),
 	}
 	for _, column := range collection.Columns {
-		described.Members = append(described.Members, Member{column.Name, oracleTypes[column.Type.Kind]})
+		described.Members = append(described.Members, memberOf(column))
 	}
 	c.sendValue(http.StatusOK, jsonType, described)
 	return nil

@@ -18,6 +18,10 @@ var storedTypes = [...]object{
 	feed.KindDate:      {"type": "string", "format": "date-time"},
 	feed.KindTimestamp: {"type": "string", "format": "date-time"},
 	feed.KindJSON:      {"type": "object", "additionalProperties": true, "x-go-type": "json.RawMessage"},
+	feed.KindBoolean:   {"type": "boolean"},
+	feed.KindUUID:      {"type": "string", "format": "uuid", "x-go-type": "string"},
+	feed.KindTime:      {"type": "string"},
+	feed.KindArray:     {"type": "array", "items": object{"nullable": true}}, // of any dimensions
 }
 
 // sentTypes are the kinds of which senders may write more than replies do.
@@ -26,7 +30,11 @@ var sentTypes = map[feed.Kind]object{
 	feed.KindDate:    {"type": "string"},
 }
 
-var examples = map[feed.Kind]any{feed.KindText: "A", feed.KindInteger: 1, feed.KindDecimal: "1.5", feed.KindDate: "2026-03-14"}
+var examples = map[feed.Kind]any{
+	feed.KindText: "A", feed.KindInteger: 1, feed.KindDecimal: "1.5", feed.KindDate: "2026-03-14",
+	feed.KindTimestamp: "2026-03-14T09:30:00Z", feed.KindTime: "09:30:00", feed.KindBoolean: true,
+	feed.KindUUID: "123e4567-e89b-42d3-a456-426614174000", feed.KindJSON: object{}, feed.KindArray: []any{},
+}
 
 // rowSchema is a row as it is read. Nulls are written out, so every member is present.
 func rowSchema(c *report.Collection) object {
@@ -93,7 +101,15 @@ func sentProperty(column feed.Column, nullable bool, notes ...string) object {
 
 func property(base object, column feed.Column, nullable bool, notes ...string) object {
 	schema := maps.Clone(base)
-	if t := column.Type; t.Kind == feed.KindDecimal {
+	if column.Elements != "" {
+		schema = object{"type": "array", "items": object{"type": column.Elements}}
+	} else if column.Type.AnyValue {
+		schema = object{"x-go-type": "json.RawMessage"}
+	}
+	if column.Alias != "" {
+		notes = append(notes, fmt.Sprintf("Also known as %q.", column.Alias))
+	}
+	if t := column.Type; t.Kind == feed.KindDecimal && t.Size > 0 {
 		notes = append(notes, fmt.Sprintf("Exact, with up to %d digits before the point and %d after.", t.Size-int(t.Scale), t.Scale))
 	}
 	if description := strings.TrimSpace(column.Doc + " " + strings.Join(notes, " ")); description != "" {

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func (s *Selection) after(cursor string) (position, string, error) {
 	names, values := make([]string, len(s.order)), make([]string, len(s.order))
 	for i, o := range s.order {
 		if names[i] = o.Column.Name; p.Values[i] != nil {
-			if values[i], err = filter.Bind(&o.Column, *p.Values[i], &s.Args); err != nil {
+			if values[i], err = s.bindPosition(&o.Column, *p.Values[i]); err != nil {
 				return p, "", err
 			}
 		}
@@ -75,6 +76,21 @@ func (s *Selection) after(cursor string) (position, string, error) {
 		condition = fmt.Sprintf("(%s OR %s AND %s)", later, same, condition)
 	}
 	return p, condition, nil
+}
+
+// The values that plain SQL can store and no request can send.
+var (
+	outlandishNumber = regexp.MustCompile(`^(NaN|-?Infinity)$`)
+	outlandishDate   = regexp.MustCompile(`^(-?infinity|\d{5,7}-\d\d-\d\dT[\d:.]+Z|\d{4}-\d\d-\d\dT[\d:.]+Z BC)$`)
+)
+
+func (s *Selection) bindPosition(column *feed.Column, text string) (string, error) {
+	switch kind := column.Type.Kind; {
+	case kind == feed.KindDecimal && outlandishNumber.MatchString(text),
+		(kind == feed.KindDate || kind == feed.KindTimestamp) && outlandishDate.MatchString(text):
+		return s.Args.Bind(text) + "::text::" + column.Type.Base().Name, nil
+	}
+	return filter.Bind(column, text, &s.Args)
 }
 
 func past(descending bool) string {

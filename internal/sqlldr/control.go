@@ -69,6 +69,7 @@ type field struct {
 	span
 	gap      int // POSITION(*+gap)
 	datatype string
+	timed    bool // its column keeps the time of day
 	size     int
 	delimiters
 	mask      *datemask.Mask

@@ -19,11 +19,11 @@ import (
 // Job is one run of a control file. Data, Log, Bad and Discard override the file's own names.
 type Job struct {
 	*Control
-	Path                    string // of the control file
-	Data, Log, Bad, Discard string
-	Columns                 []string // of the table, its id first
-	DateColumns             []string
-	DryRun                  bool
+	Path                          string // of the control file
+	Data, Log, Bad, Discard       string
+	Columns                       []string // of the table, its id first
+	DateColumns, TimestampColumns []string
+	DryRun                        bool
 	// Send stages one data file, and passes each refused row to refused.
 	Send func(u Upload, refused func(problem.RowError) error) (Sent, error)
 	// Watch may wrap a data file's reader, to show progress.
@@ -110,7 +110,7 @@ func (j *Job) loadedFields() (loaded []int, err error) {
 		case f.fromTable:
 			return nil, fmt.Errorf("%s: line %d: SEQUENCE(MAX) and SEQUENCE(COUNT) are supported only on %s", j.Path, f.line, j.Columns[0])
 		default:
-			if slices.Contains(j.DateColumns, f.name) {
+			if f.timed = slices.Contains(j.TimestampColumns, f.name); f.timed || slices.Contains(j.DateColumns, f.name) {
 				f.datatype = "DATE" // whatever the field says, so that Oracle's default mask applies
 			}
 			loaded = append(loaded, i)

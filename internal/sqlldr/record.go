@@ -42,7 +42,7 @@ type records struct {
 	counts
 	scanner *bufio.Scanner
 	decoder *encoding.Decoder
-	today   []byte
+	now     []byte
 
 	raw     []byte // the record, without its line end
 	outcome outcome
@@ -61,7 +61,7 @@ const longestRecord = 16 << 20
 func (c *Control) records(in input, data io.Reader, from counts, now time.Time) *records {
 	n := len(c.fields)
 	r := &records{
-		Control: c, counts: from, scanner: bufio.NewScanner(decode.Text(data, nil)), today: now.UTC().AppendFormat(nil, time.DateOnly),
+		Control: c, counts: from, scanner: bufio.NewScanner(decode.Text(data, nil)), now: now.UTC().AppendFormat(nil, time.RFC3339),
 		cut: make([][]byte, n), values: make([][]byte, n), days: make([]lastDay, n),
 	}
 	if c.encoding != nil {
@@ -271,7 +271,10 @@ func (r *records) value(i int, f *field) []byte {
 	case fromConstant:
 		return f.constant
 	case fromSysdate:
-		return r.today
+		if f.timed {
+			return r.now
+		}
+		return r.now[:len(time.DateOnly)]
 	case fromRecnum:
 		return r.integer(r.number())
 	case fromSequence:
@@ -317,14 +320,14 @@ func (r *records) day(i int, f *field, text []byte) []byte {
 		return nil
 	}
 	if !bytes.Equal(text, last.text) {
-		day, bad := decode.ReadDate([]*datemask.Mask{cmp.Or(f.mask, oracleDefaultMask)}, text)
+		day, bad := decode.ReadDate([]*datemask.Mask{cmp.Or(f.mask, oracleDefaultMask)}, text, f.timed)
 		if bad != nil {
 			if f.mask != nil { // with none, the server reads whatever can be read only one way
 				r.fail(f, bad.ORA, bad.Cause)
 			}
 			return text
 		}
-		last.text, last.day = append(last.text[:0], text...), day.AppendFormat(last.day[:0], time.DateOnly)
+		last.text, last.day = append(last.text[:0], text...), decode.AppendDate(last.day[:0], day, f.timed)
 	}
 	return last.day
 }

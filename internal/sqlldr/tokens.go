@@ -118,7 +118,7 @@ func (t *tokens) string() string {
 func inner(quoted string) string { return quoted[1 : len(quoted)-1] }
 
 func (t *tokens) name() string {
-	if t.atString() && t.token[0] == '"' && wordSyntax.MatchString(inner(t.token)) {
+	if t.atString() && t.token[0] == '"' && inner(t.token) != "" {
 		return strings.ToLower(t.string())
 	}
 	if !wordSyntax.MatchString(t.token) {

@@ -45,15 +45,19 @@ type Type struct {
 
 // The types that Backroom sends in arrays.
 var (
-	TextType      = Type{"text", pgtype.TextOID}
-	ByteaType     = Type{"bytea", pgtype.ByteaOID}
-	Int8Type      = Type{"bigint", pgtype.Int8OID}
-	NumericType   = Type{"numeric", pgtype.NumericOID}
-	DateType      = Type{"date", pgtype.DateOID}
-	TimestampType = Type{"timestamptz", pgtype.TimestamptzOID}
-	JSONType      = Type{"json", pgtype.JSONOID}
-	TIDType       = Type{"tid", pgtype.TIDOID}
-	XIDType       = Type{"xid", pgtype.XIDOID}
+	TextType           = Type{"text", pgtype.TextOID}
+	ByteaType          = Type{"bytea", pgtype.ByteaOID}
+	Int8Type           = Type{"bigint", pgtype.Int8OID}
+	NumericType        = Type{"numeric", pgtype.NumericOID}
+	DateType           = Type{"date", pgtype.DateOID}
+	TimestampType      = Type{"timestamptz", pgtype.TimestamptzOID}
+	JSONType           = Type{"json", pgtype.JSONOID}
+	LocalTimestampType = Type{"timestamp", pgtype.TimestampOID}
+	TimeType           = Type{"time", pgtype.TimeOID}
+	BoolType           = Type{"boolean", pgtype.BoolOID}
+	UUIDType           = Type{"uuid", pgtype.UUIDOID}
+	TIDType            = Type{"tid", pgtype.TIDOID}
+	XIDType            = Type{"xid", pgtype.XIDOID}
 )
 
 // Array is a one-dimensional array parameter. Add cells with Add, or append

@@ -1,8 +1,12 @@
 package pgbin
 
 import (
+	"math/big"
 	"math/bits"
+	"strconv"
+	"strings"
 
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/quagmt/udecimal"
 )
 
@@ -79,4 +83,31 @@ func Numeric(cell []byte) (udecimal.Decimal, bool) {
 	}
 	d, err := udecimal.NewFromHiLo(sign == numericNegative, hi, lo, uint8(4*fractionDigits))
 	return d, err == nil
+}
+
+// AppendLongNumeric appends a numeric field of any length, from a well-formed decimal that may have an exponent.
+func AppendLongNumeric(dst []byte, text string) []byte {
+	digits, power, _ := strings.Cut(strings.ToLower(text), "e")
+	whole, fraction, _ := strings.Cut(digits, ".")
+	exponent, _ := strconv.Atoi(power)
+	number := pgtype.Numeric{Exp: int32(exponent - len(fraction)), Valid: true}
+	number.Int, _ = new(big.Int).SetString(whole+fraction, 10)
+	cell, _ := pgtype.NumericCodec{}.PlanEncode(nil, pgtype.NumericOID, pgtype.BinaryFormatCode, number).Encode(number, nil)
+	return AppendText(dst, cell)
+}
+
+// NumericText writes any numeric cell with no trailing zeros, or as NaN, Infinity or -Infinity.
+func NumericText(cell []byte) string {
+	if short, ok := Numeric(cell); ok {
+		return short.String()
+	}
+	var long pgtype.Numeric
+	// Neither step can fail on what PostgreSQL or AppendLongNumeric wrote.
+	_ = pgtype.NumericCodec{}.PlanScan(nil, pgtype.NumericOID, pgtype.BinaryFormatCode, &long).Scan(cell, &long)
+	value, _ := long.Value()
+	text, _ := value.(string)
+	if strings.Contains(text, ".") {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	return text
 }

@@ -166,7 +166,7 @@ func (p *parser) column(name string) (*feed.Column, error) {
 	if unknown != nil {
 		return nil, unknown.At(0, name)
 	}
-	if p.columns[i].Type.Kind == feed.KindJSON {
+	if kind := p.columns[i].Type.Kind; kind == feed.KindJSON || kind == feed.KindArray {
 		return nil, refuse("%s cannot be filtered or sorted", p.columns[i].Name)
 	}
 	return &p.columns[i], nil

@@ -5,12 +5,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
 	"backroom/internal/problem"
 )
 
@@ -72,6 +72,10 @@ func (p *parser) operand(column *feed.Column) (string, error) {
 	switch token.Kind() {
 	case '"', '0':
 		return token.String(), nil
+	case 't', 'f':
+		if column.Type.Kind == feed.KindBoolean {
+			return token.String(), nil
+		}
 	case 'n':
 		return "", refuse(`%s is compared with null, which matches nothing; use {"$null":null}`, column.Name)
 	case '{':
@@ -174,11 +178,16 @@ func Bind(column *feed.Column, text string, args *postgres.Args) (string, error)
 		if unreadable != nil {
 			return bad(unreadable.Cause)
 		}
-		if column.Type.Kind == feed.KindDate { // a date is the day as written, here as on the way in
-			_, offset := moment.Zone()
-			moment = moment.Add(time.Duration(offset) * time.Second)
+		return args.Bind(column.Type.InUTC(moment)) + "::timestamptz", nil
+	case feed.KindBoolean, feed.KindUUID, feed.KindTime:
+		field, unreadable := column.Type.Parse(nil, []byte(text))
+		if unreadable != nil {
+			return bad(unreadable.Cause)
 		}
-		return args.Bind(moment) + "::timestamptz", nil
+		if cell := pgbin.CellOf(field); cell != nil {
+			return args.Bind(column.Type.Text(cell)) + "::text::" + column.Type.Base().Name, nil
+		}
+		return bad(`it is compared with empty text; use {"$null":null}`)
 	}
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return bad(problem.Quote(text) + " is not text that a column can hold")
