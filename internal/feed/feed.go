@@ -15,18 +15,19 @@ const FirstOwnID = 1_000_000_000_000
 
 // Feed declares one staging table.
 type Feed struct {
-	Table       string // in schema rms
-	Description string
-	Program     string   // the batch program that promotes it
-	ID          string   // the row id column
-	State       string   // the column that holds N or R
-	Columns     []Column // the business columns, in table order
-	Key         []string // of a master feed: the columns that name a production row
-	Partition   string   // the column that divides the work among threads
-	Document    string   // the column that groups rows into all-or-nothing documents, if any
-	Location    string   // the column that a feeder's stores apply to, if any
-	Item        string   // the column that reports show as the item, if any
-	MovesStock  bool     // a repeated body would post twice, so it is refused
+	Table         string // in schema rms
+	Description   string
+	Program       string   // the batch program that promotes it
+	ID            string   // the row id column
+	State         string   // the column that holds N or R
+	Columns       []Column // the business columns, in table order
+	Key           []string // of a master feed: the columns that name a production row
+	Partition     string   // the column that divides the work among threads
+	Document      string   // the column that groups rows into all-or-nothing documents, if any
+	Location      string   // the column that a feeder's stores apply to, if any
+	OtherLocation string   // of a transfer: its second location; a feeder needs either one among its stores
+	Item          string   // the column that reports show as the item, if any
+	MovesStock    bool     // a repeated body would post twice, so it is refused
 }
 
 // Column is a named, typed value of a table or a report.

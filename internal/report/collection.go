@@ -115,9 +115,9 @@ func productionTable(t feed.Table) *Collection {
 		mayFeederRead: func(feeder *auth.Client) bool { return slices.Contains(feeder.Reads, t.Name) },
 		from: func(s *scope) string {
 			if len(s.client.Stores) == 0 || t.Location == "" {
-				return "rms." + t.Name
+				return t.Relation()
 			}
-			return fmt.Sprintf("(SELECT * FROM rms.%s WHERE %s = ANY(%s::bigint[]))", t.Name, t.Location, s.args.Bind(s.client.Stores))
+			return fmt.Sprintf("(SELECT * FROM %s t WHERE %s = ANY(%s::bigint[]))", t.Relation(), t.Location, s.args.Bind(s.client.Stores))
 		},
 	}
 }

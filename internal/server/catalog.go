@@ -49,10 +49,10 @@ func builtInTables() (tables []feed.Table) {
 }
 
 // BuiltIn is the collections of a new installation.
-func BuiltIn() report.Catalog { return collectionsOf(builtInFeeds()) }
+func BuiltIn() report.Catalog { return collectionsOf(builtInFeeds(), builtInTables()) }
 
-func collectionsOf(feeds feed.Set) report.Catalog {
-	catalog := report.NewCatalog(feeds, builtInTables())
+func collectionsOf(feeds feed.Set, tables []feed.Table) report.Catalog {
+	catalog := report.NewCatalog(feeds, tables)
 	for _, p := range parts {
 		if p.reports != nil {
 			catalog = append(catalog, p.reports(feeds)...)
@@ -70,15 +70,16 @@ type offer struct {
 type userOffer struct {
 	feeds       feed.Set        // with the built-in ones
 	programs    []batch.Program // without them
+	tables      []feed.Table    // without them
 	collections report.Catalog
 }
 
 func (o *offer) addPrograms(programs ...batch.Program) { o.programs = append(o.programs, programs...) }
 
-// offerUserFeeds replaces the user feeds and their programs, which are in order, parents first.
-func (o *offer) offerUserFeeds(feeds feed.Set, programs []batch.Program) {
+// offerUserFeeds replaces the user feeds with their programs and tables, which are in order, parents first.
+func (o *offer) offerUserFeeds(feeds feed.Set, programs []batch.Program, tables ...feed.Table) {
 	feeds = append(builtInFeeds(), feeds...)
-	o.latest.Store(&userOffer{feeds, programs, collectionsOf(feeds)})
+	o.latest.Store(&userOffer{feeds, programs, tables, collectionsOf(feeds, append(builtInTables(), tables...))})
 }
 
 // Feeds are the feeds at this moment, parents first.
@@ -88,5 +89,7 @@ func (o *offer) Feeds() feed.Set { return o.latest.Load().feeds }
 func (o *offer) Programs() []batch.Program {
 	return slices.Concat(o.programs, o.latest.Load().programs)
 }
+
+func (o *offer) userTables() []feed.Table { return o.latest.Load().tables }
 
 func (o *offer) collections() *report.Catalog { return &o.latest.Load().collections }
