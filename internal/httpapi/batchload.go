@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"net/http"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/language"
 	textmessage "golang.org/x/text/message"
@@ -38,9 +36,7 @@ func (a *API) batchload(c *call, table *report.Collection) error {
 	if asked.options.Replace && c.client.MayOperate() != nil {
 		return c.client.Forbid("empty " + table.Name + ", which takes the operator role")
 	}
-	if request.Body, err = gunzipped(body.bytes); err != nil {
-		return err
-	}
+	request.Body = body.bytes
 	if asked.file.Encoding == nil { // the parameter wins, because some HTTP libraries add a charset unasked
 		asked.file.Encoding = body.charset
 	}
@@ -78,18 +74,6 @@ func (a *API) batchload(c *call, table *report.Collection) error {
 	}
 	c.send(http.StatusOK, "text/plain", text)
 	return nil
-}
-
-// gunzipped unpacks a .gz file that was sent as it is, with no header to say so.
-func gunzipped(body io.Reader) (io.Reader, error) {
-	start, body, err := decode.Peek(body, 2)
-	if err == nil && string(start) == "\x1f\x8b" {
-		body, err = gzip.NewReader(body)
-	}
-	if err != nil {
-		return nil, problem.New(problem.BadRequest, "the start of the body cannot be read: %v", err)
-	}
-	return body, nil
 }
 
 func (a *API) pointToLoad(c *call, receipt *stage.Receipt) {

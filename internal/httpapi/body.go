@@ -1,9 +1,10 @@
 package httpapi
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"io"
-	"math"
 	"mime"
 	"net/http"
 	"slices"
@@ -36,42 +37,74 @@ func (b *sentBody) text() io.Reader {
 	return decode.Text(b.bytes, b.charset)
 }
 
-func (c *call) body(limit int64) (*sentBody, error) {
-	if c.request.ContentLength > limit {
-		return nil, stage.TooLarge(limit)
-	}
-	var body io.Reader = &watchedBody{source: c.request.Body, control: http.NewResponseController(c.ResponseWriter), moved: time.Now()}
-	mediaType, mediaParams, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type")) // JSON is assumed
+func (c *call) body(limit int64) (*sentBody, error) { return c.bodyWithin(limit, stage.TooLarge) }
 
-	packing := strings.ToLower(c.request.Header.Get("Content-Encoding"))
-	switch {
-	case packing == "gzip", packing == "x-gzip", mediaType == "application/gzip":
-		var err error
-		if body, err = gzip.NewReader(body); err != nil {
-			return nil, problem.New(problem.BadRequest, "the body is marked as gzip but is not: %v", err)
-		}
-	case !slices.Contains([]string{"", "identity", "utf-8"}, packing): // some clients put the charset here
-		return nil, problem.New(problem.UnsupportedMediaType, "Content-Encoding %s is not supported; use gzip or none", problem.Quote(packing))
+// bodyWithin returns once the body may be decoded. Its caller applies the limit to what it reads.
+func (c *call) bodyWithin(limit int64, tooLarge func(limit int64) error) (*sentBody, error) {
+	if c.request.ContentLength > limit {
+		return nil, tooLarge(limit)
 	}
-	sent := &sentBody{bytes: body, mediaType: mediaType}
+	mediaType, mediaParams, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type")) // JSON is assumed
+	wire := &watchedBody{source: c.request.Body, control: http.NewResponseController(c.ResponseWriter), moved: time.Now()}
+	sent := &sentBody{bytes: wire, mediaType: mediaType}
+	var err error
 	if charset := mediaParams["charset"]; charset != "" {
-		var err error
 		if sent.charset, err = decode.EncodingNamed(charset); err != nil {
 			return nil, problem.New(problem.UnsupportedMediaType, "charset %s is not known", problem.Quote(charset))
 		}
 	}
-	return sent, nil
+
+	packing := strings.ToLower(c.request.Header.Get("Content-Encoding"))
+	packed := packing == "gzip" || packing == "x-gzip" || mediaType == "application/gzip"
+	if packed {
+		if sent.bytes, err = gzip.NewReader(wire); err != nil {
+			return nil, problem.New(problem.BadRequest, "the body is marked as gzip but is not: %v", err)
+		}
+	} else if !slices.Contains([]string{"", "identity", "utf-8"}, packing) { // some clients put the charset here
+		return nil, problem.New(problem.UnsupportedMediaType, "Content-Encoding %s is not supported; use gzip or none", problem.Quote(packing))
+	}
+	start := sent.peek(c.request.ContentLength)
+	if bytes.HasPrefix(start, []byte("\x1f\x8b")) { // a .gz file, sent as it is
+		if sent.bytes, err = gzip.NewReader(sent.bytes); err != nil {
+			return nil, problem.New(problem.BadRequest, "the start of the body cannot be read: %v", err)
+		}
+		packed, start = true, sent.peek(0)
+	}
+	workbook := bytes.HasPrefix(start, []byte("PK\x03\x04"))
+	if limit <= lightBody || len(start) <= lightBody && !workbook {
+		return sent, nil
+	}
+	return sent, c.admitBody(heavyBody{wire: wire, packed: packed, workbook: workbook, limit: limit, tooLarge: tooLarge(limit)})
 }
+
+// peek returns all of a light body, or the start of another. It is left to be read, and so is any error.
+func (b *sentBody) peek(expected int64) []byte {
+	start := bytes.NewBuffer(make([]byte, 0, min(max(expected, 0), lightBody+1)+bytes.MinRead))
+	rest := b.bytes
+	if n, err := start.ReadFrom(io.LimitReader(rest, lightBody+1)); err != nil || n <= lightBody {
+		rest = endOfBody{cmp.Or(err, io.EOF)}
+	}
+	b.bytes = io.MultiReader(start, rest)
+	return start.Bytes()
+}
+
+// endOfBody repeats how a body ended. net/http reports a cut only once, and then a clean end.
+type endOfBody struct{ err error }
+
+func (e endOfBody) Read([]byte) (int, error) { return 0, e.err }
 
 // smallBody reads a body that is one row or one command.
 func (c *call) smallBody(limit int) ([]byte, error) {
-	body, err := c.body(math.MaxInt64)
+	tooLarge := func(limit int64) error {
+		return problem.New(problem.TooLarge, "the body is larger than the limit of %d bytes (--max-row-bytes)", limit)
+	}
+	body, err := c.bodyWithin(int64(limit), tooLarge)
 	if err != nil {
 		return nil, err
 	}
 	data, err := io.ReadAll(http.MaxBytesReader(c.ResponseWriter, io.NopCloser(body.text()), int64(limit)))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, problem.New(problem.TooLarge, "the body is larger than the limit of %d bytes (--max-row-bytes)", limit)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge(int64(limit))
 	} else if err != nil {
 		return nil, problem.New(problem.BadRequest, "the body cannot be read after %d bytes: %v", len(data), err)
 	}
@@ -93,6 +126,6 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 		_ = b.control.SetReadDeadline(b.moved.Add(StallLimit)) // unsupported only in process, where nothing stalls
 	}
 	n, err := b.source.Read(p)
-	b.ended = err != nil
+	b.ended = b.ended || err != nil
 	return n, err
 }

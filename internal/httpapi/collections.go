@@ -47,6 +47,9 @@ func (a *API) list(c *call, collection *report.Collection) error {
 	if err != nil {
 		return err
 	}
+	if err := c.admitPage(q.Limit); err != nil {
+		return err
+	}
 	page, err := a.Reader.Page(c.context(), collection, q)
 	if err != nil {
 		return err

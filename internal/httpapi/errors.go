@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"syscall"
 
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
@@ -63,6 +64,8 @@ func (a *API) refusal(c *call, err error) Problem {
 	case expected:
 	case c.context().Err() != nil:
 		p = problem.New(problem.Unavailable, "the request was abandoned; %s", retryAdvice)
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EMFILE):
+		p, level = problem.New(problem.Unavailable, "this instance has no room for the body (--spool-dir); %s", retryAdvice), slog.LevelError
 	case postgres.Unreachable(err), postgres.Contended(err):
 		p, level = problem.New(problem.Unavailable, "the database is not available; %s", retryAdvice), slog.LevelError
 	default:

@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,7 +27,24 @@ func (c *call) send(status int, contentType string, body []byte) {
 	header["Content-Length"] = []string{strconv.Itoa(len(body))}
 	header["X-Content-Type-Options"] = []string{"nosniff"}
 	c.WriteHeader(status)
-	_, _ = c.Write(body) // fails only if the client has gone
+	const piece = 64 << 10
+	if len(body) <= piece {
+		_, _ = c.Write(body) // fails only if the client has gone
+		return
+	}
+	for part := range slices.Chunk(body, piece) {
+		if _, err := c.writeOrStall(part); err != nil {
+			return
+		}
+	}
+}
+
+// writeOrStall gives up on a client that has stopped reading, which would hold its memory and its turn for ever.
+func (c *call) writeOrStall(p []byte) (int, error) {
+	control := http.NewResponseController(c.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(StallLimit)) // unsupported only in process, where nothing stalls
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	return c.Write(p)
 }
 
 func (c *call) sendValue(status int, contentType string, value any) {

@@ -60,7 +60,7 @@ func (b *Backroom) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	server := &http.Server{
-		Handler: b.front(handler), ReadTimeout: httpapi.StallLimit, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: b.front(b.API.Admitting(handler)), ReadTimeout: httpapi.StallLimit, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelInfo),
 	}
 	background.Go(func() { b.Engine.Run(ctx, batch.Scope{}) })
