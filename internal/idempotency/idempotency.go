@@ -34,10 +34,13 @@ func Claim(ctx context.Context, tx postgres.Querier, client, key string, request
 }
 
 // FirstResult returns what a taken key made, provided that this request is the same one.
+//
+// A commit that was interrupted while it waited for a synchronous standby is visible
+// though a failover would lose it. The row lock is a write, so this waits for the standby too.
 func FirstResult(ctx context.Context, db postgres.Querier, client, key string, requestHash []byte) (int64, error) {
 	var id int64
 	var firstHash []byte
-	err := db.QueryRow(ctx, `SELECT result_id, request_hash FROM backroom.request_key WHERE key = $1 AND client_id = $2`,
+	err := db.QueryRow(ctx, `SELECT result_id, request_hash FROM backroom.request_key WHERE key = $1 AND client_id = $2 FOR KEY SHARE`,
 		key, client).Scan(&id, &firstHash)
 	if err != nil {
 		return 0, fmt.Errorf("look up an idempotency key: %w", err)

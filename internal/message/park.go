@@ -57,8 +57,11 @@ func (in *Inbox) keep(ctx context.Context, client *auth.Client, e *Envelope, cau
 	var replayed *Receipt
 	var loadID int64
 	err := in.locked(ctx, client.ID, client.ID, func(tx pgx.Tx) (err error) {
-		if h, err = in.readHistory(ctx, tx, client.ID, e); err != nil || h.same != 0 {
-			loadID = h.same
+		if h, err = in.readHistory(ctx, tx, client.ID, e); err != nil {
+			return err
+		}
+		if loadID = h.same; loadID != 0 { // locked for the reason that idempotency.FirstResult gives
+			_, err = tx.Exec(ctx, `SELECT FROM rms.load WHERE load_id = $1 FOR KEY SHARE`, loadID)
 			return err
 		}
 		if h.staged { // the key is taken, so this can only replay or refuse

@@ -35,8 +35,9 @@ func (s *Stager) answerRepeat(ctx context.Context, l *load) (*Receipt, error) {
 func (s *Stager) repeatedBody(ctx context.Context, l *load) error {
 	var first int64
 	var when time.Time
+	// The lock is for the reason that idempotency.FirstResult gives.
 	err := s.pool.QueryRow(ctx, `
-		SELECT load_id, create_datetime FROM backroom.load_body JOIN rms.load USING (load_id) WHERE fingerprint = $1`,
+		SELECT load_id, create_datetime FROM backroom.load_body JOIN rms.load USING (load_id) WHERE fingerprint = $1 FOR KEY SHARE`,
 		l.fingerprint).Scan(&first, &when)
 	if err != nil {
 		return fmt.Errorf("find the first load of a repeated body: %w", err)
