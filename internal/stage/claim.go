@@ -30,8 +30,8 @@ func (l *load) idsToClaim() int64 { return min(l.received-l.begun.copied.rows, i
 // that another transaction holds makes it wait for that one's outcome. Both are
 // claimed in sorted order, so that two writers do not deadlock.
 //
-// With withRows it also inserts the rows, from arrays. That is for fewer than
-// guardedRows, so no body needs claiming.
+// With withRows it also inserts the rows, from arrays. That is for a few rows
+// whose body needs no claiming.
 func claimSQL(f *feed.Feed, withRows bool) string {
 	sent := newClaimArrays()
 	bodies, unkeyedIsNew, rows := "", "true", ""
@@ -39,8 +39,8 @@ func claimSQL(f *feed.Feed, withRows bool) string {
 		columns := strings.Join(feed.Names(f.Columns), ", ")
 		rows = fmt.Sprintf(`, staged AS (
 		    INSERT INTO %[1]s (%[2]s, load_id, %[3]s)
-		    SELECT ids[1 + r.position / %[4]d] + r.position %% %[4]d, load_id, r.%[5]s
-		      FROM fresh JOIN %[6]s AS r (n, position, %[3]s) USING (n))`,
+		    SELECT f.ids[1 + r."row no" / %[4]d] + r."row no" %% %[4]d, f.load_id, r.%[5]s
+		      FROM fresh f JOIN %[6]s AS r ("load no", "row no", %[3]s) ON r."load no" = f.n)`,
 			f.Waiting(), f.ID, columns, postgres.IDsPerBlock, strings.Join(feed.Names(f.Columns), ", r."), pgbin.UnnestFrom(len(sent)+1, newRowArrays(f)))
 	} else {
 		bodies = `, new_bodies AS (

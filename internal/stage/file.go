@@ -20,6 +20,8 @@ type FileOptions struct {
 	Force      bool    // even if they would have moved stock
 	DryRun     bool    // read the body and stage nothing
 	Part       *string // once the body is read, its sheet: two of one workbook are not a repeated body
+	// RefuseRepeat guards against a resend however few the rows, as for a file that a person picks.
+	RefuseRepeat bool
 
 	handBack bool
 }

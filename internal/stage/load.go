@@ -98,7 +98,7 @@ func (l *load) receive(limits Limits, onPart func() error) error {
 	if l.Key != "" {
 		l.requestHash = hashOf(sum, l.Feed.Table, l.Target)
 	}
-	if l.Feed.MovesStock && l.received >= guardedRows {
+	if l.Feed.MovesStock && (l.received >= guardedRows || l.RefuseRepeat) {
 		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning()+*cmp.Or(l.Part, new("")))
 	}
 	return l.refusal()

@@ -42,11 +42,12 @@ func (w *writer) write(ctx context.Context, loads []*load) error {
 		return w.writeWithSuppliedIDs(ctx, conn, loads[0])
 	}
 	var received, refused int64
+	guarded := false
 	for _, l := range loads {
-		received, refused = received+l.received, refused+l.refused.rows
+		received, refused, guarded = received+l.received, refused+l.refused.rows, guarded || l.fingerprint != nil
 	}
 	batch := &pgconn.Batch{}
-	if received < guardedRows && refused == 0 && !loads[0].Replace {
+	if received < guardedRows && refused == 0 && !guarded && !loads[0].Replace {
 		rows, err := rowArrays(w.feed, loads)
 		if err == nil {
 			_, err = claim(ctx, conn, batch, w.claimWithRowsSQL, loads, rows)
