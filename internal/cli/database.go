@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"net/url"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"backroom/internal/auth"
+	"backroom/internal/postgres"
 	"backroom/internal/postgres/localdb"
 	"backroom/internal/server"
 )
@@ -101,19 +102,15 @@ func (s *site) takeDataDir(args []string) (rest []string) {
 }
 
 func runPsql(program, databaseURL string, args []string) error {
-	env := append(os.Environ(), "PGOPTIONS=-c search_path=rms,public "+os.Getenv("PGOPTIONS"))
-	// Arguments show in every user's process list, and the environment does not.
-	if parsed, err := url.Parse(databaseURL); err == nil && parsed.User != nil {
-		if password, set := parsed.User.Password(); set {
-			parsed.User = url.User(parsed.User.Username())
-			databaseURL, env = parsed.String(), append(env, "PGPASSWORD="+password)
-		}
+	psql, err := postgres.ClientCommand(context.Background(), program, databaseURL, args...)
+	if err != nil {
+		return err
 	}
-	psql := exec.Command(program, append([]string{"--dbname", databaseURL}, args...)...)
-	psql.Env, psql.Stdin, psql.Stdout, psql.Stderr = env, os.Stdin, os.Stdout, os.Stderr
+	psql.Env = append(psql.Env, "PGOPTIONS=-c search_path=rms,public "+os.Getenv("PGOPTIONS"))
+	psql.Stdin, psql.Stdout, psql.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// Ctrl-C is psql's, to cancel a query. The built-in database must outlive it.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	err := psql.Run()
+	err = psql.Run()
 	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exitCode(max(exited.ExitCode(), 1))
 	}

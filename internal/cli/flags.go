@@ -59,6 +59,8 @@ func serverFlags(flags *pflag.FlagSet, s *server.Settings) {
 	flags.Int64Var(&s.Reports.PageRows, "max-page-rows", s.Reports.PageRows, "most rows in a page")
 	flags.IntVar(&s.Reports.FilterDepth, "max-filter-depth", s.Reports.FilterDepth, "deepest nesting in q")
 
+	flags.StringVar(&s.ReplicaURL, "replica-url", "", "a streaming standby to read production tables from, whenever it has caught up")
+
 	flags.Int64Var(&s.MessageBytes, "max-message-bytes", s.MessageBytes, "largest message")
 	flags.StringVar(&s.Broker.URL, "amqp", "", "consume messages from this RabbitMQ, such as amqp://user:password@host:5672/")
 	flags.StringVar(&s.Broker.Queue, "amqp-queue", s.Broker.Queue, "queue to consume")

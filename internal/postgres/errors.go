@@ -36,7 +36,7 @@ func RolledBack(err error) bool {
 
 // Unreachable reports whether the database is down, restarting or out of room.
 func Unreachable(err error) bool {
-	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting {
+	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting || errors.Is(err, ErrSharedSession) {
 		return true
 	}
 	if code := Code(err); code != "" {
@@ -45,5 +45,5 @@ func Unreachable(err error) bool {
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || pgconn.SafeToRetry(err) ||
-		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, context.DeadlineExceeded)
 }

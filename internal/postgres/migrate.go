@@ -44,6 +44,9 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool, upgrade bool) (uint, error
 		return 0, fmt.Errorf("connect to the database: %w", err)
 	}
 	defer pooled.Release()
+	if err := refuseTransactionPooler(ctx, pooled.Conn()); err != nil {
+		return 0, err
+	}
 	var current uint
 	err = pooled.QueryRow(ctx, `SELECT version FROM backroom.schema_migrations WHERE NOT dirty`).Scan(&current)
 	switch {

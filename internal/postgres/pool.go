@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,18 +27,43 @@ type Querier interface {
 type Settings map[string]string
 
 // NewPool makes a pool for one kind of work, so that no kind can starve another.
-// It connects on first use.
+// It connects on first use, to whichever of the URL's hosts is the primary.
 func NewPool(url, purpose string, size int, settings Settings) (*pgxpool.Pool, error) {
-	config, err := pgxpool.ParseConfig(url)
+	config, err := poolConfig(url, purpose, size, settings)
 	if err != nil {
-		// pgx's own message can quote the password.
-		return nil, errors.New("DATABASE_URL is not a PostgreSQL URL such as postgres://user:password@host:5432/database")
+		return nil, fmt.Errorf("DATABASE_URL %w", err)
+	}
+	if config.ConnConfig.ValidateConnect == nil {
+		config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
+	return pgxpool.NewWithConfig(context.Background(), config)
+}
+
+// NewStandbyPool is NewPool for whichever of the URL's hosts is a standby.
+func NewStandbyPool(url, purpose string, size int, settings Settings) (*pgxpool.Pool, error) {
+	config, err := poolConfig(url, purpose, size, settings)
+	if err != nil {
+		return nil, err
+	}
+	config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsStandby
+	return pgxpool.NewWithConfig(context.Background(), config)
+}
+
+// ErrBadURL never quotes the URL, as pgx's own message can, with its password.
+var ErrBadURL = errors.New("is not a PostgreSQL URL such as postgres://user:password@host:5432/database; write / ? # @ in a password as %2F %3F %23 %40")
+
+func poolConfig(url, purpose string, size int, settings Settings) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	// An unescaped password runs on into the names that every connection error shows.
+	if err != nil || strings.Contains(config.ConnConfig.Database+config.ConnConfig.Host, "@") && strings.Contains(url, "://") && !strings.HasPrefix(config.ConnConfig.Host, "/") {
+		return nil, ErrBadURL
 	}
 	config.MaxConns = int32(size)
 	config.MaxConnIdleTime = 2 * time.Minute
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
+	config.ConnConfig.DialFunc = dial
 	config.ConnConfig.RuntimeParams["application_name"] = "backroom " + purpose
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 
@@ -58,6 +84,9 @@ func NewPool(url, purpose string, size int, settings Settings) (*pgxpool.Pool, e
 		values[i] = all[name]
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		if err := claimSession(ctx, conn.PgConn()); err != nil {
+			return err
+		}
 		// An acknowledgement promises a durable commit, whatever the server's default is.
 		_, err := conn.Exec(ctx, `
 			SELECT set_config(name, value, false) FROM unnest($1::text[], $2::text[]) AS s (name, value)
@@ -69,7 +98,7 @@ func NewPool(url, purpose string, size int, settings Settings) (*pgxpool.Pool, e
 		}
 		return nil
 	}
-	return pgxpool.NewWithConfig(context.Background(), config)
+	return config, nil
 }
 
 // Args collects the bound parameters of a statement while its text is built.

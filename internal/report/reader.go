@@ -40,21 +40,29 @@ type Reader struct {
 	limits    Limits
 	summaries *upkeep.Summaries
 	exports   chan struct{}
+	replica   *replica // nil if there is none
+}
+
+var planning = postgres.Settings{
+	// Staging tables have no useful statistics, and without them their BRIN index looks no better than a scan.
+	"enable_seqscan": "off",
+	// How to find a page depends on the filter's values.
+	"plan_cache_mode": "force_custom_plan",
 }
 
 // NewReader makes a Reader with its own connections.
 func NewReader(databaseURL string, limits Limits, summaries *upkeep.Summaries) (*Reader, error) {
-	pool, err := postgres.NewPool(databaseURL, "reports", poolSize, postgres.Settings{
-		// Staging tables have no useful statistics, and without them their BRIN index looks no better than a scan.
-		"enable_seqscan": "off",
-		// How to find a page depends on the filter's values.
-		"plan_cache_mode": "force_custom_plan",
-	})
+	pool, err := postgres.NewPool(databaseURL, "reports", poolSize, planning)
 	return &Reader{Pool: pool, limits: limits, summaries: summaries, exports: make(chan struct{}, exportsAtOnce)}, err
 }
 
 // Close frees the connections.
-func (r *Reader) Close() { r.Pool.Close() }
+func (r *Reader) Close() {
+	r.Pool.Close()
+	if r.replica != nil {
+		r.replica.pool.Close()
+	}
+}
 
 // Page is some rows of a collection, as binary cells.
 type Page struct {
@@ -83,7 +91,11 @@ func (r *Reader) Page(ctx context.Context, c *Collection, q Query) (*Page, error
 	// Without a limit, a few filters that scan everything would take every connection.
 	ctx, cancel := context.WithTimeoutCause(ctx, pageTime, errTooSlow)
 	defer cancel()
-	page, err := r.page(ctx, c, q)
+	db := r.poolFor(ctx, c, q)
+	page, err := r.page(ctx, db, c, q)
+	if r.replicaFailed(ctx, db, err) {
+		page, err = r.page(ctx, r.Pool, c, q)
+	}
 	if err != nil && errors.Is(context.Cause(ctx), errTooSlow) {
 		return nil, errTooSlow
 	}
@@ -92,7 +104,7 @@ func (r *Reader) Page(ctx context.Context, c *Collection, q Query) (*Page, error
 
 var errTooSlow = problem.New(problem.Unavailable, "the page was not found within the limit of %s; narrow the filter, or export with format=ndjson", pageTime)
 
-func (r *Reader) page(ctx context.Context, c *Collection, q Query) (*Page, error) {
+func (r *Reader) page(ctx context.Context, db *pgxpool.Pool, c *Collection, q Query) (*Page, error) {
 	s, err := r.reading(c, q)
 	if err != nil {
 		return nil, err
@@ -104,7 +116,7 @@ func (r *Reader) page(ctx context.Context, c *Collection, q Query) (*Page, error
 	}
 	page := &Page{Columns: s.shown, Limit: min(q.Limit, r.limits.PageRows), selection: s}
 	if q.Total {
-		err := r.Pool.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", s.from, s.Condition()), s.Args...).Scan(&page.Total)
+		err := db.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", s.from, s.Condition()), s.Args...).Scan(&page.Total)
 		if err != nil {
 			return nil, fmt.Errorf("count %s: %w", c.Name, err)
 		}
@@ -122,7 +134,7 @@ func (r *Reader) page(ctx context.Context, c *Collection, q Query) (*Page, error
 		return nil, err
 	}
 	for _, window := range windows {
-		if err := r.fill(ctx, page, s.sql(q.Offset, page.Limit+1, window)); err != nil {
+		if err := fill(ctx, db, page, s.sql(q.Offset, page.Limit+1, window)); err != nil {
 			return nil, fmt.Errorf("read %s: %w", c.Name, err)
 		}
 		if page.HasMore {
@@ -135,10 +147,10 @@ func (r *Reader) page(ctx context.Context, c *Collection, q Query) (*Page, error
 	return page, err
 }
 
-func (r *Reader) fill(ctx context.Context, page *Page, sql string) error {
+func fill(ctx context.Context, db postgres.Querier, page *Page, sql string) error {
 	page.Rows = page.Rows[:0]
 	size := 0
-	return postgres.EachRow(ctx, r.Pool, sql, page.selection.Args, func(cells [][]byte) error {
+	return postgres.EachRow(ctx, db, sql, page.selection.Args, func(cells [][]byte) error {
 		if page.HasMore = page.HasMore || int64(len(page.Rows)) == page.Limit || size > pageBytes; page.HasMore {
 			page.Limit = int64(len(page.Rows)) // for clients that step by offset + limit
 			return nil
@@ -179,5 +191,13 @@ func (r *Reader) Export(ctx context.Context, c *Collection, q Query, begin func(
 		return problem.New(problem.Busy, "%d exports are running, which is the limit; try again shortly", exportsAtOnce)
 	}
 	begin(s.shown)
-	return postgres.EachRow(ctx, r.Pool, s.sql(q.Offset, q.Limit), s.Args, visit)
+	db, sql, begun := r.poolFor(ctx, c, q), s.sql(q.Offset, q.Limit), false
+	err = postgres.EachRow(ctx, db, sql, s.Args, func(cells [][]byte) error {
+		begun = true
+		return visit(cells)
+	})
+	if !begun && r.replicaFailed(ctx, db, err) {
+		err = postgres.EachRow(ctx, r.Pool, sql, s.Args, visit)
+	}
+	return err
 }

@@ -104,6 +104,9 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 		Ready:    func(ctx context.Context) error { return writable(ctx, control) },
 		Stopping: context.Background(),
 	}
+	if err := b.joinCluster(); err != nil {
+		return nil, err
+	}
 	b.offerUserFeeds(nil, nil)
 	for _, p := range parts {
 		if p.open != nil {

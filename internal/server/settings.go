@@ -18,6 +18,7 @@ type Settings struct {
 	TLSKey         string        `flag:"tls-key" validate:"omitempty,file"`
 	Trickle        time.Duration `flag:"trickle" validate:"omitempty,min=10ms"`
 	MessageBytes   int64         `flag:"max-message-bytes" validate:"min=1,max=134217728"`
+	ReplicaURL     string
 	Broker         broker.Settings
 	HTTP           httpapi.Settings
 	Ingest         stage.Limits

@@ -121,16 +121,17 @@ func (c *cluster) runToEnd(ctx context.Context, dir, input, program string, args
 
 // syncAncestors makes the rename durable, and the folders made above it.
 func syncAncestors(dir string) error {
-	if err := syncFolder(dir); err != nil {
+	if err := SyncFolder(dir); err != nil {
 		return err
 	}
 	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
-		_ = syncFolder(parent) // one that is unreadable or read-only was not made here
+		_ = SyncFolder(parent) // one that is unreadable or read-only was not made here
 	}
 	return nil
 }
 
-func syncFolder(dir string) error {
+// SyncFolder makes the names in a folder durable.
+func SyncFolder(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return err

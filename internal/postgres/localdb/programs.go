@@ -52,6 +52,15 @@ func Program(name string) (string, error) {
 	return path, nil
 }
 
+// ProgramFor is Program for a server of some major version. It prefers that version's
+// own: pg_dump refuses a newer server, and writes what an older pg_restore cannot read.
+func ProgramFor(major int, name string) (string, error) {
+	if same, err := installationOf(major, installations()); err == nil {
+		return same.path(name), nil
+	}
+	return Program(name)
+}
+
 // installations lists the server on PATH, then packaged ones, newest first.
 func installations() []installation {
 	var found []installation
@@ -103,7 +112,8 @@ func installationOf(major int, found []installation) (installation, error) {
 			return i, nil
 		}
 	}
-	return installation{}, fmt.Errorf("only PostgreSQL %d can read this database, and %s; install version %[1]d, or put its programs on PATH",
+	return installation{}, fmt.Errorf("only PostgreSQL %d can read this database, and %s; install version %[1]d, or put its programs on PATH. "+
+		"To move to another version after that, run backroom backup, and then backroom restore with a new --data-dir",
 		major, describe(found))
 }
 
