@@ -1,12 +1,64 @@
+-- Whether a row's item is carried at a location: a barcode as its parent and, where stock moves, a pack as its components.
+CREATE FUNCTION backroom.is_ranged(location bigint, code text, moves_stock boolean) RETURNS boolean LANGUAGE sql STABLE
+RETURN (SELECT bool_and(EXISTS (SELECT FROM rms.item_loc l WHERE l.loc = location AND l.item = coalesce(p.item, i.item_parent, i.item)))
+          FROM rms.item_master i LEFT JOIN rms.packitem p ON moves_stock AND p.pack_no = coalesce(i.item_parent, i.item)
+         WHERE i.item = code COLLATE "C");
+
 -- The master data that each built-in rejection waits for.
-CALL backroom.await_master('if_item', 'PARENT_NOT_FOUND', '{item_parent}', 'rms.item_master', '{item}');
-CALL backroom.await_master('if_item_loc', 'ITEM_NOT_FOUND', '{item}', 'rms.item_master', '{item}');
-CALL backroom.await_master('if_item_loc', 'STORE_NOT_FOUND', '{loc}', 'rms.store', '{store}');
-CALL backroom.await_master('if_tran_data', 'ITEM_NOT_FOUND', '{item}', 'rms.item_master', '{item}');
-CALL backroom.await_master('if_tran_data', 'STORE_NOT_ACTIVE', '{store}', 'rms.store', '{store,status}', $$r.store = m.store AND m.status = 'A'$$, on_update => true);
-CALL backroom.await_master('if_tran_data', 'ITEM_NOT_RANGED', '{item,store}', 'rms.item_loc', '{item,loc}');
-CALL backroom.await_master('if_tran_data', 'ITEM_NOT_RANGED', '{item,store}', 'rms.item_loc', '{item,loc}', 'r.item = barcode.item AND r.store = m.loc',
-    via => 'JOIN rms.item_master barcode ON barcode.item_parent = m.item');
+DO $do$
+DECLARE
+    feed text;
+    site record;
+    path record;
+BEGIN
+    FOREACH feed IN ARRAY '{if_pack_item,if_item_loc,if_order,if_price_change,if_tran_data,if_receipt,if_transfer,if_inv_adj,if_stock_count}'::text[] LOOP
+        CALL backroom.await_master(feed, 'ITEM_NOT_FOUND', '{item}', 'rms.item_master', '{item}');
+    END LOOP;
+    CALL backroom.await_master('if_item', 'PARENT_NOT_FOUND', '{item_parent}', 'rms.item_master', '{item}');
+    CALL backroom.await_master('if_pack_item', 'PACK_NOT_FOUND', '{pack_no}', 'rms.item_master', '{item}');
+    CALL backroom.await_master('if_item_loc', 'STORE_NOT_FOUND', '{loc}', 'rms.store', '{store}');
+    CALL backroom.await_master('if_price_change', 'STORE_NOT_FOUND', '{loc}', 'rms.store', '{store}');
+    CALL backroom.await_master('if_order', 'SUPPLIER_NOT_ACTIVE', '{supplier}', 'rms.sups', '{supplier,status}',
+        $$r.supplier = m.supplier AND m.status = 'A'$$, on_update => true);
+    CALL backroom.await_master('if_receipt', 'ORDER_NOT_FOUND', '{order_no}', 'rms.ordhead', '{order_no}');
+    CALL backroom.await_master('if_receipt', 'NOT_ON_ORDER', '{order_no,loc}', 'rms.ordloc', '{order_no,loc,item}',
+        'r.order_no = m.order_no AND r.loc = m.loc AND m.item = (SELECT coalesce(i.item_parent, i.item) FROM rms.item_master i WHERE i.item = r.item)');
+    -- Which currency lacks a rate is known only to the judge, which names it in the detail.
+    FOREACH feed IN ARRAY '{if_receipt,if_transfer}'::text[] LOOP
+        CALL backroom.await_master(feed, 'RATE_NOT_FOUND', ARRAY[$$substring(error_detail, '[A-Z]{3}') COLLATE "C"$$], 'rms.currency_rates', '{currency_code,effective_date}',
+            $$substring(r.error_detail, '[A-Z]{3}') COLLATE "C" = m.currency_code AND r.tran_date >= m.effective_date$$);
+    END LOOP;
+
+    -- A transfer needs both of its ends, and either may be the last to arrive.
+    FOR site IN SELECT * FROM (VALUES
+        ('if_order', 'loc', 'loc', false), ('if_price_change', 'loc', 'loc', false), ('if_tran_data', 'store', 'store', true),
+        ('if_receipt', 'loc', 'loc', true), ('if_inv_adj', 'loc', 'loc', true), ('if_stock_count', 'loc', 'loc', true),
+        ('if_transfer', 'from_loc', 'to_loc', true), ('if_transfer', 'to_loc', 'from_loc', true)) s (feed, loc, other_end, moves_stock)
+    LOOP
+        IF site.feed <> 'if_price_change' THEN
+            CALL backroom.await_master(site.feed, 'STORE_NOT_ACTIVE', ARRAY[site.loc], 'rms.store', '{store,status}',
+                format($$r.%s = m.store AND m.status = 'A' AND EXISTS (SELECT FROM rms.store s WHERE s.store = r.%s AND s.status = 'A')$$, site.loc, site.other_end),
+                on_update => true);
+        END IF;
+        FOR path IN SELECT * FROM (VALUES
+            ('rms.item_loc', '{loc,item}', '', 'r.item = m.item AND r.%s = m.loc', false),
+            ('rms.item_loc', '{loc,item}', 'JOIN rms.item_master barcode ON barcode.item_parent = m.item', 'r.item = barcode.item AND r.%s = m.loc', false),
+            ('rms.item_loc', '{loc,item}', 'JOIN rms.packitem p ON p.item = m.item', 'r.item = p.pack_no AND r.%s = m.loc', true),
+            ('rms.item_loc', '{loc,item}', 'JOIN rms.packitem p ON p.item = m.item JOIN rms.item_master barcode ON barcode.item_parent = p.pack_no',
+                'r.item = barcode.item AND r.%s = m.loc', true),
+            -- An item can become a pack, or a barcode of another item, after it has sold.
+            ('rms.packitem', '{pack_no}', '', 'r.item = m.pack_no', true),
+            ('rms.packitem', '{pack_no}', 'JOIN rms.item_master barcode ON barcode.item_parent = m.pack_no', 'r.item = barcode.item', true),
+            ('rms.item_master', '{item,item_parent}', '', 'r.item = m.item AND m.item_parent IS NOT NULL', false)) p (master, columns, via, matches, for_packs)
+            WHERE site.moves_stock OR NOT for_packs
+        LOOP
+            CALL backroom.await_master(site.feed, 'ITEM_NOT_RANGED', ARRAY['item', site.loc], path.master::regclass, path.columns::text[],
+                format(path.matches, site.loc) || format(' AND backroom.is_ranged(r.%s, r.item, %L)', site.other_end, site.moves_stock),
+                path.via, on_update => path.master = 'rms.item_master');
+        END LOOP;
+    END LOOP;
+END $do$;
+CREATE INDEX ON backroom.if_order_rejected (order_no);
 
 -- What saposupld has posted, kept as it posts: tran_data has no index to add it up by.
 CREATE TABLE backroom.posted_day (

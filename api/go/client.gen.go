@@ -84,10 +84,13 @@ type ArchivedRow struct {
 	ArchiveDatetime time.Time `json:"archive_datetime"`
 	ArchiveID       int64     `json:"archive_id"`
 	ArchivedBy      string    `json:"archived_by"`
-	Links           []Link    `json:"links"`
-	LoadID          *int64    `json:"load_id"`
 
-	// Reason deleted, superseded or overwritten.
+	// BatchID The batch that had rejected it.
+	BatchID *int64 `json:"batch_id"`
+	Links   []Link `json:"links"`
+	LoadID  *int64 `json:"load_id"`
+
+	// Reason deleted, superseded, or overwritten by an edit or a retry.
 	Reason string `json:"reason"`
 
 	// RowData The row as it was.
@@ -531,6 +534,96 @@ type IfStoreBulk struct {
 	Items []IfStoreInput `json:"items"`
 }
 
+// IfStoreDay The totals that a store closed its day on.
+type IfStoreDay struct {
+	CreateDatetime *time.Time `json:"create_datetime"`
+	ErrorCode      *string    `json:"error_code"`
+	ErrorDetail    *string    `json:"error_detail"`
+	ErrorMsg       *string    `json:"error_msg"`
+	Links          []Link     `json:"links"`
+
+	// LoadID Null for rows that came by SQL.
+	LoadID *int64 `json:"load_id"`
+
+	// Status R is rejected; anything else is waiting.
+	Status *string `json:"status"`
+	Store  *int64  `json:"store"`
+
+	// StoreDayID Assigned by Backroom, unless the sender supplies one below 10^12.
+	StoreDayID int64 `json:"store_day_id"`
+
+	// TotalLines The day's till lines. A total that is empty is not checked.
+	TotalLines *int64 `json:"total_lines"`
+
+	// TotalRetail The sum of their totals. Exact, with up to 16 digits before the point and 4 after.
+	TotalRetail *json.Number `json:"total_retail"`
+
+	// TotalUnits The sum of their quantities, as sent. Exact, with up to 16 digits before the point and 4 after.
+	TotalUnits *json.Number `json:"total_units"`
+	TranDate   *time.Time   `json:"tran_date"`
+}
+
+// IfStoreDayBulk Rows to stage in if_store_day.
+type IfStoreDayBulk struct {
+	Items []IfStoreDayInput `json:"items"`
+}
+
+// IfStoreDayInput A row to stage in if_store_day.
+//
+// Example: {"store":1,"tran_date":"2026-03-14"}
+type IfStoreDayInput struct {
+	Store int64 `json:"store"`
+
+	// StoreDayID Assigned by Backroom, unless the sender supplies one below 10^12.
+	StoreDayID *int64 `json:"store_day_id,omitempty"`
+
+	// TotalLines The day's till lines. A total that is empty is not checked.
+	TotalLines *int64 `json:"total_lines,omitempty"`
+
+	// TotalRetail The sum of their totals. Exact, with up to 16 digits before the point and 4 after.
+	TotalRetail *json.Number `json:"total_retail,omitempty"`
+
+	// TotalUnits The sum of their quantities, as sent. Exact, with up to 16 digits before the point and 4 after.
+	TotalUnits *json.Number `json:"total_units,omitempty"`
+
+	// TranDate Like 2026-03-14, or RFC 3339.
+	TranDate string `json:"tran_date"`
+}
+
+// IfStoreDayPage A page of if_store_day.
+type IfStoreDayPage struct {
+	// Count The rows on this page.
+	Count   int64        `json:"count"`
+	HasMore bool         `json:"hasMore"`
+	Items   []IfStoreDay `json:"items"`
+	Limit   int64        `json:"limit"`
+	Links   []Link       `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
+// IfStoreDayPatch The columns to change in a row of if_store_day. Null empties one.
+type IfStoreDayPatch struct {
+	Store *int64 `json:"store,omitempty"`
+
+	// TotalLines The day's till lines. A total that is empty is not checked.
+	TotalLines *int64 `json:"total_lines,omitempty"`
+
+	// TotalRetail The sum of their totals. Exact, with up to 16 digits before the point and 4 after.
+	TotalRetail *json.Number `json:"total_retail,omitempty"`
+
+	// TotalUnits The sum of their quantities, as sent. Exact, with up to 16 digits before the point and 4 after.
+	TotalUnits *json.Number `json:"total_units,omitempty"`
+
+	// TranDate Like 2026-03-14, or RFC 3339.
+	TranDate *string `json:"tran_date,omitempty"`
+}
+
 // IfStoreInput A row to stage in if_store.
 //
 // Example: {"currency_code":"A","store":1,"store_name":"A"}
@@ -727,12 +820,15 @@ type IfTranDataPatch struct {
 // ItemLoc The items that each location carries, with their prices.
 type ItemLoc struct {
 	// CaseSize Exact, with up to 8 digits before the point and 4 after.
-	CaseSize     json.Number `json:"case_size"`
-	Item         string      `json:"item"`
-	LeadTimeDays *int64      `json:"lead_time_days"`
-	Links        []Link      `json:"links"`
-	Loc          int64       `json:"loc"`
-	MaxDays      *int64      `json:"max_days"`
+	CaseSize json.Number `json:"case_size"`
+
+	// ClearInd Y while the item is on clearance.
+	ClearInd     string `json:"clear_ind"`
+	Item         string `json:"item"`
+	LeadTimeDays *int64 `json:"lead_time_days"`
+	Links        []Link `json:"links"`
+	Loc          int64  `json:"loc"`
+	MaxDays      *int64 `json:"max_days"`
 
 	// MaxStock Exact, with up to 8 digits before the point and 4 after.
 	MaxStock *json.Number `json:"max_stock"`
@@ -772,12 +868,18 @@ type ItemLocPage struct {
 type ItemLocSoh struct {
 	// AvCost Exact, with up to 16 digits before the point and 4 after.
 	AvCost json.Number `json:"av_cost"`
-	Item   string      `json:"item"`
-	Links  []Link      `json:"links"`
-	Loc    int64       `json:"loc"`
+
+	// HistoryThrough A movement dated after this meets no count, price change or promotion.
+	HistoryThrough *time.Time `json:"history_through"`
+	Item           string     `json:"item"`
+	Links          []Link     `json:"links"`
+	Loc            int64      `json:"loc"`
 
 	// StockOnHand Exact, with up to 8 digits before the point and 4 after.
 	StockOnHand json.Number `json:"stock_on_hand"`
+
+	// UnitRetail The regular price, as in item_loc. Exact, with up to 16 digits before the point and 4 after.
+	UnitRetail json.Number `json:"unit_retail"`
 }
 
 // ItemLocSohPage A page of item_loc_soh.
@@ -873,7 +975,9 @@ type LoadPage struct {
 
 // Member defines model for Member.
 type Member struct {
-	Name string `json:"name"`
+	// Alias Its name in a user's own table, if that differs. Requests may use either.
+	Alias *string `json:"alias,omitempty"`
+	Name  string  `json:"name"`
 
 	// Type Example: NUMBER
 	Type string `json:"type"`
@@ -987,8 +1091,14 @@ type Receipt struct {
 
 // Rejection Each rejected row of every feed.
 type Rejection struct {
+	// AsRead An UNREADABLE row's values as text, with null for each that must be replaced.
+	AsRead *json.RawMessage `json:"as_read"`
+
 	// AsSent The sender's own text, for an UNREADABLE row.
 	AsSent *string `json:"as_sent"`
+
+	// BatchID The batch that rejected it.
+	BatchID *int64 `json:"batch_id"`
 
 	// CreateDatetime When the row was staged.
 	CreateDatetime *time.Time `json:"create_datetime"`
@@ -1005,6 +1115,17 @@ type Rejection struct {
 	RowID        int64   `json:"row_id"`
 	StagingTable string  `json:"staging_table"`
 	Store        *int64  `json:"store"`
+}
+
+// RejectionOutcome defines model for RejectionOutcome.
+type RejectionOutcome struct {
+	DryRun bool `json:"dry_run"`
+
+	// Rows For retry, with the other lines of their documents.
+	Rows int64 `json:"rows"`
+
+	// RowsLeft Rows that matched but stay unreadable, because set does not replace what could not be read.
+	RowsLeft int64 `json:"rows_left"`
 }
 
 // RejectionPage A page of rejections.
@@ -1026,10 +1147,15 @@ type RejectionPage struct {
 
 // RejectionSummary Rejections by reason, largest first.
 type RejectionSummary struct {
+	// Advice What to do.
+	Advice        string  `json:"advice"`
 	ErrorCode     *string `json:"error_code"`
 	ErrorMsg      *string `json:"error_msg"`
 	Links         []Link  `json:"links"`
 	RejectedCount int64   `json:"rejected_count"`
+
+	// RetriesItself Y if the rows go through by themselves once their master data arrives.
+	RetriesItself string  `json:"retries_itself"`
 	SampleItem    *string `json:"sample_item"`
 	SampleStore   *int64  `json:"sample_store"`
 	StagingTable  string  `json:"staging_table"`
@@ -1050,6 +1176,27 @@ type RejectionSummaryPage struct {
 
 	// Total All matching rows. Only with `total=true`.
 	Total *int64 `json:"total,omitempty"`
+}
+
+// RejectionTask defines model for RejectionTask.
+type RejectionTask struct {
+	// DryRun Count the rows and change nothing.
+	DryRun *bool `json:"dry_run,omitempty"`
+
+	// Expect Change nothing, and answer 409, unless rows is exactly this.
+	Expect *int64 `json:"expect,omitempty"`
+
+	// Q A filter on the columns of rejections/ and of the staging table. {} is every rejection.
+	Q *map[string]any `json:"q,omitempty"`
+
+	// Reason For the audit trail.
+	Reason *string `json:"reason,omitempty"`
+
+	// Set For retry: new values for these columns, in every row.
+	Set *map[string]any `json:"set,omitempty"`
+
+	// StagingTable Example: if_tran_data
+	StagingTable string `json:"staging_table"`
 }
 
 // RestartControl Each thread of each batch.
@@ -1117,10 +1264,12 @@ type RowError struct {
 
 // StagingHealth What waits and what was rejected, for each staging table.
 type StagingHealth struct {
-	Links            []Link `json:"links"`
-	OldestAgeSeconds *int64 `json:"oldest_age_seconds"`
+	// Explanation A sentence for each that holds.
+	Explanation      *string `json:"explanation"`
+	Links            []Link  `json:"links"`
+	OldestAgeSeconds *int64  `json:"oldest_age_seconds"`
 
-	// OldestDatetime When the oldest waiting row was staged.
+	// OldestDatetime When the oldest waiting row was staged or retried.
 	OldestDatetime *time.Time `json:"oldest_datetime"`
 
 	// Rejected Unreadable rows included.
@@ -1130,7 +1279,7 @@ type StagingHealth struct {
 	// Trend rising, falling or steady: the waiting rows against 15 minutes ago.
 	Trend string `json:"trend"`
 
-	// Verdict stuck if a row has waited over a day; else has_rejections; else ok.
+	// Verdict The first that holds of stuck, growing, rejections_rising, store_silent, store_mismatch, close_missing and has_rejections; else ok.
 	Verdict string `json:"verdict"`
 	Waiting int64  `json:"waiting"`
 }
@@ -1160,6 +1309,113 @@ type Store struct {
 	Status       string `json:"status"`
 	Store        int64  `json:"store"`
 	StoreName    string `json:"store_name"`
+}
+
+// StoreClose Each store's closing totals.
+type StoreClose struct {
+	CloseDatetime time.Time `json:"close_datetime"`
+	Links         []Link    `json:"links"`
+	Store         int64     `json:"store"`
+	TotalLines    *int64    `json:"total_lines"`
+
+	// TotalRetail Exact, with up to 16 digits before the point and 4 after.
+	TotalRetail *json.Number `json:"total_retail"`
+
+	// TotalUnits Exact, with up to 16 digits before the point and 4 after.
+	TotalUnits *json.Number `json:"total_units"`
+	TranDate   time.Time    `json:"tran_date"`
+}
+
+// StoreClosePage A page of store_close.
+type StoreClosePage struct {
+	// Count The rows on this page.
+	Count   int64        `json:"count"`
+	HasMore bool         `json:"hasMore"`
+	Items   []StoreClose `json:"items"`
+	Limit   int64        `json:"limit"`
+	Links   []Link       `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
+// StoreDay Each store's sales by date, against its closing totals, newest first.
+type StoreDay struct {
+	// CloseDatetime Null until the store has closed.
+	CloseDatetime *time.Time `json:"close_datetime"`
+
+	// ClosedLines What the store sent to if_store_day.
+	ClosedLines *int64 `json:"closed_lines"`
+
+	// ClosedUnits Exact, with up to 26 digits before the point and 4 after.
+	ClosedUnits *json.Number `json:"closed_units"`
+
+	// ClosedValue Exact, with up to 26 digits before the point and 4 after.
+	ClosedValue *json.Number `json:"closed_value"`
+
+	// DuplicateLines Those of the rejected lines that are DUPLICATE.
+	DuplicateLines int64  `json:"duplicate_lines"`
+	Links          []Link `json:"links"`
+	PostedLines    int64  `json:"posted_lines"`
+
+	// PostedUnits Exact, with up to 26 digits before the point and 4 after.
+	PostedUnits json.Number `json:"posted_units"`
+
+	// PostedValue Exact, with up to 26 digits before the point and 4 after.
+	PostedValue json.Number `json:"posted_value"`
+
+	// ReceivedLines Waiting, posted and rejected, less duplicates: what a close is compared with.
+	ReceivedLines int64 `json:"received_lines"`
+
+	// ReceivedUnits Exact, with up to 26 digits before the point and 4 after.
+	ReceivedUnits json.Number `json:"received_units"`
+
+	// ReceivedValue Exact, with up to 26 digits before the point and 4 after.
+	ReceivedValue json.Number `json:"received_value"`
+
+	// RejectedLines With the unreadable lines whose store and date are known.
+	RejectedLines int64 `json:"rejected_lines"`
+
+	// RejectedUnits Exact, with up to 26 digits before the point and 4 after.
+	RejectedUnits json.Number `json:"rejected_units"`
+
+	// RejectedValue Exact, with up to 26 digits before the point and 4 after.
+	RejectedValue json.Number `json:"rejected_value"`
+	Store         int64       `json:"store"`
+	TranDate      time.Time   `json:"tran_date"`
+
+	// Verdict One of matched, mismatch, missing_close, silent, open, unchecked.
+	Verdict string `json:"verdict"`
+
+	// WaitingLines Till lines. Units are their quantities as sent, and value is their totals.
+	WaitingLines int64 `json:"waiting_lines"`
+
+	// WaitingUnits Exact, with up to 26 digits before the point and 4 after.
+	WaitingUnits json.Number `json:"waiting_units"`
+
+	// WaitingValue Exact, with up to 26 digits before the point and 4 after.
+	WaitingValue json.Number `json:"waiting_value"`
+}
+
+// StoreDayPage A page of store_days.
+type StoreDayPage struct {
+	// Count The rows on this page.
+	Count   int64      `json:"count"`
+	HasMore bool       `json:"hasMore"`
+	Items   []StoreDay `json:"items"`
+	Limit   int64      `json:"limit"`
+	Links   []Link     `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
 }
 
 // StorePage A page of store.
@@ -1194,15 +1450,30 @@ type Token struct {
 type TranData struct {
 	// BatchID The batch that posted it.
 	BatchID *int64 `json:"batch_id"`
-	Dept    int64  `json:"dept"`
-	Item    string `json:"item"`
-	LineNo  *int64 `json:"line_no"`
-	Links   []Link `json:"links"`
+
+	// CostResidual What the stock's value at cost changed by beyond the totals, through rounding. Exact, with up to 16 digits before the point and 4 after.
+	CostResidual *json.Number `json:"cost_residual"`
+	Dept         int64        `json:"dept"`
+	Item         string       `json:"item"`
+	LineNo       *int64       `json:"line_no"`
+	Links        []Link       `json:"links"`
 
 	// LoadID That row's load; null if it came by SQL.
-	LoadID     *int64  `json:"load_id"`
-	Location   int64   `json:"location"`
+	LoadID   *int64 `json:"load_id"`
+	Location int64  `json:"location"`
+
+	// OrderNo Of a receipt.
+	OrderNo *int64 `json:"order_no"`
+
+	// OtherLoc The other end of a transfer.
+	OtherLoc *int64 `json:"other_loc"`
+
+	// Reason Of an adjustment.
+	Reason     *string `json:"reason"`
 	RegisterID *string `json:"register_id"`
+
+	// RetailResidual What the stock's value at retail changed by beyond the totals, as when a till charges another price. Exact, with up to 16 digits before the point and 4 after.
+	RetailResidual *json.Number `json:"retail_residual"`
 
 	// RowID The id of the staging row that it came from.
 	RowID *int64 `json:"row_id"`
@@ -1213,11 +1484,13 @@ type TranData struct {
 	// TotalRetail Exact, with up to 16 digits before the point and 4 after.
 	TotalRetail json.Number `json:"total_retail"`
 
-	// TranCode 0 is opening stock, 1 is net sales.
+	// TranCode 0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 41 count variance, 70 cost variance.
 	TranCode int64     `json:"tran_code"`
 	TranDate time.Time `json:"tran_date"`
 	TranID   int64     `json:"tran_id"`
-	TranNo   *string   `json:"tran_no"`
+
+	// TranNo The till receipt, receipt_no, tsf_no or adj_no.
+	TranNo *string `json:"tran_no"`
 
 	// Units In the item's own unit. Exact, with up to 8 digits before the point and 4 after.
 	Units json.Number `json:"units"`
@@ -2221,6 +2494,244 @@ type PutIfStoreParams struct {
 	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
 }
 
+// DeleteMatchingIfStoreDayParams defines parameters for DeleteMatchingIfStoreDay.
+type DeleteMatchingIfStoreDayParams struct {
+	// Q An ORDS filter in JSON.
+	Q string `form:"q" json:"q"`
+}
+
+// ListIfStoreDayParams defines parameters for ListIfStoreDay.
+type ListIfStoreDayParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// StageIfStoreDayJSONBody defines body for StageIfStoreDay for application/json ContentType.
+type StageIfStoreDayJSONBody struct {
+	union json.RawMessage
+}
+
+// StageIfStoreDayParams defines parameters for StageIfStoreDay.
+type StageIfStoreDayParams struct {
+	// Atomic Stage nothing, and reply 422, if any row is unreadable.
+	Atomic *Atomic `form:"atomic,omitempty" json:"atomic,omitempty"`
+
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// ContentEncoding `gzip`, if you compressed the body.
+	ContentEncoding *ContentEncoding `json:"Content-Encoding,omitempty"`
+}
+
+// StageIfStoreDayJSONBody1 defines model for StageIfStoreDayJSONBody.1.
+type StageIfStoreDayJSONBody1 = []IfStoreDayInput
+
+// StageIfStoreDay201JSONResponseBody defines the 201 response body for StageIfStoreDay for application/json ContentType.
+type StageIfStoreDay201JSONResponseBody struct {
+	union json.RawMessage
+}
+
+// BatchloadIfStoreDayParams defines parameters for BatchloadIfStoreDay.
+type BatchloadIfStoreDayParams struct {
+	// Atomic Stage nothing, and reply 422, if any row is unreadable.
+	Atomic *Atomic `form:"atomic,omitempty" json:"atomic,omitempty"`
+
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// DateFormat Oracle mask of the dates, such as `DD/MM/YYYY`.
+	DateFormat *FileDateFormat `form:"dateFormat,omitempty" json:"dateFormat,omitempty"`
+
+	// TimestampFormat A mask that is tried after `dateFormat`.
+	TimestampFormat *FileTimestampFormat `form:"timestampFormat,omitempty" json:"timestampFormat,omitempty"`
+
+	// TimestampTZFormat A mask that is tried after `timestampFormat`.
+	TimestampTZFormat *FileTimestampTZFormat `form:"timestampTZFormat,omitempty" json:"timestampTZFormat,omitempty"`
+
+	// DecimalMark `point` or `comma`.
+	DecimalMark *FileDecimalMark `form:"decimalMark,omitempty" json:"decimalMark,omitempty"`
+
+	// Locale Gives the decimal mark, such as `de-DE`.
+	Locale *FileLocale `form:"locale,omitempty" json:"locale,omitempty"`
+
+	// Delimiter The field separator. By default the header shows it.
+	Delimiter *FileDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Enclosures The quote character, or a left and a right one.
+	Enclosures *FileEnclosures `form:"enclosures,omitempty" json:"enclosures,omitempty"`
+
+	// EmbeddedRightDouble Whether a doubled closing quote is one quote. True by default.
+	EmbeddedRightDouble *FileEmbeddedRightDouble `form:"embeddedRightDouble,omitempty" json:"embeddedRightDouble,omitempty"`
+
+	// LineEnd The record terminator, if it is not a usual line end.
+	LineEnd *FileLineEnd `form:"lineEnd,omitempty" json:"lineEnd,omitempty"`
+
+	// LineMax The most bytes in a record, or `UNLIMITED`.
+	LineMax *FileLineMax `form:"lineMax,omitempty" json:"lineMax,omitempty"`
+
+	// Encoding The file's character set. UTF-8 by default; a byte order mark overrides it.
+	Encoding *FileEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// ResponseEncoding The character set of the text reply.
+	ResponseEncoding *FileResponseEncoding `form:"responseEncoding,omitempty" json:"responseEncoding,omitempty"`
+
+	// Sheet The sheet of a workbook.
+	Sheet *FileSheet `form:"sheet,omitempty" json:"sheet,omitempty"`
+
+	// Errors With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default.
+	Errors *FileErrors `form:"errors,omitempty" json:"errors,omitempty"`
+
+	// ErrorsMax The same as `errors`; the lower one counts.
+	ErrorsMax *FileErrorsMax `form:"errorsMax,omitempty" json:"errorsMax,omitempty"`
+
+	// Truncate `true` deletes the table's other rows in the same transaction. It takes the operator role.
+	Truncate *FileTruncate `form:"truncate,omitempty" json:"truncate,omitempty"`
+
+	// Force Truncate even if the rows would have moved stock.
+	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
+
+	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
+	BadRows *FileBadRows `form:"badRows,omitempty" json:"badRows,omitempty"`
+
+	// BatchRows Has no effect, since a load commits whole.
+	BatchRows *FileBatchRows `form:"batchRows,omitempty" json:"batchRows,omitempty"`
+
+	// BatchesPerCommit Has no effect, since a load commits whole.
+	BatchesPerCommit *FileBatchesPerCommit `form:"batchesPerCommit,omitempty" json:"batchesPerCommit,omitempty"`
+
+	// ResponseFormat `RAW` or `SQL`. Has no effect.
+	ResponseFormat *FileResponseFormat `form:"responseFormat,omitempty" json:"responseFormat,omitempty"`
+
+	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// ContentEncoding `gzip`, if you compressed the body.
+	ContentEncoding *ContentEncoding `json:"Content-Encoding,omitempty"`
+}
+
+// BulkStageIfStoreDayParams defines parameters for BulkStageIfStoreDay.
+type BulkStageIfStoreDayParams struct {
+	// Atomic Stage nothing, and reply 422, if any row is unreadable.
+	Atomic *Atomic `form:"atomic,omitempty" json:"atomic,omitempty"`
+
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// ContentEncoding `gzip`, if you compressed the body.
+	ContentEncoding *ContentEncoding `json:"Content-Encoding,omitempty"`
+}
+
+// DeleteIfStoreDayParams defines parameters for DeleteIfStoreDay.
+type DeleteIfStoreDayParams struct {
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetIfStoreDayParams defines parameters for GetIfStoreDay.
+type GetIfStoreDayParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// PatchIfStoreDayParams defines parameters for PatchIfStoreDay.
+type PatchIfStoreDayParams struct {
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// PutIfStoreDayParams defines parameters for PutIfStoreDay.
+type PutIfStoreDayParams struct {
+	// Map `column:Field` fills a column from a field with another name.
+	Map *Map `form:"map,omitempty" json:"map,omitempty"`
+
+	// Set `column:value` gives a column one value in every row.
+	Set *Set `form:"set,omitempty" json:"set,omitempty"`
+
+	// Ignore A field to drop. Any other unknown field is 400.
+	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
 // DeleteMatchingIfTranDataParams defines parameters for DeleteMatchingIfTranData.
 type DeleteMatchingIfTranDataParams struct {
 	// Q An ORDS filter in JSON.
@@ -2930,6 +3441,96 @@ type GetStoreParams struct {
 	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
 }
 
+// ListStoreCloseParams defines parameters for ListStoreClose.
+type ListStoreCloseParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetStoreCloseParams defines parameters for GetStoreClose.
+type GetStoreCloseParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// ListStoreDaysParams defines parameters for ListStoreDays.
+type ListStoreDaysParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetStoreDayParams defines parameters for GetStoreDay.
+type GetStoreDayParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
 // ListTranDataParams defines parameters for ListTranData.
 type ListTranDataParams struct {
 	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
@@ -3038,6 +3639,26 @@ type PatchIfStoreJSONRequestBody = IfStorePatch
 // PutIfStoreJSONRequestBody defines body for PutIfStore for application/json ContentType.
 type PutIfStoreJSONRequestBody = IfStoreInput
 
+// StageIfStoreDayJSONRequestBody defines body for StageIfStoreDay for application/json ContentType.
+type StageIfStoreDayJSONRequestBody StageIfStoreDayJSONBody
+
+func (t StageIfStoreDayJSONRequestBody) MarshalJSON() ([]byte, error) {
+	return StageIfStoreDayJSONBody(t).MarshalJSON()
+}
+
+func (t *StageIfStoreDayJSONRequestBody) UnmarshalJSON(b []byte) error {
+	return (*StageIfStoreDayJSONBody)(t).UnmarshalJSON(b)
+}
+
+// BulkStageIfStoreDayJSONRequestBody defines body for BulkStageIfStoreDay for application/json ContentType.
+type BulkStageIfStoreDayJSONRequestBody = IfStoreDayBulk
+
+// PatchIfStoreDayJSONRequestBody defines body for PatchIfStoreDay for application/json ContentType.
+type PatchIfStoreDayJSONRequestBody = IfStoreDayPatch
+
+// PutIfStoreDayJSONRequestBody defines body for PutIfStoreDay for application/json ContentType.
+type PutIfStoreDayJSONRequestBody = IfStoreDayInput
+
 // StageIfTranDataJSONRequestBody defines body for StageIfTranData for application/json ContentType.
 type StageIfTranDataJSONRequestBody StageIfTranDataJSONBody
 
@@ -3063,6 +3684,12 @@ type PostMessageJSONRequestBody = Envelope
 
 // IssueTokenFormdataRequestBody defines body for IssueToken for application/x-www-form-urlencoded ContentType.
 type IssueTokenFormdataRequestBody IssueTokenFormdataBody
+
+// DiscardRejectionsJSONRequestBody defines body for DiscardRejections for application/json ContentType.
+type DiscardRejectionsJSONRequestBody = RejectionTask
+
+// RetryRejectionsJSONRequestBody defines body for RetryRejections for application/json ContentType.
+type RetryRejectionsJSONRequestBody = RejectionTask
 
 // AsIfItemInput returns the union data inside the StageIfItemJSONBody as a IfItemInput
 func (t StageIfItemJSONBody) AsIfItemInput() (IfItemInput, error) {
@@ -3514,6 +4141,156 @@ func (t *StageIfStore201JSONResponseBody) UnmarshalJSON(b []byte) error {
 	return err
 }
 
+// AsIfStoreDayInput returns the union data inside the StageIfStoreDayJSONBody as a IfStoreDayInput
+func (t StageIfStoreDayJSONBody) AsIfStoreDayInput() (IfStoreDayInput, error) {
+	var body IfStoreDayInput
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromIfStoreDayInput overwrites any union data inside the StageIfStoreDayJSONBody as the provided IfStoreDayInput
+func (t *StageIfStoreDayJSONBody) FromIfStoreDayInput(v IfStoreDayInput) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeIfStoreDayInput performs a merge with any union data inside the StageIfStoreDayJSONBody, using the provided IfStoreDayInput
+func (t *StageIfStoreDayJSONBody) MergeIfStoreDayInput(v IfStoreDayInput) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+// AsStageIfStoreDayJSONBody1 returns the union data inside the StageIfStoreDayJSONBody as a StageIfStoreDayJSONBody1
+func (t StageIfStoreDayJSONBody) AsStageIfStoreDayJSONBody1() (StageIfStoreDayJSONBody1, error) {
+	var body StageIfStoreDayJSONBody1
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromStageIfStoreDayJSONBody1 overwrites any union data inside the StageIfStoreDayJSONBody as the provided StageIfStoreDayJSONBody1
+func (t *StageIfStoreDayJSONBody) FromStageIfStoreDayJSONBody1(v StageIfStoreDayJSONBody1) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeStageIfStoreDayJSONBody1 performs a merge with any union data inside the StageIfStoreDayJSONBody, using the provided StageIfStoreDayJSONBody1
+func (t *StageIfStoreDayJSONBody) MergeStageIfStoreDayJSONBody1(v StageIfStoreDayJSONBody1) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+// AsIfStoreDayBulk returns the union data inside the StageIfStoreDayJSONBody as a IfStoreDayBulk
+func (t StageIfStoreDayJSONBody) AsIfStoreDayBulk() (IfStoreDayBulk, error) {
+	var body IfStoreDayBulk
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromIfStoreDayBulk overwrites any union data inside the StageIfStoreDayJSONBody as the provided IfStoreDayBulk
+func (t *StageIfStoreDayJSONBody) FromIfStoreDayBulk(v IfStoreDayBulk) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeIfStoreDayBulk performs a merge with any union data inside the StageIfStoreDayJSONBody, using the provided IfStoreDayBulk
+func (t *StageIfStoreDayJSONBody) MergeIfStoreDayBulk(v IfStoreDayBulk) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+func (t StageIfStoreDayJSONBody) MarshalJSON() ([]byte, error) {
+	b, err := t.union.MarshalJSON()
+	return b, err
+}
+
+func (t *StageIfStoreDayJSONBody) UnmarshalJSON(b []byte) error {
+	err := t.union.UnmarshalJSON(b)
+	return err
+}
+
+// AsIfStoreDay returns the union data inside the StageIfStoreDay201JSONResponseBody as a IfStoreDay
+func (t StageIfStoreDay201JSONResponseBody) AsIfStoreDay() (IfStoreDay, error) {
+	var body IfStoreDay
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromIfStoreDay overwrites any union data inside the StageIfStoreDay201JSONResponseBody as the provided IfStoreDay
+func (t *StageIfStoreDay201JSONResponseBody) FromIfStoreDay(v IfStoreDay) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeIfStoreDay performs a merge with any union data inside the StageIfStoreDay201JSONResponseBody, using the provided IfStoreDay
+func (t *StageIfStoreDay201JSONResponseBody) MergeIfStoreDay(v IfStoreDay) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+// AsReceipt returns the union data inside the StageIfStoreDay201JSONResponseBody as a Receipt
+func (t StageIfStoreDay201JSONResponseBody) AsReceipt() (Receipt, error) {
+	var body Receipt
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromReceipt overwrites any union data inside the StageIfStoreDay201JSONResponseBody as the provided Receipt
+func (t *StageIfStoreDay201JSONResponseBody) FromReceipt(v Receipt) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeReceipt performs a merge with any union data inside the StageIfStoreDay201JSONResponseBody, using the provided Receipt
+func (t *StageIfStoreDay201JSONResponseBody) MergeReceipt(v Receipt) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+func (t StageIfStoreDay201JSONResponseBody) MarshalJSON() ([]byte, error) {
+	b, err := t.union.MarshalJSON()
+	return b, err
+}
+
+func (t *StageIfStoreDay201JSONResponseBody) UnmarshalJSON(b []byte) error {
+	err := t.union.UnmarshalJSON(b)
+	return err
+}
+
 // AsIfTranDataInput returns the union data inside the StageIfTranDataJSONBody as a IfTranDataInput
 func (t StageIfTranDataJSONBody) AsIfTranDataInput() (IfTranDataInput, error) {
 	var body IfTranDataInput
@@ -3742,6 +4519,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /healthz (the `GetHealth` operationId).
 	GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetMetrics Read the metrics, in Prometheus's text format
+	//
+	// Corresponds with GET /metrics (the `GetMetrics` operationId).
+	GetMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetOpenAPI Read this document
 	//
@@ -4093,6 +4875,103 @@ type ClientInterface interface {
 	// Corresponds with PUT /ords/rms/if_store/{id} (the `PutIfStore` operationId).
 	PutIfStore(ctx context.Context, id int64, params *PutIfStoreParams, body PutIfStoreJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DeleteMatchingIfStoreDay Delete the rows that match a filter
+	//
+	// Corresponds with DELETE /ords/rms/if_store_day/ (the `DeleteMatchingIfStoreDay` operationId).
+	DeleteMatchingIfStoreDay(ctx context.Context, params *DeleteMatchingIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListIfStoreDay Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/if_store_day/ (the `ListIfStoreDay` operationId).
+	ListIfStoreDay(ctx context.Context, params *ListIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StageIfStoreDayWithBody Stage one row, as in ORDS, or many
+	//
+	// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+	StageIfStoreDayWithBody(ctx context.Context, params *StageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StageIfStoreDay Stage one row, as in ORDS, or many
+	//
+	// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+	StageIfStoreDay(ctx context.Context, params *StageIfStoreDayParams, body StageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BatchloadIfStoreDayWithBody Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/if_store_day/batchload (the `BatchloadIfStoreDay` operationId).
+	BatchloadIfStoreDayWithBody(ctx context.Context, params *BatchloadIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BulkStageIfStoreDayWithBody Stage rows and get a receipt
+	//
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+	BulkStageIfStoreDayWithBody(ctx context.Context, params *BulkStageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BulkStageIfStoreDay Stage rows and get a receipt
+	//
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+	BulkStageIfStoreDay(ctx context.Context, params *BulkStageIfStoreDayParams, body BulkStageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteIfStoreDay Delete a staged row
+	//
+	// Corresponds with DELETE /ords/rms/if_store_day/{id} (the `DeleteIfStoreDay` operationId).
+	DeleteIfStoreDay(ctx context.Context, id int64, params *DeleteIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetIfStoreDay Read one row
+	//
+	// Corresponds with GET /ords/rms/if_store_day/{id} (the `GetIfStoreDay` operationId).
+	GetIfStoreDay(ctx context.Context, id int64, params *GetIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PatchIfStoreDayWithBody Change some columns of a staged row
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+	PatchIfStoreDayWithBody(ctx context.Context, id int64, params *PatchIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PatchIfStoreDay Change some columns of a staged row
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+	PatchIfStoreDay(ctx context.Context, id int64, params *PatchIfStoreDayParams, body PatchIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutIfStoreDayWithBody Create or replace a staged row
+	//
+	// Omitted columns become null. The id of a row that was promoted is 409.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+	PutIfStoreDayWithBody(ctx context.Context, id int64, params *PutIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutIfStoreDay Create or replace a staged row
+	//
+	// Omitted columns become null. The id of a row that was promoted is 409.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+	PutIfStoreDay(ctx context.Context, id int64, params *PutIfStoreDayParams, body PutIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// DeleteMatchingIfTranData Delete the rows that match a filter
 	//
 	// Corresponds with DELETE /ords/rms/if_tran_data/ (the `DeleteMatchingIfTranData` operationId).
@@ -4323,6 +5202,34 @@ type ClientInterface interface {
 	// Corresponds with GET /ords/rms/rejections/ (the `ListRejections` operationId).
 	ListRejections(ctx context.Context, params *ListRejectionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DiscardRejectionsWithBody Archive and remove rejected rows
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+	DiscardRejectionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DiscardRejections Archive and remove rejected rows
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+	DiscardRejections(ctx context.Context, body DiscardRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RetryRejectionsWithBody Make rejected rows wait for the next run, after any edits
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+	RetryRejectionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RetryRejections Make rejected rows wait for the next run, after any edits
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+	RetryRejections(ctx context.Context, body RetryRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListRejectionsSummary Read a page of rows, or export them all
 	//
 	// Corresponds with GET /ords/rms/rejections/summary/ (the `ListRejectionsSummary` operationId).
@@ -4368,6 +5275,26 @@ type ClientInterface interface {
 	// Corresponds with GET /ords/rms/store/{id} (the `GetStore` operationId).
 	GetStore(ctx context.Context, id int64, params *GetStoreParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListStoreClose Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/store_close/ (the `ListStoreClose` operationId).
+	ListStoreClose(ctx context.Context, params *ListStoreCloseParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetStoreClose Read one row
+	//
+	// Corresponds with GET /ords/rms/store_close/{id} (the `GetStoreClose` operationId).
+	GetStoreClose(ctx context.Context, id string, params *GetStoreCloseParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListStoreDays Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/store_days/ (the `ListStoreDays` operationId).
+	ListStoreDays(ctx context.Context, params *ListStoreDaysParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetStoreDay Read one row
+	//
+	// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
+	GetStoreDay(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListTranData Read a page of rows, or export them all
 	//
 	// Corresponds with GET /ords/rms/tran_data/ (the `ListTranData` operationId).
@@ -4389,6 +5316,21 @@ type ClientInterface interface {
 // Corresponds with GET /healthz (the `GetHealth` operationId).
 func (c *Client) GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetHealthRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetMetrics Read the metrics, in Prometheus's text format
+//
+// Corresponds with GET /metrics (the `GetMetrics` operationId).
+func (c *Client) GetMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetMetricsRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -5249,6 +6191,233 @@ func (c *Client) PutIfStore(ctx context.Context, id int64, params *PutIfStorePar
 	return c.Client.Do(req)
 }
 
+// DeleteMatchingIfStoreDay Delete the rows that match a filter
+//
+// Corresponds with DELETE /ords/rms/if_store_day/ (the `DeleteMatchingIfStoreDay` operationId).
+func (c *Client) DeleteMatchingIfStoreDay(ctx context.Context, params *DeleteMatchingIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteMatchingIfStoreDayRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListIfStoreDay Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/if_store_day/ (the `ListIfStoreDay` operationId).
+func (c *Client) ListIfStoreDay(ctx context.Context, params *ListIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListIfStoreDayRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StageIfStoreDayWithBody Stage one row, as in ORDS, or many
+//
+// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+func (c *Client) StageIfStoreDayWithBody(ctx context.Context, params *StageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStageIfStoreDayRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StageIfStoreDay Stage one row, as in ORDS, or many
+//
+// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+func (c *Client) StageIfStoreDay(ctx context.Context, params *StageIfStoreDayParams, body StageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStageIfStoreDayRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BatchloadIfStoreDayWithBody Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/if_store_day/batchload (the `BatchloadIfStoreDay` operationId).
+func (c *Client) BatchloadIfStoreDayWithBody(ctx context.Context, params *BatchloadIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBatchloadIfStoreDayRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BulkStageIfStoreDayWithBody Stage rows and get a receipt
+//
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+func (c *Client) BulkStageIfStoreDayWithBody(ctx context.Context, params *BulkStageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBulkStageIfStoreDayRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BulkStageIfStoreDay Stage rows and get a receipt
+//
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+func (c *Client) BulkStageIfStoreDay(ctx context.Context, params *BulkStageIfStoreDayParams, body BulkStageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBulkStageIfStoreDayRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteIfStoreDay Delete a staged row
+//
+// Corresponds with DELETE /ords/rms/if_store_day/{id} (the `DeleteIfStoreDay` operationId).
+func (c *Client) DeleteIfStoreDay(ctx context.Context, id int64, params *DeleteIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteIfStoreDayRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetIfStoreDay Read one row
+//
+// Corresponds with GET /ords/rms/if_store_day/{id} (the `GetIfStoreDay` operationId).
+func (c *Client) GetIfStoreDay(ctx context.Context, id int64, params *GetIfStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetIfStoreDayRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PatchIfStoreDayWithBody Change some columns of a staged row
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+func (c *Client) PatchIfStoreDayWithBody(ctx context.Context, id int64, params *PatchIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPatchIfStoreDayRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PatchIfStoreDay Change some columns of a staged row
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+func (c *Client) PatchIfStoreDay(ctx context.Context, id int64, params *PatchIfStoreDayParams, body PatchIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPatchIfStoreDayRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutIfStoreDayWithBody Create or replace a staged row
+//
+// Omitted columns become null. The id of a row that was promoted is 409.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+func (c *Client) PutIfStoreDayWithBody(ctx context.Context, id int64, params *PutIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutIfStoreDayRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutIfStoreDay Create or replace a staged row
+//
+// Omitted columns become null. The id of a row that was promoted is 409.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+func (c *Client) PutIfStoreDay(ctx context.Context, id int64, params *PutIfStoreDayParams, body PutIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutIfStoreDayRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // DeleteMatchingIfTranData Delete the rows that match a filter
 //
 // Corresponds with DELETE /ords/rms/if_tran_data/ (the `DeleteMatchingIfTranData` operationId).
@@ -5859,6 +7028,74 @@ func (c *Client) ListRejections(ctx context.Context, params *ListRejectionsParam
 	return c.Client.Do(req)
 }
 
+// DiscardRejectionsWithBody Archive and remove rejected rows
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+func (c *Client) DiscardRejectionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscardRejectionsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DiscardRejections Archive and remove rejected rows
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+func (c *Client) DiscardRejections(ctx context.Context, body DiscardRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscardRejectionsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RetryRejectionsWithBody Make rejected rows wait for the next run, after any edits
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+func (c *Client) RetryRejectionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRetryRejectionsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RetryRejections Make rejected rows wait for the next run, after any edits
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+func (c *Client) RetryRejections(ctx context.Context, body RetryRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRetryRejectionsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListRejectionsSummary Read a page of rows, or export them all
 //
 // Corresponds with GET /ords/rms/rejections/summary/ (the `ListRejectionsSummary` operationId).
@@ -5994,6 +7231,66 @@ func (c *Client) GetStore(ctx context.Context, id int64, params *GetStoreParams,
 	return c.Client.Do(req)
 }
 
+// ListStoreClose Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/store_close/ (the `ListStoreClose` operationId).
+func (c *Client) ListStoreClose(ctx context.Context, params *ListStoreCloseParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListStoreCloseRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStoreClose Read one row
+//
+// Corresponds with GET /ords/rms/store_close/{id} (the `GetStoreClose` operationId).
+func (c *Client) GetStoreClose(ctx context.Context, id string, params *GetStoreCloseParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStoreCloseRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListStoreDays Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/store_days/ (the `ListStoreDays` operationId).
+func (c *Client) ListStoreDays(ctx context.Context, params *ListStoreDaysParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListStoreDaysRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStoreDay Read one row
+//
+// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
+func (c *Client) GetStoreDay(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStoreDayRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListTranData Read a page of rows, or export them all
 //
 // Corresponds with GET /ords/rms/tran_data/ (the `ListTranData` operationId).
@@ -6049,6 +7346,33 @@ func NewGetHealthRequest(server string) (*http.Request, error) {
 	}
 
 	operationPath := "/healthz"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetMetricsRequest constructs an http.Request for the GetMetrics method
+func NewGetMetricsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/metrics"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -10770,6 +12094,1255 @@ func NewPutIfStoreRequestWithBody(server string, id int64, params *PutIfStorePar
 	return req, nil
 }
 
+// NewDeleteMatchingIfStoreDayRequest constructs an http.Request for the DeleteMatchingIfStoreDay method
+func NewDeleteMatchingIfStoreDayRequest(server string, params *DeleteMatchingIfStoreDayParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListIfStoreDayRequest constructs an http.Request for the ListIfStoreDay method
+func NewListIfStoreDayRequest(server string, params *ListIfStoreDayParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewStageIfStoreDayRequest calls the generic StageIfStoreDay builder with application/json body
+func NewStageIfStoreDayRequest(server string, params *StageIfStoreDayParams, body StageIfStoreDayJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewStageIfStoreDayRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewStageIfStoreDayRequestWithBody constructs an http.Request for the StageIfStoreDay method, with any body, and a specified content type
+func NewStageIfStoreDayRequestWithBody(server string, params *StageIfStoreDayParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Atomic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "atomic", *params.Atomic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.ContentEncoding != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Content-Encoding", *params.ContentEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Content-Encoding", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewBatchloadIfStoreDayRequestWithBody constructs an http.Request for the BatchloadIfStoreDay method, with any body, and a specified content type
+func NewBatchloadIfStoreDayRequestWithBody(server string, params *BatchloadIfStoreDayParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/batchload"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Atomic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "atomic", *params.Atomic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DateFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dateFormat", *params.DateFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampFormat", *params.TimestampFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.TimestampTZFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timestampTZFormat", *params.TimestampTZFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DecimalMark != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimalMark", *params.DecimalMark, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Locale != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "locale", *params.Locale, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Enclosures != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "enclosures", *params.Enclosures, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EmbeddedRightDouble != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "embeddedRightDouble", *params.EmbeddedRightDouble, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineEnd != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineEnd", *params.LineEnd, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.LineMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lineMax", *params.LineMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Encoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseEncoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseEncoding", *params.ResponseEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Errors != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errors", *params.Errors, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ErrorsMax != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "errorsMax", *params.ErrorsMax, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Truncate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "truncate", *params.Truncate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DryRun != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BadRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "badRows", *params.BadRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchRows != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchRows", *params.BatchRows, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchesPerCommit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batchesPerCommit", *params.BatchesPerCommit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ResponseFormat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "responseFormat", *params.ResponseFormat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.ContentEncoding != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Content-Encoding", *params.ContentEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Content-Encoding", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewBulkStageIfStoreDayRequest calls the generic BulkStageIfStoreDay builder with application/json body
+func NewBulkStageIfStoreDayRequest(server string, params *BulkStageIfStoreDayParams, body BulkStageIfStoreDayJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewBulkStageIfStoreDayRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewBulkStageIfStoreDayRequestWithBody constructs an http.Request for the BulkStageIfStoreDay method, with any body, and a specified content type
+func NewBulkStageIfStoreDayRequestWithBody(server string, params *BulkStageIfStoreDayParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/bulk"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Atomic != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "atomic", *params.Atomic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.ContentEncoding != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Content-Encoding", *params.ContentEncoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Content-Encoding", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewDeleteIfStoreDayRequest constructs an http.Request for the DeleteIfStoreDay method
+func NewDeleteIfStoreDayRequest(server string, id int64, params *DeleteIfStoreDayParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetIfStoreDayRequest constructs an http.Request for the GetIfStoreDay method
+func NewGetIfStoreDayRequest(server string, id int64, params *GetIfStoreDayParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewPatchIfStoreDayRequest calls the generic PatchIfStoreDay builder with application/json body
+func NewPatchIfStoreDayRequest(server string, id int64, params *PatchIfStoreDayParams, body PatchIfStoreDayJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPatchIfStoreDayRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewPatchIfStoreDayRequestWithBody constructs an http.Request for the PatchIfStoreDay method, with any body, and a specified content type
+func NewPatchIfStoreDayRequestWithBody(server string, id int64, params *PatchIfStoreDayParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewPutIfStoreDayRequest calls the generic PutIfStoreDay builder with application/json body
+func NewPutIfStoreDayRequest(server string, id int64, params *PutIfStoreDayParams, body PutIfStoreDayJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPutIfStoreDayRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewPutIfStoreDayRequestWithBody constructs an http.Request for the PutIfStoreDay method, with any body, and a specified content type
+func NewPutIfStoreDayRequestWithBody(server string, id int64, params *PutIfStoreDayParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/if_store_day/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Map != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "map", *params.Map, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Set != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "set", *params.Set, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewDeleteMatchingIfTranDataRequest constructs an http.Request for the DeleteMatchingIfTranData method
 func NewDeleteMatchingIfTranDataRequest(server string, params *DeleteMatchingIfTranDataParams) (*http.Request, error) {
 	var err error
@@ -13835,6 +16408,86 @@ func NewListRejectionsRequest(server string, params *ListRejectionsParams) (*htt
 	return req, nil
 }
 
+// NewDiscardRejectionsRequest calls the generic DiscardRejections builder with application/json body
+func NewDiscardRejectionsRequest(server string, body DiscardRejectionsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDiscardRejectionsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewDiscardRejectionsRequestWithBody constructs an http.Request for the DiscardRejections method, with any body, and a specified content type
+func NewDiscardRejectionsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/rejections/discard"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRetryRejectionsRequest calls the generic RetryRejections builder with application/json body
+func NewRetryRejectionsRequest(server string, body RetryRejectionsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRetryRejectionsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewRetryRejectionsRequestWithBody constructs an http.Request for the RetryRejections method, with any body, and a specified content type
+func NewRetryRejectionsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/rejections/retry"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListRejectionsSummaryRequest constructs an http.Request for the ListRejectionsSummary method
 func NewListRejectionsSummaryRequest(server string, params *ListRejectionsSummaryParams) (*http.Request, error) {
 	var err error
@@ -14938,6 +17591,508 @@ func NewGetStoreRequest(server string, id int64, params *GetStoreParams) (*http.
 	return req, nil
 }
 
+// NewListStoreCloseRequest constructs an http.Request for the ListStoreClose method
+func NewListStoreCloseRequest(server string, params *ListStoreCloseParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/store_close/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetStoreCloseRequest constructs an http.Request for the GetStoreClose method
+func NewGetStoreCloseRequest(server string, id string, params *GetStoreCloseParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/store_close/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewListStoreDaysRequest constructs an http.Request for the ListStoreDays method
+func NewListStoreDaysRequest(server string, params *ListStoreDaysParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/store_days/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetStoreDayRequest constructs an http.Request for the GetStoreDay method
+func NewGetStoreDayRequest(server string, id string, params *GetStoreDayParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/store_days/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListTranDataRequest constructs an http.Request for the ListTranData method
 func NewListTranDataRequest(server string, params *ListTranDataParams) (*http.Request, error) {
 	var err error
@@ -15266,6 +18421,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /healthz (the `GetHealth` operationId).
 	GetHealthWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetHealthResponse, error)
+
+	// GetMetricsWithResponse Read the metrics, in Prometheus's text format
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /metrics (the `GetMetrics` operationId).
+	GetMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetMetricsResponse, error)
 
 	// GetOpenAPIWithResponse Read this document
 	//
@@ -15659,6 +18821,111 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /ords/rms/if_store/{id} (the `PutIfStore` operationId).
 	PutIfStoreWithResponse(ctx context.Context, id int64, params *PutIfStoreParams, body PutIfStoreJSONRequestBody, reqEditors ...RequestEditorFn) (*PutIfStoreResponse, error)
 
+	// DeleteMatchingIfStoreDayWithResponse Delete the rows that match a filter
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /ords/rms/if_store_day/ (the `DeleteMatchingIfStoreDay` operationId).
+	DeleteMatchingIfStoreDayWithResponse(ctx context.Context, params *DeleteMatchingIfStoreDayParams, reqEditors ...RequestEditorFn) (*DeleteMatchingIfStoreDayResponse, error)
+
+	// ListIfStoreDayWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/if_store_day/ (the `ListIfStoreDay` operationId).
+	ListIfStoreDayWithResponse(ctx context.Context, params *ListIfStoreDayParams, reqEditors ...RequestEditorFn) (*ListIfStoreDayResponse, error)
+
+	// StageIfStoreDayWithBodyWithResponse Stage one row, as in ORDS, or many
+	//
+	// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+	StageIfStoreDayWithBodyWithResponse(ctx context.Context, params *StageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StageIfStoreDayResponse, error)
+
+	// StageIfStoreDayWithResponse Stage one row, as in ORDS, or many
+	//
+	// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+	StageIfStoreDayWithResponse(ctx context.Context, params *StageIfStoreDayParams, body StageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*StageIfStoreDayResponse, error)
+
+	// BatchloadIfStoreDayWithBodyWithResponse Stage a file
+	//
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_store_day/batchload (the `BatchloadIfStoreDay` operationId).
+	BatchloadIfStoreDayWithBodyWithResponse(ctx context.Context, params *BatchloadIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfStoreDayResponse, error)
+
+	// BulkStageIfStoreDayWithBodyWithResponse Stage rows and get a receipt
+	//
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+	BulkStageIfStoreDayWithBodyWithResponse(ctx context.Context, params *BulkStageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BulkStageIfStoreDayResponse, error)
+
+	// BulkStageIfStoreDayWithResponse Stage rows and get a receipt
+	//
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+	BulkStageIfStoreDayWithResponse(ctx context.Context, params *BulkStageIfStoreDayParams, body BulkStageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*BulkStageIfStoreDayResponse, error)
+
+	// DeleteIfStoreDayWithResponse Delete a staged row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /ords/rms/if_store_day/{id} (the `DeleteIfStoreDay` operationId).
+	DeleteIfStoreDayWithResponse(ctx context.Context, id int64, params *DeleteIfStoreDayParams, reqEditors ...RequestEditorFn) (*DeleteIfStoreDayResponse, error)
+
+	// GetIfStoreDayWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/if_store_day/{id} (the `GetIfStoreDay` operationId).
+	GetIfStoreDayWithResponse(ctx context.Context, id int64, params *GetIfStoreDayParams, reqEditors ...RequestEditorFn) (*GetIfStoreDayResponse, error)
+
+	// PatchIfStoreDayWithBodyWithResponse Change some columns of a staged row
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+	PatchIfStoreDayWithBodyWithResponse(ctx context.Context, id int64, params *PatchIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PatchIfStoreDayResponse, error)
+
+	// PatchIfStoreDayWithResponse Change some columns of a staged row
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+	PatchIfStoreDayWithResponse(ctx context.Context, id int64, params *PatchIfStoreDayParams, body PatchIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*PatchIfStoreDayResponse, error)
+
+	// PutIfStoreDayWithBodyWithResponse Create or replace a staged row
+	//
+	// Omitted columns become null. The id of a row that was promoted is 409.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+	PutIfStoreDayWithBodyWithResponse(ctx context.Context, id int64, params *PutIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutIfStoreDayResponse, error)
+
+	// PutIfStoreDayWithResponse Create or replace a staged row
+	//
+	// Omitted columns become null. The id of a row that was promoted is 409.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+	PutIfStoreDayWithResponse(ctx context.Context, id int64, params *PutIfStoreDayParams, body PutIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*PutIfStoreDayResponse, error)
+
 	// DeleteMatchingIfTranDataWithResponse Delete the rows that match a filter
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -15939,6 +19206,34 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /ords/rms/rejections/ (the `ListRejections` operationId).
 	ListRejectionsWithResponse(ctx context.Context, params *ListRejectionsParams, reqEditors ...RequestEditorFn) (*ListRejectionsResponse, error)
 
+	// DiscardRejectionsWithBodyWithResponse Archive and remove rejected rows
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+	DiscardRejectionsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DiscardRejectionsResponse, error)
+
+	// DiscardRejectionsWithResponse Archive and remove rejected rows
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+	DiscardRejectionsWithResponse(ctx context.Context, body DiscardRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*DiscardRejectionsResponse, error)
+
+	// RetryRejectionsWithBodyWithResponse Make rejected rows wait for the next run, after any edits
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+	RetryRejectionsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RetryRejectionsResponse, error)
+
+	// RetryRejectionsWithResponse Make rejected rows wait for the next run, after any edits
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+	RetryRejectionsWithResponse(ctx context.Context, body RetryRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryRejectionsResponse, error)
+
 	// ListRejectionsSummaryWithResponse Read a page of rows, or export them all
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -16002,6 +19297,34 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /ords/rms/store/{id} (the `GetStore` operationId).
 	GetStoreWithResponse(ctx context.Context, id int64, params *GetStoreParams, reqEditors ...RequestEditorFn) (*GetStoreResponse, error)
 
+	// ListStoreCloseWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/store_close/ (the `ListStoreClose` operationId).
+	ListStoreCloseWithResponse(ctx context.Context, params *ListStoreCloseParams, reqEditors ...RequestEditorFn) (*ListStoreCloseResponse, error)
+
+	// GetStoreCloseWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/store_close/{id} (the `GetStoreClose` operationId).
+	GetStoreCloseWithResponse(ctx context.Context, id string, params *GetStoreCloseParams, reqEditors ...RequestEditorFn) (*GetStoreCloseResponse, error)
+
+	// ListStoreDaysWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/store_days/ (the `ListStoreDays` operationId).
+	ListStoreDaysWithResponse(ctx context.Context, params *ListStoreDaysParams, reqEditors ...RequestEditorFn) (*ListStoreDaysResponse, error)
+
+	// GetStoreDayWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
+	GetStoreDayWithResponse(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*GetStoreDayResponse, error)
+
 	// ListTranDataWithResponse Read a page of rows, or export them all
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -16053,6 +19376,39 @@ func (r GetHealthResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r GetHealthResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetMetricsResponseDefaultHeaders the declared response headers of an HTTP default response for GetMetrics
+type GetMetricsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetMetricsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetMetricsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetMetricsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetMetricsResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -17703,6 +21059,393 @@ func (r PutIfStoreResponse) StatusCode() int {
 	return 0
 }
 
+// DeleteMatchingIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for DeleteMatchingIfStoreDay
+type DeleteMatchingIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type DeleteMatchingIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Deleted
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *DeleteMatchingIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteMatchingIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteMatchingIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListIfStoreDayResponse200Headers the declared response headers of an HTTP 200 response for ListIfStoreDay
+type ListIfStoreDayResponse200Headers struct {
+	ETag *string
+}
+
+// ListIfStoreDayResponse304Headers the declared response headers of an HTTP 304 response for ListIfStoreDay
+type ListIfStoreDayResponse304Headers struct {
+	ETag *string
+}
+
+// ListIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for ListIfStoreDay
+type ListIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IfStoreDayPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListIfStoreDayResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListIfStoreDayResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// StageIfStoreDayResponse201Headers the declared response headers of an HTTP 201 response for StageIfStoreDay
+type StageIfStoreDayResponse201Headers struct {
+	ContentLocation    *string
+	ETag               *string
+	IdempotentReplayed *bool
+	Location           *string
+}
+
+// StageIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for StageIfStoreDay
+type StageIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type StageIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *StageIfStoreDay201JSONResponseBody
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers201 the parsed response headers for an HTTP 201 response
+	Headers201 *StageIfStoreDayResponse201Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *StageIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r StageIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StageIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// BatchloadIfStoreDayResponse200Headers the declared response headers of an HTTP 200 response for BatchloadIfStoreDay
+type BatchloadIfStoreDayResponse200Headers struct {
+	IdempotentReplayed *bool
+	Location           *string
+}
+
+// BatchloadIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for BatchloadIfStoreDay
+type BatchloadIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type BatchloadIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Receipt
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *BatchloadIfStoreDayResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *BatchloadIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r BatchloadIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BatchloadIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// BulkStageIfStoreDayResponse201Headers the declared response headers of an HTTP 201 response for BulkStageIfStoreDay
+type BulkStageIfStoreDayResponse201Headers struct {
+	IdempotentReplayed *bool
+	Location           *string
+}
+
+// BulkStageIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for BulkStageIfStoreDay
+type BulkStageIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type BulkStageIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Receipt
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers201 the parsed response headers for an HTTP 201 response
+	Headers201 *BulkStageIfStoreDayResponse201Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *BulkStageIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r BulkStageIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BulkStageIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// DeleteIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for DeleteIfStoreDay
+type DeleteIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type DeleteIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Deleted
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *DeleteIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetIfStoreDayResponse200Headers the declared response headers of an HTTP 200 response for GetIfStoreDay
+type GetIfStoreDayResponse200Headers struct {
+	ETag *string
+}
+
+// GetIfStoreDayResponse304Headers the declared response headers of an HTTP 304 response for GetIfStoreDay
+type GetIfStoreDayResponse304Headers struct {
+	ETag *string
+}
+
+// GetIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for GetIfStoreDay
+type GetIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IfStoreDay
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetIfStoreDayResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetIfStoreDayResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// PatchIfStoreDayResponse200Headers the declared response headers of an HTTP 200 response for PatchIfStoreDay
+type PatchIfStoreDayResponse200Headers struct {
+	ContentLocation *string
+	ETag            *string
+	Location        *string
+}
+
+// PatchIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for PatchIfStoreDay
+type PatchIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type PatchIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IfStoreDay
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *PatchIfStoreDayResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *PatchIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r PatchIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PatchIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// PutIfStoreDayResponse200Headers the declared response headers of an HTTP 200 response for PutIfStoreDay
+type PutIfStoreDayResponse200Headers struct {
+	ContentLocation *string
+	ETag            *string
+	Location        *string
+}
+
+// PutIfStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for PutIfStoreDay
+type PutIfStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type PutIfStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IfStoreDay
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *PutIfStoreDayResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *PutIfStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r PutIfStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PutIfStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // DeleteMatchingIfTranDataResponseDefaultHeaders the declared response headers of an HTTP default response for DeleteMatchingIfTranData
 type DeleteMatchingIfTranDataResponseDefaultHeaders struct {
 	ETag            *string
@@ -19077,6 +22820,76 @@ func (r ListRejectionsResponse) StatusCode() int {
 	return 0
 }
 
+// DiscardRejectionsResponseDefaultHeaders the declared response headers of an HTTP default response for DiscardRejections
+type DiscardRejectionsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type DiscardRejectionsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RejectionOutcome
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *DiscardRejectionsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r DiscardRejectionsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DiscardRejectionsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// RetryRejectionsResponseDefaultHeaders the declared response headers of an HTTP default response for RetryRejections
+type RetryRejectionsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type RetryRejectionsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RejectionOutcome
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *RetryRejectionsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r RetryRejectionsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RetryRejectionsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // ListRejectionsSummaryResponse200Headers the declared response headers of an HTTP 200 response for ListRejectionsSummary
 type ListRejectionsSummaryResponse200Headers struct {
 	ETag *string
@@ -19518,6 +23331,202 @@ func (r GetStoreResponse) StatusCode() int {
 	return 0
 }
 
+// ListStoreCloseResponse200Headers the declared response headers of an HTTP 200 response for ListStoreClose
+type ListStoreCloseResponse200Headers struct {
+	ETag *string
+}
+
+// ListStoreCloseResponse304Headers the declared response headers of an HTTP 304 response for ListStoreClose
+type ListStoreCloseResponse304Headers struct {
+	ETag *string
+}
+
+// ListStoreCloseResponseDefaultHeaders the declared response headers of an HTTP default response for ListStoreClose
+type ListStoreCloseResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListStoreCloseResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StoreClosePage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListStoreCloseResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListStoreCloseResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListStoreCloseResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListStoreCloseResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListStoreCloseResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetStoreCloseResponse200Headers the declared response headers of an HTTP 200 response for GetStoreClose
+type GetStoreCloseResponse200Headers struct {
+	ETag *string
+}
+
+// GetStoreCloseResponse304Headers the declared response headers of an HTTP 304 response for GetStoreClose
+type GetStoreCloseResponse304Headers struct {
+	ETag *string
+}
+
+// GetStoreCloseResponseDefaultHeaders the declared response headers of an HTTP default response for GetStoreClose
+type GetStoreCloseResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetStoreCloseResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StoreClose
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetStoreCloseResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetStoreCloseResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetStoreCloseResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetStoreCloseResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetStoreCloseResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListStoreDaysResponse200Headers the declared response headers of an HTTP 200 response for ListStoreDays
+type ListStoreDaysResponse200Headers struct {
+	ETag *string
+}
+
+// ListStoreDaysResponse304Headers the declared response headers of an HTTP 304 response for ListStoreDays
+type ListStoreDaysResponse304Headers struct {
+	ETag *string
+}
+
+// ListStoreDaysResponseDefaultHeaders the declared response headers of an HTTP default response for ListStoreDays
+type ListStoreDaysResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListStoreDaysResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StoreDayPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListStoreDaysResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListStoreDaysResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListStoreDaysResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListStoreDaysResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListStoreDaysResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetStoreDayResponse200Headers the declared response headers of an HTTP 200 response for GetStoreDay
+type GetStoreDayResponse200Headers struct {
+	ETag *string
+}
+
+// GetStoreDayResponse304Headers the declared response headers of an HTTP 304 response for GetStoreDay
+type GetStoreDayResponse304Headers struct {
+	ETag *string
+}
+
+// GetStoreDayResponseDefaultHeaders the declared response headers of an HTTP default response for GetStoreDay
+type GetStoreDayResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetStoreDayResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StoreDay
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetStoreDayResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetStoreDayResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetStoreDayResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetStoreDayResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetStoreDayResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // ListTranDataResponse200Headers the declared response headers of an HTTP 200 response for ListTranData
 type ListTranDataResponse200Headers struct {
 	ETag *string
@@ -19662,6 +23671,19 @@ func (c *ClientWithResponses) GetHealthWithResponse(ctx context.Context, reqEdit
 		return nil, err
 	}
 	return ParseGetHealthResponse(rsp)
+}
+
+// GetMetricsWithResponse Read the metrics, in Prometheus's text format
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /metrics (the `GetMetrics` operationId).
+func (c *ClientWithResponses) GetMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetMetricsResponse, error) {
+	rsp, err := c.GetMetrics(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetMetricsResponse(rsp)
 }
 
 // GetOpenAPIWithResponse Read this document
@@ -20356,6 +24378,189 @@ func (c *ClientWithResponses) PutIfStoreWithResponse(ctx context.Context, id int
 	return ParsePutIfStoreResponse(rsp)
 }
 
+// DeleteMatchingIfStoreDayWithResponse Delete the rows that match a filter
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /ords/rms/if_store_day/ (the `DeleteMatchingIfStoreDay` operationId).
+func (c *ClientWithResponses) DeleteMatchingIfStoreDayWithResponse(ctx context.Context, params *DeleteMatchingIfStoreDayParams, reqEditors ...RequestEditorFn) (*DeleteMatchingIfStoreDayResponse, error) {
+	rsp, err := c.DeleteMatchingIfStoreDay(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteMatchingIfStoreDayResponse(rsp)
+}
+
+// ListIfStoreDayWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/if_store_day/ (the `ListIfStoreDay` operationId).
+func (c *ClientWithResponses) ListIfStoreDayWithResponse(ctx context.Context, params *ListIfStoreDayParams, reqEditors ...RequestEditorFn) (*ListIfStoreDayResponse, error) {
+	rsp, err := c.ListIfStoreDay(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListIfStoreDayResponse(rsp)
+}
+
+// StageIfStoreDayWithBodyWithResponse Stage one row, as in ORDS, or many
+//
+// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+func (c *ClientWithResponses) StageIfStoreDayWithBodyWithResponse(ctx context.Context, params *StageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StageIfStoreDayResponse, error) {
+	rsp, err := c.StageIfStoreDayWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStageIfStoreDayResponse(rsp)
+}
+
+// StageIfStoreDayWithResponse Stage one row, as in ORDS, or many
+//
+// One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_store_day/ (the `StageIfStoreDay` operationId).
+func (c *ClientWithResponses) StageIfStoreDayWithResponse(ctx context.Context, params *StageIfStoreDayParams, body StageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*StageIfStoreDayResponse, error) {
+	rsp, err := c.StageIfStoreDay(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStageIfStoreDayResponse(rsp)
+}
+
+// BatchloadIfStoreDayWithBodyWithResponse Stage a file
+//
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_store_day/batchload (the `BatchloadIfStoreDay` operationId).
+func (c *ClientWithResponses) BatchloadIfStoreDayWithBodyWithResponse(ctx context.Context, params *BatchloadIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BatchloadIfStoreDayResponse, error) {
+	rsp, err := c.BatchloadIfStoreDayWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBatchloadIfStoreDayResponse(rsp)
+}
+
+// BulkStageIfStoreDayWithBodyWithResponse Stage rows and get a receipt
+//
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+func (c *ClientWithResponses) BulkStageIfStoreDayWithBodyWithResponse(ctx context.Context, params *BulkStageIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BulkStageIfStoreDayResponse, error) {
+	rsp, err := c.BulkStageIfStoreDayWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBulkStageIfStoreDayResponse(rsp)
+}
+
+// BulkStageIfStoreDayWithResponse Stage rows and get a receipt
+//
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/if_store_day/bulk (the `BulkStageIfStoreDay` operationId).
+func (c *ClientWithResponses) BulkStageIfStoreDayWithResponse(ctx context.Context, params *BulkStageIfStoreDayParams, body BulkStageIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*BulkStageIfStoreDayResponse, error) {
+	rsp, err := c.BulkStageIfStoreDay(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBulkStageIfStoreDayResponse(rsp)
+}
+
+// DeleteIfStoreDayWithResponse Delete a staged row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /ords/rms/if_store_day/{id} (the `DeleteIfStoreDay` operationId).
+func (c *ClientWithResponses) DeleteIfStoreDayWithResponse(ctx context.Context, id int64, params *DeleteIfStoreDayParams, reqEditors ...RequestEditorFn) (*DeleteIfStoreDayResponse, error) {
+	rsp, err := c.DeleteIfStoreDay(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteIfStoreDayResponse(rsp)
+}
+
+// GetIfStoreDayWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/if_store_day/{id} (the `GetIfStoreDay` operationId).
+func (c *ClientWithResponses) GetIfStoreDayWithResponse(ctx context.Context, id int64, params *GetIfStoreDayParams, reqEditors ...RequestEditorFn) (*GetIfStoreDayResponse, error) {
+	rsp, err := c.GetIfStoreDay(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetIfStoreDayResponse(rsp)
+}
+
+// PatchIfStoreDayWithBodyWithResponse Change some columns of a staged row
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+func (c *ClientWithResponses) PatchIfStoreDayWithBodyWithResponse(ctx context.Context, id int64, params *PatchIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PatchIfStoreDayResponse, error) {
+	rsp, err := c.PatchIfStoreDayWithBody(ctx, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePatchIfStoreDayResponse(rsp)
+}
+
+// PatchIfStoreDayWithResponse Change some columns of a staged row
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /ords/rms/if_store_day/{id} (the `PatchIfStoreDay` operationId).
+func (c *ClientWithResponses) PatchIfStoreDayWithResponse(ctx context.Context, id int64, params *PatchIfStoreDayParams, body PatchIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*PatchIfStoreDayResponse, error) {
+	rsp, err := c.PatchIfStoreDay(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePatchIfStoreDayResponse(rsp)
+}
+
+// PutIfStoreDayWithBodyWithResponse Create or replace a staged row
+//
+// Omitted columns become null. The id of a row that was promoted is 409.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+func (c *ClientWithResponses) PutIfStoreDayWithBodyWithResponse(ctx context.Context, id int64, params *PutIfStoreDayParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutIfStoreDayResponse, error) {
+	rsp, err := c.PutIfStoreDayWithBody(ctx, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePutIfStoreDayResponse(rsp)
+}
+
+// PutIfStoreDayWithResponse Create or replace a staged row
+//
+// Omitted columns become null. The id of a row that was promoted is 409.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /ords/rms/if_store_day/{id} (the `PutIfStoreDay` operationId).
+func (c *ClientWithResponses) PutIfStoreDayWithResponse(ctx context.Context, id int64, params *PutIfStoreDayParams, body PutIfStoreDayJSONRequestBody, reqEditors ...RequestEditorFn) (*PutIfStoreDayResponse, error) {
+	rsp, err := c.PutIfStoreDay(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePutIfStoreDayResponse(rsp)
+}
+
 // DeleteMatchingIfTranDataWithResponse Delete the rows that match a filter
 //
 // Returns a wrapper object for the known response body format(s).
@@ -20864,6 +25069,58 @@ func (c *ClientWithResponses) ListRejectionsWithResponse(ctx context.Context, pa
 	return ParseListRejectionsResponse(rsp)
 }
 
+// DiscardRejectionsWithBodyWithResponse Archive and remove rejected rows
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+func (c *ClientWithResponses) DiscardRejectionsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DiscardRejectionsResponse, error) {
+	rsp, err := c.DiscardRejectionsWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscardRejectionsResponse(rsp)
+}
+
+// DiscardRejectionsWithResponse Archive and remove rejected rows
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/rejections/discard (the `DiscardRejections` operationId).
+func (c *ClientWithResponses) DiscardRejectionsWithResponse(ctx context.Context, body DiscardRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*DiscardRejectionsResponse, error) {
+	rsp, err := c.DiscardRejections(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscardRejectionsResponse(rsp)
+}
+
+// RetryRejectionsWithBodyWithResponse Make rejected rows wait for the next run, after any edits
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+func (c *ClientWithResponses) RetryRejectionsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RetryRejectionsResponse, error) {
+	rsp, err := c.RetryRejectionsWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRetryRejectionsResponse(rsp)
+}
+
+// RetryRejectionsWithResponse Make rejected rows wait for the next run, after any edits
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/rejections/retry (the `RetryRejections` operationId).
+func (c *ClientWithResponses) RetryRejectionsWithResponse(ctx context.Context, body RetryRejectionsJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryRejectionsResponse, error) {
+	rsp, err := c.RetryRejections(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRetryRejectionsResponse(rsp)
+}
+
 // ListRejectionsSummaryWithResponse Read a page of rows, or export them all
 //
 // Returns a wrapper object for the known response body format(s).
@@ -20981,6 +25238,58 @@ func (c *ClientWithResponses) GetStoreWithResponse(ctx context.Context, id int64
 	return ParseGetStoreResponse(rsp)
 }
 
+// ListStoreCloseWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/store_close/ (the `ListStoreClose` operationId).
+func (c *ClientWithResponses) ListStoreCloseWithResponse(ctx context.Context, params *ListStoreCloseParams, reqEditors ...RequestEditorFn) (*ListStoreCloseResponse, error) {
+	rsp, err := c.ListStoreClose(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListStoreCloseResponse(rsp)
+}
+
+// GetStoreCloseWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/store_close/{id} (the `GetStoreClose` operationId).
+func (c *ClientWithResponses) GetStoreCloseWithResponse(ctx context.Context, id string, params *GetStoreCloseParams, reqEditors ...RequestEditorFn) (*GetStoreCloseResponse, error) {
+	rsp, err := c.GetStoreClose(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetStoreCloseResponse(rsp)
+}
+
+// ListStoreDaysWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/store_days/ (the `ListStoreDays` operationId).
+func (c *ClientWithResponses) ListStoreDaysWithResponse(ctx context.Context, params *ListStoreDaysParams, reqEditors ...RequestEditorFn) (*ListStoreDaysResponse, error) {
+	rsp, err := c.ListStoreDays(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListStoreDaysResponse(rsp)
+}
+
+// GetStoreDayWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
+func (c *ClientWithResponses) GetStoreDayWithResponse(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*GetStoreDayResponse, error) {
+	rsp, err := c.GetStoreDay(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetStoreDayResponse(rsp)
+}
+
 // ListTranDataWithResponse Read a page of rows, or export them all
 //
 // Returns a wrapper object for the known response body format(s).
@@ -21053,6 +25362,66 @@ func ParseGetHealthResponse(rsp *http.Response) (*GetHealthResponse, error) {
 	switch {
 	case true:
 		var headers GetHealthResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetMetricsResponse parses an HTTP response from a GetMetricsWithResponse call
+func ParseGetMetricsResponse(rsp *http.Response) (*GetMetricsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetMetricsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers GetMetricsResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
@@ -24342,6 +28711,774 @@ func ParsePutIfStoreResponse(rsp *http.Response) (*PutIfStoreResponse, error) {
 	return response, nil
 }
 
+// ParseDeleteMatchingIfStoreDayResponse parses an HTTP response from a DeleteMatchingIfStoreDayWithResponse call
+func ParseDeleteMatchingIfStoreDayResponse(rsp *http.Response) (*DeleteMatchingIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteMatchingIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Deleted
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers DeleteMatchingIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListIfStoreDayResponse parses an HTTP response from a ListIfStoreDayWithResponse call
+func ParseListIfStoreDayResponse(rsp *http.Response) (*ListIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IfStoreDayPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListIfStoreDayResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListIfStoreDayResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseStageIfStoreDayResponse parses an HTTP response from a StageIfStoreDayWithResponse call
+func ParseStageIfStoreDayResponse(rsp *http.Response) (*StageIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StageIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest StageIfStoreDay201JSONResponseBody
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 201:
+		var headers StageIfStoreDayResponse201Headers
+		if values := rsp.Header.Values("Content-Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentLocation = &value
+		}
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Idempotent-Replayed"); len(values) > 0 {
+			var value bool
+			if err := runtime.BindStyledParameterWithOptions("simple", "Idempotent-Replayed", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.IdempotentReplayed = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers201 = &headers
+	case true:
+		var headers StageIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseBatchloadIfStoreDayResponse parses an HTTP response from a BatchloadIfStoreDayWithResponse call
+func ParseBatchloadIfStoreDayResponse(rsp *http.Response) (*BatchloadIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BatchloadIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Receipt
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/plain) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers BatchloadIfStoreDayResponse200Headers
+		if values := rsp.Header.Values("Idempotent-Replayed"); len(values) > 0 {
+			var value bool
+			if err := runtime.BindStyledParameterWithOptions("simple", "Idempotent-Replayed", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.IdempotentReplayed = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers BatchloadIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseBulkStageIfStoreDayResponse parses an HTTP response from a BulkStageIfStoreDayWithResponse call
+func ParseBulkStageIfStoreDayResponse(rsp *http.Response) (*BulkStageIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BulkStageIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Receipt
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 201:
+		var headers BulkStageIfStoreDayResponse201Headers
+		if values := rsp.Header.Values("Idempotent-Replayed"); len(values) > 0 {
+			var value bool
+			if err := runtime.BindStyledParameterWithOptions("simple", "Idempotent-Replayed", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.IdempotentReplayed = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers201 = &headers
+	case true:
+		var headers BulkStageIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseDeleteIfStoreDayResponse parses an HTTP response from a DeleteIfStoreDayWithResponse call
+func ParseDeleteIfStoreDayResponse(rsp *http.Response) (*DeleteIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Deleted
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers DeleteIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetIfStoreDayResponse parses an HTTP response from a GetIfStoreDayWithResponse call
+func ParseGetIfStoreDayResponse(rsp *http.Response) (*GetIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IfStoreDay
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetIfStoreDayResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetIfStoreDayResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParsePatchIfStoreDayResponse parses an HTTP response from a PatchIfStoreDayWithResponse call
+func ParsePatchIfStoreDayResponse(rsp *http.Response) (*PatchIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PatchIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IfStoreDay
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers PatchIfStoreDayResponse200Headers
+		if values := rsp.Header.Values("Content-Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentLocation = &value
+		}
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers PatchIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParsePutIfStoreDayResponse parses an HTTP response from a PutIfStoreDayWithResponse call
+func ParsePutIfStoreDayResponse(rsp *http.Response) (*PutIfStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PutIfStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IfStoreDay
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers PutIfStoreDayResponse200Headers
+		if values := rsp.Header.Values("Content-Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentLocation = &value
+		}
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers PutIfStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseDeleteMatchingIfTranDataResponse parses an HTTP response from a DeleteMatchingIfTranDataWithResponse call
 func ParseDeleteMatchingIfTranDataResponse(rsp *http.Response) (*DeleteMatchingIfTranDataResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -26987,6 +32124,140 @@ func ParseListRejectionsResponse(rsp *http.Response) (*ListRejectionsResponse, e
 	return response, nil
 }
 
+// ParseDiscardRejectionsResponse parses an HTTP response from a DiscardRejectionsWithResponse call
+func ParseDiscardRejectionsResponse(rsp *http.Response) (*DiscardRejectionsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DiscardRejectionsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RejectionOutcome
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers DiscardRejectionsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseRetryRejectionsResponse parses an HTTP response from a RetryRejectionsWithResponse call
+func ParseRetryRejectionsResponse(rsp *http.Response) (*RetryRejectionsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RetryRejectionsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RejectionOutcome
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers RetryRejectionsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseListRejectionsSummaryResponse parses an HTTP response from a ListRejectionsSummaryWithResponse call
 func ParseListRejectionsSummaryResponse(rsp *http.Response) (*ListRejectionsSummaryResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -27775,6 +33046,372 @@ func ParseGetStoreResponse(rsp *http.Response) (*GetStoreResponse, error) {
 		response.Headers304 = &headers
 	case true:
 		var headers GetStoreResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListStoreCloseResponse parses an HTTP response from a ListStoreCloseWithResponse call
+func ParseListStoreCloseResponse(rsp *http.Response) (*ListStoreCloseResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListStoreCloseResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StoreClosePage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListStoreCloseResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListStoreCloseResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListStoreCloseResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetStoreCloseResponse parses an HTTP response from a GetStoreCloseWithResponse call
+func ParseGetStoreCloseResponse(rsp *http.Response) (*GetStoreCloseResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetStoreCloseResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StoreClose
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetStoreCloseResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetStoreCloseResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetStoreCloseResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListStoreDaysResponse parses an HTTP response from a ListStoreDaysWithResponse call
+func ParseListStoreDaysResponse(rsp *http.Response) (*ListStoreDaysResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListStoreDaysResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StoreDayPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListStoreDaysResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListStoreDaysResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListStoreDaysResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetStoreDayResponse parses an HTTP response from a GetStoreDayWithResponse call
+func ParseGetStoreDayResponse(rsp *http.Response) (*GetStoreDayResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetStoreDayResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StoreDay
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetStoreDayResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetStoreDayResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetStoreDayResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {

@@ -1,4 +1,4 @@
-// Package amend changes and deletes rows that are still in staging.
+// Package amend changes, retries and deletes rows that are still in staging.
 //
 // Its statements name the staging table itself, whose triggers archive the old
 // row. They take the row's lock, as promotion does, so of an edit and a batch
@@ -78,57 +78,79 @@ func (e *Editor) Patch(ctx context.Context, edit Edit) ([][]byte, error) {
 	edit.Layout.Set = nil // a saved value must not overwrite a column that the body leaves alone
 	row, err := e.update(ctx, edit, false)
 	if errors.Is(err, errAbsent) {
-		return nil, problem.New(problem.NotFound, "%s has no row %s: it may have been promoted or deleted, or be unreadable", edit.Table.Name, edit.ID)
+		return nil, problem.New(problem.NotFound, "%s has no row %s: it may have been promoted or deleted", edit.Table.Name, edit.ID)
 	}
 	return row, err
 }
 
-// update also makes a rejected row wait again: an edit is a request to judge it afresh.
+// update also makes a rejected or unreadable row wait: an edit is a request to judge it afresh.
 func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][]byte, err error) {
-	f := edit.Table.Feed
-	values, err := e.readValues(edit)
-	if err != nil {
-		return nil, err
-	}
-	err = e.withRow(ctx, edit, func(tx pgx.Tx, id int64) error {
-		args := postgres.Args{id}
-		assignments := []string{f.State + " = 'N', error_code = NULL, error_msg = NULL, error_detail = NULL"}
-		for _, column := range f.Columns {
-			if value, given := values[column.Name]; given || whole {
-				assignments = append(assignments, fmt.Sprintf("%s = %s::text::%s", column.Name, args.Bind(value), column.Type.Base().Name))
-			}
-		}
-		updated, err = queryRow(ctx, tx, fmt.Sprintf("UPDATE %s r SET %s WHERE %s = $1 AND %s RETURNING %s", f.Relation(),
-			strings.Join(assignments, ", "), f.ID, report.Owned(edit.Client, "r", &args), allColumns(f)), args)
-		return err
-	})
-	return updated, err
-}
-
-// readValues returns the columns that the body gives, as text; nil is NULL.
-func (e *Editor) readValues(edit Edit) (map[string]*string, error) {
 	f := edit.Table.Feed
 	id, err := edit.id()
 	if err != nil {
 		return nil, err
 	}
+	values, err := e.readValues(edit, &id)
+	if err != nil {
+		return nil, err
+	}
+	if whole {
+		for _, column := range f.Columns {
+			values[column.Name] = values[column.Name] // an absent one becomes NULL
+		}
+	}
+	err = e.withRow(ctx, edit, func(tx pgx.Tx, current [][]byte) (err error) {
+		if current == nil || isRejected(f, current) {
+			err = e.retryOne(ctx, tx, edit, id, values)
+		} else {
+			args := postgres.Args{id}
+			edits := append(values.assignments(f, &args), f.State+" = 'N'")
+			_, err = exec(ctx, tx, fmt.Sprintf("UPDATE %s SET %s WHERE %s = $1", f.Relation(), strings.Join(edits, ", "), f.ID), args)
+		}
+		if err == nil {
+			updated, err = queryRow(ctx, tx, fmt.Sprintf("SELECT %s FROM %s WHERE %s = $1", allColumns(f), f.Waiting(), f.ID), postgres.Args{id})
+		}
+		return err
+	})
+	return updated, err
+}
+
+func isRejected(f *feed.Feed, row [][]byte) bool {
+	return string(row[feed.Index(f.AllColumns(), f.State)]) == "R"
+}
+
+// values are new contents for business columns, as text; nil is NULL.
+type values map[string]*string
+
+func (v values) assignments(f *feed.Feed, args *postgres.Args) (edits []string) {
+	for _, column := range f.Columns {
+		if value, given := v[column.Name]; given {
+			edits = append(edits, fmt.Sprintf("%s = %s::text::%s", column.Name, args.Bind(value), column.Type.Base().Name))
+		}
+	}
+	return edits
+}
+
+// readValues returns the columns that the body gives. It may name no id but the given one.
+func (e *Editor) readValues(edit Edit, id *int64) (values, error) {
+	f := edit.Table.Feed
 	mapping, err := edit.Layout.For(f)
 	if err != nil {
 		return nil, err
 	}
-	values := map[string]*string{}
+	given := values{}
 	single, err := decode.JSON(bytes.NewReader(edit.Body), mapping, e.Stager.Limits().RowBytes, func(row *decode.Row) error {
 		if row.Fault != nil {
 			return decode.Refusal(problem.BadRequest, "the row is unreadable", []problem.RowError{row.Fault.RowError(row.No)})
 		}
-		if inBody, supplied := row.SuppliedID(); supplied && inBody != id {
-			return problem.New(problem.BadRequest, "the body has %s %d and the URL has %d; an id cannot change", f.ID, inBody, id).At(1, f.ID)
+		if inBody, supplied := row.SuppliedID(); supplied && (id == nil || inBody != *id) {
+			return problem.New(problem.BadRequest, "the body has %s %d, but an id cannot change", f.ID, inBody).At(1, f.ID)
 		}
 		for i, column := range f.Columns {
 			if cell := row.Cell(i); cell != nil {
-				values[column.Name] = new(column.Type.Text(cell))
+				given[column.Name] = new(column.Type.Text(cell))
 			} else if row.Fields[i] != nil {
-				values[column.Name] = nil
+				given[column.Name] = nil
 			}
 		}
 		return stage.CheckStore(f, edit.Client.Stores, row.No, row.Cell(f.Index(f.Location)))
@@ -136,7 +158,7 @@ func (e *Editor) readValues(edit Edit) (map[string]*string, error) {
 	if err == nil && !single {
 		err = problem.New(problem.BadRequest, "the body must be one JSON object")
 	}
-	return values, err
+	return given, err
 }
 
 func (edit *Edit) id() (int64, error) {
@@ -150,8 +172,8 @@ func (edit *Edit) id() (int64, error) {
 	return id, nil
 }
 
-// withRow calls change while it holds the row's lock, or returns errAbsent.
-func (e *Editor) withRow(ctx context.Context, edit Edit, change func(tx pgx.Tx, id int64) error) error {
+// withRow calls change while it holds the row's lock. current is nil if the staging table has no such row.
+func (e *Editor) withRow(ctx context.Context, edit Edit, change func(tx pgx.Tx, current [][]byte) error) error {
 	f := edit.Table.Feed
 	id, err := edit.id()
 	if err != nil {
@@ -171,10 +193,7 @@ func (e *Editor) withRow(ctx context.Context, edit Edit, change func(tx pgx.Tx, 
 		if err != nil {
 			return err
 		}
-		if current == nil {
-			return errAbsent
-		}
-		return change(tx, id)
+		return change(tx, current)
 	})
 }
 
@@ -206,4 +225,10 @@ func queryRow(ctx context.Context, tx pgx.Tx, sql string, args postgres.Args) (f
 		return nil
 	})
 	return first, err
+}
+
+// exec runs a statement that is built for one use, and returns how many rows it changed.
+func exec(ctx context.Context, tx pgx.Tx, sql string, args postgres.Args) (int64, error) {
+	tag, err := tx.Exec(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+	return tag.RowsAffected(), err
 }

@@ -2,9 +2,9 @@ package amend
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/auth"
@@ -18,17 +18,22 @@ import (
 // that was promoted is a conflict: "0 deleted" could be taken for "it will not post".
 func (e *Editor) Delete(ctx context.Context, edit Edit) (deleted int64, err error) {
 	f := edit.Table.Feed
-	err = e.withRow(ctx, edit, func(tx pgx.Tx, id int64) error {
-		deleted, err = deleteWhere(ctx, tx, edit.Client, f.Relation(), f.ID+" = $1", postgres.Args{id})
-		return err
-	})
-	if !errors.Is(err, errAbsent) {
-		return deleted, err
+	id, err := edit.id()
+	if err != nil {
+		return 0, err
 	}
-	id, _ := edit.id()
-	err = e.transact(ctx, edit.Client, func(tx pgx.Tx) error {
-		deleted, err = deleteWhere(ctx, tx, edit.Client, "rms.unreadable_row", "row_id = $1 AND staging_table = $2", postgres.Args{id, f.Table})
-		return err
+	err = e.withRow(ctx, edit, func(tx pgx.Tx, current [][]byte) error {
+		table, condition := f.Relation(), f.ID+" = $1"
+		if current == nil {
+			table, condition = "rms.unreadable_row", fmt.Sprintf("row_id = $1 AND staging_table = '%s'", f.Table)
+		}
+		if deleted, err = deleteWhere(ctx, tx, edit.Client, table, condition, postgres.Args{id}); err != nil || deleted == 0 {
+			return err
+		}
+		if current != nil && !isRejected(f, current) {
+			return nil
+		}
+		return record(ctx, tx, edit.Client, discardAction, Task{StagingTable: f.Table, Q: oneRow(id)}, deleted)
 	})
 	if err != nil || deleted > 0 {
 		return deleted, err
@@ -54,15 +59,17 @@ func (e *Editor) DeleteMatching(ctx context.Context, client *auth.Client, table 
 	}
 	err = e.transact(ctx, client, func(tx pgx.Tx) error {
 		deleted, err = deleteWhere(ctx, tx, client, table.Feed.Relation(), s.Condition(), s.Args)
-		return err
+		if err != nil {
+			return err
+		}
+		return record(ctx, tx, client, "rows.delete", Task{StagingTable: table.Name, Q: jsontext.Value(*q)}, deleted)
 	})
 	return deleted, err
 }
 
 func deleteWhere(ctx context.Context, tx pgx.Tx, client *auth.Client, table, condition string, args postgres.Args) (int64, error) {
 	sql := fmt.Sprintf("DELETE FROM %s r WHERE %s AND %s", table, condition, report.Owned(client, "r", &args))
-	tag, err := tx.Exec(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
-	return tag.RowsAffected(), err
+	return exec(ctx, tx, sql, args)
 }
 
 // history reports whether an id has been given out, and whether its row is still
@@ -80,7 +87,7 @@ func (e *Editor) history(ctx context.Context, f *feed.Feed, id int64) (used, acc
 
 func gone(f *feed.Feed, id int64) error {
 	p := problem.New(problem.Conflict,
-		"%s %d is taken and has no row that can be changed: it may have been promoted or deleted, or be unreadable or another sender's", f.ID, id)
+		"%s %d is taken and has no row that can be changed: it may have been promoted or deleted, or be another sender's", f.ID, id)
 	p.ORA = f.UniqueViolation()
 	return p.At(0, f.ID)
 }

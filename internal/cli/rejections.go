@@ -23,7 +23,7 @@ func rejectionsCommand(s *site) *cobra.Command {
 	var asked rejectionReport
 	cmd := &cobra.Command{
 		Use: "rejections", Short: "Show what was rejected and why", Args: cobra.NoArgs,
-		Example: "  backroom rejections --since 24h\n  backroom rejections --rows --code ITEM_NOT_FOUND",
+		Example: "  backroom rejections --since 24h\n  backroom rejections --rows --code ITEM_NOT_FOUND\n  backroom rejections retry if_tran_data --store 12",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return s.withAPI(cmd.Context(), &r, server.DefaultSettings(), func(a *api) error { return a.printRejections(cmd, asked) })
 		},
@@ -34,6 +34,7 @@ func rejectionsCommand(s *site) *cobra.Command {
 	cmd.Flags().StringVar(&asked.code, "code", "", "only this error code")
 	cmd.Flags().StringVar(&asked.since, "since", "", "only rows staged since a date or time, or within a period such as 24h")
 	cmd.Flags().IntVar(&asked.limit, "limit", 100, "most lines to show")
+	cmd.AddCommand(retryCommand(s), editCommand(s), discardCommand(s))
 	return cmd
 }
 
@@ -52,19 +53,24 @@ func (a *api) printRejections(cmd *cobra.Command, asked rejectionReport) error {
 	if asked.since != "" {
 		others.Set("since", asked.since)
 	}
-	collection, columns := "rejections/summary", []string{"staging_table", "error_code", "rejected_count", "sample_store", "sample_item", "error_msg"}
+	collection, columns := "rejections/summary", []string{"staging_table", "error_code", "rejected_count", "sample_store", "sample_item", "retries_itself", "error_msg"}
 	if asked.rows {
 		collection, columns = "rejections/", []string{"staging_table", "row_id", "load_id", "error_code", "error_detail"}
 	}
-	records, err := a.List(cmd.Context(), collection, q, asked.limit, others)
+	return a.printList(cmd, collection, q, asked.limit, others, "No rejections.", columns...)
+}
+
+// printList shows the first rows of a collection, for a command that has --limit.
+func (a *api) printList(cmd *cobra.Command, collection string, q object, limit int, others url.Values, none string, columns ...string) error {
+	records, err := a.List(cmd.Context(), collection, q, limit, others)
 	if err != nil {
 		return err
 	}
-	if len(records) == asked.limit {
-		defer cmd.PrintErrf("There may be more than these %d; raise --limit to see them.\n", asked.limit)
+	if len(records) == limit {
+		defer cmd.PrintErrf("There may be more than these %d; raise --limit to see them.\n", limit)
 	}
 	if wantsJSON(cmd) {
 		return printJSON(cmd, object{"items": records})
 	}
-	return printRecords(cmd.OutOrStdout(), records, "No rejections.", columns...)
+	return printRecords(cmd.OutOrStdout(), records, none, columns...)
 }

@@ -27,8 +27,8 @@ type Selection struct {
 func (s Selection) with() string {
 	f := s.Feed
 	others := `SELECT 0::bigint WHERE false`
-	if documentColumn != "" {
-		document := f.Columns[f.MustIndex(documentColumn)]
+	if f.Document != "" {
+		document := f.Columns[f.MustIndex(f.Document)]
 		others = fmt.Sprintf(`
 			SELECT line.id FROM (
 			    SELECT load_id, %[3]s FROM %[1]s WHERE %[2]s = ANY(ARRAY(TABLE chosen))
@@ -81,5 +81,3 @@ func ByIndex(ctx context.Context, tx pgx.Tx, sql string, args postgres.Args) (n 
 	_, err = tx.Exec(ctx, `SELECT set_config('enable_seqscan', $1, true), set_config('enable_bitmapscan', $2, true)`, scans, bitmaps)
 	return n, err
 }
-
-var documentColumn string

@@ -2,18 +2,58 @@ package server
 
 import (
 	"context"
+	"errors"
+	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/every"
 	"backroom/internal/feed"
+	"backroom/internal/metrics"
+	"backroom/internal/postgres"
+	"backroom/internal/report"
+	"backroom/internal/requeue"
 	"backroom/internal/storeday"
 )
 
 // WatchSettings are those of rejections, store days and metrics.
 type WatchSettings struct{}
 
+// watchPart watches over the feeds: store days, and the metrics.
 var watchPart = part{
 	feeds: feed.Set{storeday.Closes}, tables: []feed.Table{storeday.CloseTable},
+	reports: func(feed.Set) []*report.Collection { return []*report.Collection{report.StoreDays()} },
 	open: func(_ context.Context, b *Backroom) error {
+		// One connection for the review and one for the metrics, which must answer when the other pools are full.
+		pool, err := postgres.NewPool(b.databaseURL, "watch", 2, postgres.Settings{"lock_timeout": "5s", "max_parallel_workers_per_gather": "0"})
+		if err != nil {
+			return err
+		}
+		b.closers = append(b.closers, pool.Close)
 		b.addPrograms(storeday.Upload)
+		b.API.Metrics = metrics.New(pool, b.Feeds, b.log)
+		b.loops = append(b.loops, b.reviewLoop(pool).Run)
 		return nil
 	},
+}
+
+// reviewLoop rests for a hundred times as long as a review took, which can be a scan of a large backlog.
+func (b *Backroom) reviewLoop(pool *pgxpool.Pool) every.Loop {
+	const interval, restFactor, longestRest = 2 * time.Second, 100, 15 * time.Minute
+	due := time.Now().Add(interval / 2)
+	return every.Loop{
+		Interval: interval,
+		Do: func(ctx context.Context) error {
+			began := time.Now()
+			if began.Before(due) {
+				return nil
+			}
+			err := errors.Join(storeday.Review(ctx, pool), requeue.Prune(ctx, pool, b.Feeds()))
+			if err == nil {
+				due = time.Now().Add(min(restFactor*time.Since(began), longestRest))
+			}
+			return err
+		},
+		Report: func(err error) { b.log.Warn("cannot review the stores' days; trying on", "error", err) },
+	}
 }

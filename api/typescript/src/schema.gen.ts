@@ -72,6 +72,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the metrics, in Prometheus's text format */
+        get: operations["getMetrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/openapi.json": {
         parameters: {
             query?: never;
@@ -479,6 +496,91 @@ export interface paths {
         head?: never;
         /** Change some columns of a staged row */
         patch: operations["patchIfStore"];
+        trace?: never;
+    };
+    "/ords/rms/if_store_day/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfStoreDay"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfStoreDay"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfStoreDay"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_store_day/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfStoreDay"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_store_day/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `store_day_upload` then promotes or rejects each staged row.
+         */
+        post: operations["bulkStageIfStoreDay"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_store_day/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfStoreDay"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfStoreDay"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfStoreDay"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfStoreDay"];
         trace?: never;
     };
     "/ords/rms/if_tran_data/": {
@@ -941,6 +1043,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/rejections/discard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Archive and remove rejected rows */
+        post: operations["discardRejections"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/rejections/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make rejected rows wait for the next run, after any edits */
+        post: operations["retryRejections"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/rejections/summary/": {
         parameters: {
             query?: never;
@@ -1094,6 +1230,74 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/store_close/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listStoreClose"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/store_close/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getStoreClose"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/store_days/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listStoreDays"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/store_days/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getStoreDay"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/tran_data/": {
         parameters: {
             query?: never;
@@ -1156,10 +1360,15 @@ export interface components {
             /** Format: int64 */
             archive_id: number;
             archived_by: string;
+            /**
+             * Format: int64
+             * @description The batch that had rejected it.
+             */
+            batch_id: number | null;
             links: components["schemas"]["Link"][];
             /** Format: int64 */
             load_id: number | null;
-            /** @description deleted, superseded or overwritten. */
+            /** @description deleted, superseded, or overwritten by an edit or a retry. */
             reason: string;
             /** @description The row as it was. */
             row_data: {
@@ -1646,6 +1855,115 @@ export interface components {
         IfStoreBulk: {
             items: components["schemas"]["IfStoreInput"][];
         };
+        /** @description The totals that a store closed its day on. */
+        IfStoreDay: {
+            /** Format: date-time */
+            create_datetime: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+            /** Format: int64 */
+            store: number | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            store_day_id: number;
+            /**
+             * Format: int64
+             * @description The day's till lines. A total that is empty is not checked.
+             */
+            total_lines: number | null;
+            /**
+             * Format: decimal
+             * @description The sum of their totals. Exact, with up to 16 digits before the point and 4 after.
+             */
+            total_retail: number | null;
+            /**
+             * Format: decimal
+             * @description The sum of their quantities, as sent. Exact, with up to 16 digits before the point and 4 after.
+             */
+            total_units: number | null;
+            /** Format: date-time */
+            tran_date: string | null;
+        };
+        /** @description Rows to stage in if_store_day. */
+        IfStoreDayBulk: {
+            items: components["schemas"]["IfStoreDayInput"][];
+        };
+        /**
+         * @description A row to stage in if_store_day.
+         * @example {
+         *       "store": 1,
+         *       "tran_date": "2026-03-14"
+         *     }
+         */
+        IfStoreDayInput: {
+            /** Format: int64 */
+            store: number;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            store_day_id?: number | null;
+            /**
+             * Format: int64
+             * @description The day's till lines. A total that is empty is not checked.
+             */
+            total_lines?: number | null;
+            /** @description The sum of their totals. Exact, with up to 16 digits before the point and 4 after. */
+            total_retail?: (string | number) | null;
+            /** @description The sum of their quantities, as sent. Exact, with up to 16 digits before the point and 4 after. */
+            total_units?: (string | number) | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date: string;
+        };
+        /** @description A page of if_store_day. */
+        IfStoreDayPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfStoreDay"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_store_day. Null empties one. */
+        IfStoreDayPatch: {
+            /** Format: int64 */
+            store?: number | null;
+            /**
+             * Format: int64
+             * @description The day's till lines. A total that is empty is not checked.
+             */
+            total_lines?: number | null;
+            /** @description The sum of their totals. Exact, with up to 16 digits before the point and 4 after. */
+            total_retail?: (string | number) | null;
+            /** @description The sum of their quantities, as sent. Exact, with up to 16 digits before the point and 4 after. */
+            total_units?: (string | number) | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date?: string | null;
+        };
         /**
          * @description A row to stage in if_store.
          * @example {
@@ -1863,6 +2181,8 @@ export interface components {
              * @description Exact, with up to 8 digits before the point and 4 after.
              */
             case_size: number;
+            /** @description Y while the item is on clearance. */
+            clear_ind: string;
             item: string;
             /** Format: int64 */
             lead_time_days: number | null;
@@ -1927,6 +2247,11 @@ export interface components {
              * @description Exact, with up to 16 digits before the point and 4 after.
              */
             av_cost: number;
+            /**
+             * Format: date-time
+             * @description A movement dated after this meets no count, price change or promotion.
+             */
+            history_through: string | null;
             item: string;
             links: components["schemas"]["Link"][];
             /** Format: int64 */
@@ -1936,6 +2261,11 @@ export interface components {
              * @description Exact, with up to 8 digits before the point and 4 after.
              */
             stock_on_hand: number;
+            /**
+             * Format: decimal
+             * @description The regular price, as in item_loc. Exact, with up to 16 digits before the point and 4 after.
+             */
+            unit_retail: number;
         };
         /** @description A page of item_loc_soh. */
         ItemLocSohPage: {
@@ -2052,6 +2382,8 @@ export interface components {
             total?: number;
         };
         Member: {
+            /** @description Its name in a user's own table, if that differs. Requests may use either. */
+            alias?: string;
             name: string;
             /** @example NUMBER */
             type: string;
@@ -2156,8 +2488,17 @@ export interface components {
         };
         /** @description Each rejected row of every feed. */
         Rejection: {
+            /** @description An UNREADABLE row's values as text, with null for each that must be replaced. */
+            as_read: {
+                [key: string]: unknown;
+            } | null;
             /** @description The sender's own text, for an UNREADABLE row. */
             as_sent: string | null;
+            /**
+             * Format: int64
+             * @description The batch that rejected it.
+             */
+            batch_id: number | null;
             /**
              * Format: date-time
              * @description When the row was staged.
@@ -2177,6 +2518,19 @@ export interface components {
             staging_table: string;
             /** Format: int64 */
             store: number | null;
+        };
+        RejectionOutcome: {
+            dry_run: boolean;
+            /**
+             * Format: int64
+             * @description For retry, with the other lines of their documents.
+             */
+            rows: number;
+            /**
+             * Format: int64
+             * @description Rows that matched but stay unreadable, because set does not replace what could not be read.
+             */
+            rows_left: number;
         };
         /** @description A page of rejections. */
         RejectionPage: {
@@ -2202,11 +2556,15 @@ export interface components {
         };
         /** @description Rejections by reason, largest first. */
         RejectionSummary: {
+            /** @description What to do. */
+            advice: string;
             error_code: string | null;
             error_msg: string | null;
             links: components["schemas"]["Link"][];
             /** Format: int64 */
             rejected_count: number;
+            /** @description Y if the rows go through by themselves once their master data arrives. */
+            retries_itself: string;
             sample_item: string | null;
             /** Format: int64 */
             sample_store: number | null;
@@ -2233,6 +2591,23 @@ export interface components {
              * @description All matching rows. Only with `total=true`.
              */
             total?: number;
+        };
+        RejectionTask: {
+            /** @description Count the rows and change nothing. */
+            dry_run?: boolean;
+            /**
+             * Format: int64
+             * @description Change nothing, and answer 409, unless rows is exactly this.
+             */
+            expect?: number;
+            /** @description A filter on the columns of rejections/ and of the staging table. {} is every rejection. */
+            q?: Record<string, never>;
+            /** @description For the audit trail. */
+            reason?: string;
+            /** @description For retry: new values for these columns, in every row. */
+            set?: Record<string, never>;
+            /** @example if_tran_data */
+            staging_table: string;
         };
         /** @description Each thread of each batch. */
         RestartControl: {
@@ -2304,12 +2679,14 @@ export interface components {
         };
         /** @description What waits and what was rejected, for each staging table. */
         StagingHealth: {
+            /** @description A sentence for each that holds. */
+            explanation: string | null;
             links: components["schemas"]["Link"][];
             /** Format: int64 */
             oldest_age_seconds: number | null;
             /**
              * Format: date-time
-             * @description When the oldest waiting row was staged.
+             * @description When the oldest waiting row was staged or retried.
              */
             oldest_datetime: string | null;
             /**
@@ -2320,7 +2697,7 @@ export interface components {
             staging_table: string;
             /** @description rising, falling or steady: the waiting rows against 15 minutes ago. */
             trend: string;
-            /** @description stuck if a row has waited over a day; else has_rejections; else ok. */
+            /** @description The first that holds of stuck, growing, rejections_rising, store_silent, store_mismatch, close_missing and has_rejections; else ok. */
             verdict: string;
             /** Format: int64 */
             waiting: number;
@@ -2356,6 +2733,164 @@ export interface components {
             /** Format: int64 */
             store: number;
             store_name: string;
+        };
+        /** @description Each store's closing totals. */
+        StoreClose: {
+            /** Format: date-time */
+            close_datetime: string;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            store: number;
+            /** Format: int64 */
+            total_lines: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            total_retail: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            total_units: number | null;
+            /** Format: date-time */
+            tran_date: string;
+        };
+        /** @description A page of store_close. */
+        StoreClosePage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["StoreClose"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description Each store's sales by date, against its closing totals, newest first. */
+        StoreDay: {
+            /**
+             * Format: date-time
+             * @description Null until the store has closed.
+             */
+            close_datetime: string | null;
+            /**
+             * Format: int64
+             * @description What the store sent to if_store_day.
+             */
+            closed_lines: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            closed_units: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            closed_value: number | null;
+            /**
+             * Format: int64
+             * @description Those of the rejected lines that are DUPLICATE.
+             */
+            duplicate_lines: number;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            posted_lines: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            posted_units: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            posted_value: number;
+            /**
+             * Format: int64
+             * @description Waiting, posted and rejected, less duplicates: what a close is compared with.
+             */
+            received_lines: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            received_units: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            received_value: number;
+            /**
+             * Format: int64
+             * @description With the unreadable lines whose store and date are known.
+             */
+            rejected_lines: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            rejected_units: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            rejected_value: number;
+            /** Format: int64 */
+            store: number;
+            /** Format: date-time */
+            tran_date: string;
+            /** @description One of matched, mismatch, missing_close, silent, open, unchecked. */
+            verdict: string;
+            /**
+             * Format: int64
+             * @description Till lines. Units are their quantities as sent, and value is their totals.
+             */
+            waiting_lines: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            waiting_units: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            waiting_value: number;
+        };
+        /** @description A page of store_days. */
+        StoreDayPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["StoreDay"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
         };
         /** @description A page of store. */
         StorePage: {
@@ -2393,6 +2928,11 @@ export interface components {
              * @description The batch that posted it.
              */
             batch_id: number | null;
+            /**
+             * Format: decimal
+             * @description What the stock's value at cost changed by beyond the totals, through rounding. Exact, with up to 16 digits before the point and 4 after.
+             */
+            cost_residual: number | null;
             /** Format: int64 */
             dept: number;
             item: string;
@@ -2406,7 +2946,24 @@ export interface components {
             load_id: number | null;
             /** Format: int64 */
             location: number;
+            /**
+             * Format: int64
+             * @description Of a receipt.
+             */
+            order_no: number | null;
+            /**
+             * Format: int64
+             * @description The other end of a transfer.
+             */
+            other_loc: number | null;
+            /** @description Of an adjustment. */
+            reason: string | null;
             register_id: string | null;
+            /**
+             * Format: decimal
+             * @description What the stock's value at retail changed by beyond the totals, as when a till charges another price. Exact, with up to 16 digits before the point and 4 after.
+             */
+            retail_residual: number | null;
             /**
              * Format: int64
              * @description The id of the staging row that it came from.
@@ -2424,13 +2981,14 @@ export interface components {
             total_retail: number;
             /**
              * Format: int64
-             * @description 0 is opening stock, 1 is net sales.
+             * @description 0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 41 count variance, 70 cost variance.
              */
             tran_code: number;
             /** Format: date-time */
             tran_date: string;
             /** Format: int64 */
             tran_id: number;
+            /** @description The till receipt, receipt_no, tsf_no or adj_no. */
             tran_no: string | null;
             /**
              * Format: decimal
@@ -2682,6 +3240,27 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getMetrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
                 };
             };
             default: components["responses"]["Error"];
@@ -4212,6 +4791,382 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listIfStoreDay: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStoreDayPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfStoreDay: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStoreDayInput"] | components["schemas"]["IfStoreDayInput"][] | components["schemas"]["IfStoreDayBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStoreDay"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfStoreDay: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfStoreDay: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfStoreDay: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStoreDayBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfStoreDay: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `store_day_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStoreDay"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfStoreDay: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `store_day_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStoreDayInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStoreDay"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfStoreDay: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `store_day_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfStoreDay: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `store_day_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStoreDayPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStoreDay"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     listIfTranData: {
         parameters: {
             query?: {
@@ -5362,6 +6317,58 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    discardRejections: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Which rows. It needs q or expect. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RejectionTask"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RejectionOutcome"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    retryRejections: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Which rows. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RejectionTask"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RejectionOutcome"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     listRejectionsSummary: {
         parameters: {
             query?: {
@@ -5716,6 +6723,168 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Store"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listStoreClose: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreClosePage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getStoreClose: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `store,tran_date`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreClose"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listStoreDays: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreDayPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getStoreDay: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `tran_date,store`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreDay"];
                 };
             };
             304: components["responses"]["NotModified"];

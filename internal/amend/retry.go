@@ -1,0 +1,159 @@
+package amend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/problem"
+	"backroom/internal/report"
+	"backroom/internal/requeue"
+)
+
+// retry edits some rejections and makes them wait. An unreadable row among them
+// is staged, under its own id and load, if the values replace all that could not be read.
+type retry struct {
+	*report.Rejections
+	values values
+}
+
+// mended selects those unreadable rows.
+func (r retry) mended() (string, postgres.Args) {
+	args := slices.Clone(r.Args)
+	if len(r.values) == len(r.Feed.Columns) {
+		// A parked message is many rows, and has its own way back.
+		return r.Unreadable + ` AND NOT EXISTS (SELECT FROM rms.message m WHERE m.load_id = t.load_id)`, args
+	}
+	// With no value at fault, the row's id was, and it may be a resend. That takes a whole row to overrule.
+	const hasFault = `jsonb_path_exists(%s, 'strict $.* ? (@ == null)')`
+	replaced := fmt.Sprintf("as_read - ARRAY(SELECT jsonb_object_keys(%s::jsonb))", args.Bind(r.values))
+	return fmt.Sprintf("%s AND "+hasFault+" AND NOT "+hasFault, r.Unreadable, "as_read", replaced), args
+}
+
+func (r retry) selection() requeue.Selection {
+	mended, args := r.mended()
+	return requeue.Selection{Feed: r.Feed, Chosen: r.Readable + " UNION ALL " + mended, Args: args}
+}
+
+func (r retry) unreadable(ctx context.Context, tx pgx.Tx) (int64, error) {
+	return requeue.ByIndex(ctx, tx, `SELECT count(*) FROM (`+r.Unreadable+`) n`, r.Args)
+}
+
+func (r retry) count(ctx context.Context, tx pgx.Tx) (Outcome, error) {
+	readable, err := r.selection().Count(ctx, tx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	sql, args := r.mended()
+	mended, err := requeue.ByIndex(ctx, tx, `SELECT count(*) FROM (`+sql+`) n`, args)
+	if err != nil {
+		return Outcome{}, err
+	}
+	unreadable, err := r.unreadable(ctx, tx)
+	return Outcome{Rows: readable + mended, RowsLeft: unreadable - mended}, err
+}
+
+func (r retry) do(ctx context.Context, tx pgx.Tx) (Outcome, error) {
+	s := r.selection()
+	edits := r.values.assignments(r.Feed, &s.Args)
+	readable, err := s.Rows(ctx, tx, nil, edits...)
+	if err != nil {
+		return Outcome{}, err
+	}
+	mended, err := r.stageMended(ctx, tx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	left, err := r.unreadable(ctx, tx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Rows: readable + mended, RowsLeft: left}, checkOrder(ctx, tx, r.Feed)
+}
+
+func (r retry) stageMended(ctx context.Context, tx pgx.Tx) (int64, error) {
+	f := r.Feed
+	// To its load, a row that is archived as overwritten is still there.
+	if _, err := tx.Exec(ctx, `SET LOCAL backroom.reason = 'overwritten'`); err != nil {
+		return 0, err
+	}
+	mended, args := r.mended()
+	cells := make([]string, len(f.Columns))
+	for i, column := range f.Columns {
+		cells[i] = fmt.Sprintf("(mended->>'%s')::%s", column.Name, column.Type.Base().Name)
+	}
+	sql := fmt.Sprintf(`
+		WITH gone AS MATERIALIZED (
+		    DELETE FROM rms.unreadable_row WHERE staging_table || '' = '%s' AND row_id = ANY(ARRAY(%s))
+		    RETURNING row_id, load_id, create_datetime, coalesce(as_read, '{}') || %s::jsonb AS mended
+		), staged AS (
+		    INSERT INTO %s (%s, load_id, create_datetime, retry_datetime, %s)
+		    SELECT row_id, load_id, create_datetime, statement_timestamp(), %s FROM gone RETURNING 1)
+		SELECT count(*) FROM staged`,
+		f.Table, mended, args.Bind(r.values), f.Relation(), f.ID, strings.Join(feed.Names(f.Columns), ", "), strings.Join(cells, ", "))
+	return requeue.ByIndex(ctx, tx, sql, args)
+}
+
+// checkOrder refuses to retry a master row that a running batch is about to supersede.
+// That batch has listed only the later row, so the next would put the older values over it.
+func checkOrder(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
+	if len(f.Key) == 0 {
+		return nil
+	}
+	var batchID int64
+	err := tx.QueryRow(ctx, fmt.Sprintf(`
+		SELECT batch_id FROM rms.batch WHERE program_name = $1 AND status = 'running' AND EXISTS (
+		    SELECT FROM %s GROUP BY %s
+		    HAVING min(%[3]s) FILTER (WHERE retry_datetime >= now()) < max(%[3]s) FILTER (WHERE (retry_datetime >= now()) IS NOT TRUE))`,
+		f.Waiting(), strings.Join(f.Key, ", "), f.ID), f.Program).Scan(&batchID)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return problem.New(problem.Conflict, "batch %d is promoting later rows for the same %s, so nothing was changed; try again when it has ended",
+		batchID, strings.Join(f.Key, " and "))
+}
+
+// retryOne is retry for an edit of one row, which must not stay unreadable.
+func (e *Editor) retryOne(ctx context.Context, tx pgx.Tx, edit Edit, id int64, given values) error {
+	task := Task{StagingTable: edit.Table.Name, Q: oneRow(id), Set: edit.Body}
+	matched, err := e.match(edit.Client, edit.Table, task.Q)
+	if err != nil {
+		return err
+	}
+	outcome, err := retry{matched, given}.do(ctx, tx)
+	switch {
+	case err != nil:
+		return err
+	case outcome.RowsLeft > 0:
+		return whyUnreadable(ctx, tx, edit.Table.Feed, id, given)
+	case outcome.Rows == 0:
+		return errAbsent
+	}
+	return record(ctx, tx, edit.Client, retryAction, task, outcome.Rows)
+}
+
+func whyUnreadable(ctx context.Context, tx pgx.Tx, f *feed.Feed, id int64, given values) error {
+	var message *int64
+	var lacking []string
+	err := tx.QueryRow(ctx, `
+		SELECT m.load_id, ARRAY(SELECT key FROM jsonb_each_text(as_read) WHERE value IS NULL AND NOT $3::jsonb ? key ORDER BY 1)
+		  FROM rms.unreadable_row LEFT JOIN rms.message m USING (load_id) WHERE row_id = $1 AND staging_table = $2`,
+		id, f.Table, given).Scan(&message, &lacking)
+	switch {
+	case err != nil:
+		return err
+	case message != nil:
+		return problem.New(problem.Conflict, "row %d is a whole message; send it again corrected, or use messages/%d/retry", id, *message)
+	case len(lacking) > 0:
+		return problem.New(problem.BadRequest, "row %d is still unreadable: give %s", id, strings.Join(lacking, ", ")).At(1, lacking[0])
+	}
+	return problem.New(problem.BadRequest, "row %d is unreadable as a whole; see its error_detail, and PUT all of it if it should post", id)
+}
