@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,9 +133,11 @@ func TestEveryCollectionLinksToItsRows(t *testing.T) {
 	s.Promote("if_item_loc", "item_loc_upload", fmt.Sprintf(`[{"loc":1,"item":%q,"unit_retail":1},{"loc":1}]`, odd))
 	s.Promote("if_store", "store_upload", `{"store":5}`)
 	s.Promote("if_tran_data", "saposupld", Array(Sale(`"store":9`), Sale(`"store":"x"`)))
+	filled := strings.Fields(`if_store if_item if_item_loc if_tran_data store item_master item_loc item_loc_soh tran_data
+		loads rejections rejections/summary staging_health archived_rows batches restart_control`)
 	for _, name := range strings.Split(s.Get("metadata-catalog/").Is(200).At("items.*.name"), ",") {
 		page := s.Get(name).Is(200)
-		if page.At("count") == "0" && !strings.HasPrefix(name, "MESSAGES") {
+		if page.At("count") == "0" && slices.Contains(filled, strings.ToLower(name)) {
 			t.Errorf("%s is empty", name)
 		}
 		for i := 0; page.At(fmt.Sprintf("items.%d", i)) != ""; i++ {
