@@ -1,6 +1,24 @@
 package server
 
-// PublishSettings are those of publishing.
-type PublishSettings struct{}
+import (
+	"context"
 
-var publishPart = part{}
+	"backroom/internal/publish"
+)
+
+// PublishSettings name the two databases to publish between. With neither, publishing is off.
+type PublishSettings = publish.Settings
+
+var publishPart = part{open: func(_ context.Context, b *Backroom) error {
+	if b.settings.Publish == (PublishSettings{}) {
+		return nil
+	}
+	publisher, err := publish.New(b.settings.Publish)
+	if err != nil {
+		return err
+	}
+	b.closers = append(b.closers, publisher.Close)
+	b.API.Publisher = publisher
+	b.addPrograms(publish.Program{Publisher: publisher})
+	return nil
+}}

@@ -1,0 +1,122 @@
+package publish
+
+import (
+	"context"
+	"strings"
+
+	"backroom/internal/problem"
+)
+
+// Request says what to publish.
+type Request struct {
+	Expect     string `json:"expect,omitempty" validate:"max=64"`                                  // A preview's id. Nothing is published unless the changes are still those.
+	OnConflict string `json:"on_conflict,omitempty" validate:"omitempty,oneof=staging production"` // Whose row both databases get where both changed it.
+	Note       string `json:"note,omitempty" validate:"max=1000"`                                  // For the history.
+} //	@name	PublishRequest
+
+// Apply publishes the pending changes in one transaction in production, and records there who did.
+// With nothing pending, the publication has no PublishID.
+func (p *Publisher) Apply(ctx context.Context, by string, request Request) (published Publication, err error) {
+	if err := problem.Validate(request); err != nil {
+		return published, err
+	}
+	if strings.ContainsRune(request.Note, 0) {
+		return published, problem.New(problem.BadRequest, "the note cannot hold a NUL character").At(0, "note")
+	}
+	var snapshot string
+	err = p.run(ctx, publishing, func(s *session) error {
+		snapshot = ""
+		if err := s.requireCopy(); err != nil {
+			return err
+		}
+		ds, err := s.pending(ctx, true)
+		if err != nil {
+			return err
+		}
+		id := ds.id()
+		if request.Expect != "" && request.Expect != id {
+			published, err = s.repeated(ctx, request.Expect)
+			return err
+		}
+		if err := s.staging.scan(ctx, `SELECT pg_current_snapshot()::text`, &snapshot); err != nil {
+			return err
+		}
+		if err := s.settle(ctx, ds, role(request.OnConflict)); err != nil {
+			return err
+		}
+		if err := s.writeToProduction(ctx, ds); err != nil {
+			return err
+		}
+		published = Publication{ID: id, Tables: []TableChanges{}}
+		if len(ds.changed()) > 0 {
+			if published, err = s.record(ctx, ds.changed(), id, by, request); err != nil {
+				return err
+			}
+		}
+		return s.commit(ctx)
+	})
+	if err != nil {
+		return Publication{}, err
+	}
+	if snapshot != "" {
+		// The publish stands even if this fails. The next one looks at the same keys again, and finds nothing to do.
+		_, _ = p.staging.Exec(ctx, `
+			WITH noted AS (UPDATE backroom_publish.mark SET publish_id = greatest(publish_id, $2))
+			UPDATE backroom_publish.logged_table SET published = $1::text::pg_snapshot`, snapshot, published.PublishID)
+	}
+	return published, nil
+}
+
+// repeated answers someone who expects other changes than are pending, perhaps because the reply to their last try was lost.
+func (s *session) repeated(ctx context.Context, id string) (Publication, error) {
+	last, err := s.lastStanding(ctx)
+	if err == nil && last.ID != id {
+		err = refuse("the changes are no longer those of preview %s, so nothing was published; review them again", problem.Quote(id))
+	}
+	return last, err
+}
+
+// settle refuses conflicts, unless it is told whose rows to keep.
+func (s *session) settle(ctx context.Context, ds deltas, winner role) error {
+	switch {
+	case ds.total().Conflicts == 0, winner == staging:
+		return nil
+	case winner == production:
+		return s.keepProductionRows(ctx, ds)
+	}
+	rows, err := s.production.nameWork(ctx, ds, "conflict")
+	if err != nil {
+		return err
+	}
+	return refuse("nothing was published, because of %s: production has also changed %s; say whose rows to keep, with --on-conflict staging or production",
+		plural(ds.total().Conflicts, "conflict"), rows)
+}
+
+// keepProductionRows takes the conflicts out of the changes, and gives staging production's rows for them.
+// If someone edits one of those meanwhile, staging's snapshot fails, and the publish starts again.
+func (s *session) keepProductionRows(ctx context.Context, ds deltas) error {
+	var tables []*table
+	for _, d := range ds {
+		if d.Conflicts == 0 {
+			continue
+		}
+		twin := s.staging.table(d.Name)
+		tables = append(tables, twin)
+		keys := d.sql(`SELECT {key} FROM {work} WHERE conflict`, "{key}", list(d.key, bareSlot))
+		if err := s.staging.receive(ctx, twin, s.production, d.rowsAt(keys)); err != nil {
+			return err
+		}
+		err := s.production.exec(ctx, d.sql(`UPDATE {work} SET change = NULL, todo = NULL, wanted = held WHERE conflict`))
+		if err != nil {
+			return err
+		}
+		if err := s.production.tally(ctx, d); err != nil {
+			return err
+		}
+	}
+	back, err := s.staging.compareAll(ctx, tables, mirroring)
+	if err != nil {
+		return err
+	}
+	return (&writer{side: s.staging, deltas: back, cascades: true}).write(ctx)
+}

@@ -1,0 +1,123 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"backroom/internal/problem"
+)
+
+// Selection names tables as people type them.
+type Selection struct {
+	Tables      []string // to publish, besides those that are enabled already
+	Operational []string // that are written in production
+}
+
+// Report is what a check found.
+type Report struct {
+	OK       bool      `json:"ok" validate:"required"` // There is no error.
+	Errors   int       `json:"errors" validate:"required"`
+	Warnings int       `json:"warnings" validate:"required"`
+	Tables   []string  `json:"tables" validate:"required"`   // Those that were checked, parents first.
+	Findings []Finding `json:"findings" validate:"required"` // Errors first.
+} //	@name	PublishReport
+
+// Finding is one broken rule.
+type Finding struct {
+	Rule     string `json:"rule" validate:"required" example:"no_key"`
+	Severity string `json:"severity" validate:"required" enums:"error,warning"`
+	Table    string `json:"table" validate:"required"`
+	Message  string `json:"message" validate:"required"`
+	Fix      string `json:"fix" validate:"required"`
+} //	@name	PublishFinding
+
+const (
+	severityError   = "error"
+	severityWarning = "warning"
+)
+
+func (r Report) refusal() error {
+	const shown = 5
+	lines := each(r.Findings[:min(r.Errors, shown)], func(f Finding) string { return fmt.Sprintf("%s: %s (%s)", f.Table, f.Message, f.Fix) })
+	return refuse("the check found %s: %s", plural(int64(r.Errors), "error"), strings.Join(lines, "; "))
+}
+
+func plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Check reports every rule that the tables break, together with those that are enabled. It changes nothing.
+func (p *Publisher) Check(ctx context.Context, selection Selection) (report Report, err error) {
+	err = p.inspect(ctx, func(s *session) error {
+		if s.staging.mark.Role != "" && s.production.mark.Role != "" && !s.paired() {
+			return s.requirePair()
+		}
+		report, err = s.checkSelection(ctx, selection)
+		return err
+	})
+	return report, explain(err)
+}
+
+func (s *session) checkSelection(ctx context.Context, selection Selection) (Report, error) {
+	known, err := s.candidates(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	names, err := resolve(selection.Tables, known)
+	if err != nil {
+		return Report{}, err
+	}
+	operational, err := resolve(selection.Operational, known)
+	if err != nil {
+		return Report{}, err
+	}
+	if names = union(s.enabled(), names); len(names) == 0 {
+		return Report{}, problem.New(problem.Conflict, "no table is enabled for publishing, so name at least one")
+	}
+	if err := s.describe(ctx, names); err != nil {
+		return Report{}, err
+	}
+	return s.check(ctx, names, operational)
+}
+
+// checker holds what the rules look at.
+type checker struct {
+	*session
+	names       []name
+	declared    []name // as operational
+	hasBackroom bool   // production holds a Backroom installation
+	findings    []Finding
+}
+
+func (c *checker) add(severity, rule string, table name, fix, format string, args ...any) {
+	c.findings = append(c.findings, Finding{rule, severity, table.String(), fmt.Sprintf(format, args...), fix})
+}
+
+// check applies the rules to tables that have been described.
+func (s *session) check(ctx context.Context, names, operational []name) (Report, error) {
+	c := &checker{session: s, names: names, declared: operational, findings: []Finding{}}
+	if err := s.production.scan(ctx, `
+		SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'rms' AND tablename = 'restart_control')`, &c.hasBackroom); err != nil {
+		return Report{}, err
+	}
+	for _, n := range names {
+		c.checkTable(n)
+	}
+	if err := c.checkTriggers(ctx); err != nil {
+		return Report{}, err
+	}
+	slices.SortStableFunc(c.findings, func(a, b Finding) int { return strings.Compare(a.Severity, b.Severity) })
+	report := Report{Findings: c.findings, Tables: each(s.production.tables, func(t *table) string { return t.Name.String() })}
+	for _, f := range c.findings {
+		if f.Severity == severityError {
+			report.Errors++
+		}
+	}
+	report.OK, report.Warnings = report.Errors == 0, len(c.findings)-report.Errors
+	return report, nil
+}

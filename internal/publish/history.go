@@ -1,0 +1,105 @@
+package publish
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/problem"
+)
+
+// Publication is one publish, as production recorded it.
+type Publication struct {
+	PublishID   int64      `json:"publish_id,omitzero"`    // Absent if there was nothing to publish.
+	ID          string     `json:"id" validate:"required"` // Of the change set, as its preview gave it.
+	PublishedBy string     `json:"published_by,omitempty"`
+	PublishedAt *time.Time `json:"published_at,omitempty" format:"date-time"`
+	Note        string     `json:"note,omitempty"`
+	OnConflict  string     `json:"on_conflict,omitempty" enums:"staging,production"`
+	Counts
+	Tables   []TableChanges `json:"tables" validate:"required"`
+	Undoable bool           `json:"undoable" validate:"required"` // It is the one that undo would revert.
+	UndoneBy string         `json:"undone_by,omitempty"`
+	UndoneAt *time.Time     `json:"undone_at,omitempty" format:"date-time"`
+} //	@name	Publication
+
+// History is a page of publications.
+type History struct {
+	Items   []Publication `json:"items" validate:"required"` // Newest first.
+	HasMore bool          `json:"has_more" validate:"required"`
+} //	@name	PublishHistory
+
+// History lists who published what.
+func (p *Publisher) History(ctx context.Context, page Page) (history History, err error) {
+	if err := problem.Validate(page); err != nil {
+		return history, err
+	}
+	err = p.inspect(ctx, func(s *session) error {
+		if err := s.requirePair(); err != nil {
+			return err
+		}
+		items, err := s.publications(ctx, `ORDER BY publish_id DESC OFFSET $1 LIMIT $2`, page.Offset, page.Limit+1)
+		found := int64(len(items))
+		history = History{Items: items[:min(found, page.Limit)], HasMore: found > page.Limit}
+		return err
+	})
+	return history, explain(err)
+}
+
+const lastStandingID = `(SELECT max(publish_id) FROM backroom_publish.publication WHERE undone_at IS NULL)`
+
+func (s *session) publications(ctx context.Context, clauses string, args ...any) ([]Publication, error) {
+	return collect(ctx, s.production, func(row pgx.CollectableRow) (p Publication, err error) {
+		err = row.Scan(&p.PublishID, &p.ID, &p.PublishedBy, &p.PublishedAt, &p.Note, &p.OnConflict, &p.Tables, &p.Undoable, &p.UndoneBy, &p.UndoneAt)
+		for _, t := range p.Tables {
+			p.add(t.Counts)
+		}
+		return p, err
+	}, `
+		SELECT publish_id, change_id, published_by, published_at AT TIME ZONE 'UTC', note, on_conflict, tables,
+		       shapes IS NOT NULL AND publish_id IS NOT DISTINCT FROM `+lastStandingID+`, coalesce(undone_by, ''), undone_at AT TIME ZONE 'UTC'
+		  FROM backroom_publish.publication `+clauses, args...)
+}
+
+// publication returns the one that meets a condition, or a zero one.
+func (s *session) publication(ctx context.Context, condition string, args ...any) (Publication, error) {
+	found, err := s.publications(ctx, "WHERE "+condition, args...)
+	if len(found) == 0 {
+		return Publication{}, err
+	}
+	return found[0], err
+}
+
+// lastStanding is the last publish that has not been undone.
+func (s *session) lastStanding(ctx context.Context) (Publication, error) {
+	return s.publication(ctx, "publish_id = "+lastStandingID)
+}
+
+// record writes a publish to the history, with the rows that it replaced.
+func (s *session) record(ctx context.Context, ds deltas, id, by string, request Request) (Publication, error) {
+	publishID := s.production.mark.PublishID + 1
+	shapes := map[int32]shape{}
+	for _, d := range ds {
+		shapes[d.id] = d.shape()
+		err := s.production.exec(ctx, d.sql(`
+			INSERT INTO backroom_publish.undo_row (publish_id, table_id, landed, before, key)
+			SELECT $1, {id}, coalesce(landed, wanted), before, CASE change WHEN 'I' THEN {key} END FROM {work} w WHERE change IS NOT NULL`,
+			"{key}", d.key.texts(slot("w"))), publishID)
+		if err != nil {
+			return Publication{}, err
+		}
+	}
+	if ds.total().Conflicts == 0 {
+		request.OnConflict = ""
+	}
+	tables := each(ds, func(d *delta) TableChanges { return TableChanges{Table: d.Name.String(), Counts: d.Counts} })
+	err := s.production.exec(ctx, `
+		WITH noted AS (UPDATE backroom_publish.mark SET publish_id = $1)
+		INSERT INTO backroom_publish.publication (publish_id, change_id, published_by, note, on_conflict, tables, shapes)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)`, publishID, id, by, request.Note, request.OnConflict, tables, shapes)
+	if err != nil {
+		return Publication{}, err
+	}
+	return s.lastStanding(ctx)
+}

@@ -1,0 +1,98 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// UndoRequest says which publish the caller means.
+type UndoRequest struct {
+	PublishID int64 `json:"publish_id,omitempty"` // Nothing is reverted unless this is the last publish that stands.
+} //	@name	UndoRequest
+
+// Undo reverts the last publish that stands, and makes its keys pending again. Staging's rows stay as they are.
+func (p *Publisher) Undo(ctx context.Context, by string, request UndoRequest) (undone Publication, err error) {
+	err = p.run(ctx, publishing, func(s *session) error {
+		last, err := s.lastStanding(ctx)
+		switch {
+		case err != nil:
+			return err
+		case last.PublishID == 0:
+			return refuse("there is no publish to undo")
+		case request.PublishID != 0 && request.PublishID != last.PublishID:
+			return refuse("publish %d is not the one to undo: the last that stands is %d", request.PublishID, last.PublishID)
+		case !last.Undoable:
+			return refuse("publish %d can no longer be undone, because clean has trimmed its undo data", last.PublishID)
+		}
+		if err := s.revert(ctx, last.PublishID); err != nil {
+			return err
+		}
+		err = s.production.exec(ctx, `
+			UPDATE backroom_publish.publication SET undone_by = $2, undone_at = clock_timestamp() WHERE publish_id = $1`, last.PublishID, by)
+		if err != nil {
+			return err
+		}
+		if undone, err = s.publication(ctx, "publish_id = $1", last.PublishID); err != nil {
+			return err
+		}
+		return s.commit(ctx)
+	})
+	return undone, err
+}
+
+func (s *session) revert(ctx context.Context, publishID int64) error {
+	var shapes map[int32]shape
+	if err := s.production.scan(ctx, fmt.Sprintf(`SELECT shapes FROM backroom_publish.publication WHERE publish_id = %d`, publishID), &shapes); err != nil {
+		return err
+	}
+	tables := slices.DeleteFunc(slices.Clone(s.production.tables), func(t *table) bool { return !t.shape().equal(shapes[t.id]) })
+	if len(tables) < len(shapes) {
+		return refuse("publish %d can no longer be undone, because one of its tables has since been altered or disabled", publishID)
+	}
+	for _, t := range tables {
+		if err := s.production.recall(ctx, t, publishID); err != nil {
+			return err
+		}
+	}
+	if err := s.production.lockForWriting(ctx, tables); err != nil {
+		return err
+	}
+	ds, err := s.production.compareAll(ctx, tables, reverting)
+	if err != nil {
+		return err
+	}
+	if rows, err := s.production.nameWork(ctx, ds, "conflict"); err != nil {
+		return err
+	} else if rows != "" {
+		return refuse("publish %d was not undone, because production has since changed %s", publishID, rows)
+	}
+	if err := s.writeToProduction(ctx, ds); err != nil {
+		return err
+	}
+	for _, t := range tables {
+		keys := t.sql(`SELECT {key} FROM {work} w`, "{key}", t.key.texts(slot("w")))
+		if err := s.production.send(ctx, keys, s.staging, t.sql("{log} (key)")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recall makes a table's incoming rows those that a publish replaced.
+func (s *side) recall(ctx context.Context, t *table, publishID int64) error {
+	if err := s.expect(ctx, t); err != nil {
+		return err
+	}
+	values := list(t.Columns, func(c *column) string {
+		if slices.Contains(t.key, c) {
+			return fmt.Sprintf("coalesce((old).%s, %s)", c.slot, t.key.fromTexts("key")(c))
+		}
+		return "(old)." + c.slot
+	})
+	return s.exec(ctx, t.sql(`
+		CREATE TEMP TABLE {incoming}_row ({columns}) ON COMMIT DROP;
+		INSERT INTO {incoming} SELECT {values}, key IS NOT NULL, landed
+		  FROM (SELECT before::{incoming}_row AS old, key, landed FROM backroom_publish.undo_row WHERE publish_id = {publish} AND table_id = {id} OFFSET 0) u`,
+		"{columns}", t.Columns.declare(), "{values}", values, "{publish}", fmt.Sprint(publishID)))
+}
