@@ -64,6 +64,81 @@ func (e MessageReceiptStatus) Valid() bool {
 	}
 }
 
+// Defines values for PublicationOnConflict.
+const (
+	PublicationOnConflictProduction PublicationOnConflict = "production"
+	PublicationOnConflictStaging    PublicationOnConflict = "staging"
+)
+
+// Valid indicates whether the value is a known member of the PublicationOnConflict enum.
+func (e PublicationOnConflict) Valid() bool {
+	switch e {
+	case PublicationOnConflictProduction:
+		return true
+	case PublicationOnConflictStaging:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for PublishChangeOperation.
+const (
+	PublishChangeOperationDelete PublishChangeOperation = "delete"
+	PublishChangeOperationInsert PublishChangeOperation = "insert"
+	PublishChangeOperationUpdate PublishChangeOperation = "update"
+)
+
+// Valid indicates whether the value is a known member of the PublishChangeOperation enum.
+func (e PublishChangeOperation) Valid() bool {
+	switch e {
+	case PublishChangeOperationDelete:
+		return true
+	case PublishChangeOperationInsert:
+		return true
+	case PublishChangeOperationUpdate:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for PublishFindingSeverity.
+const (
+	PublishFindingSeverityError   PublishFindingSeverity = "error"
+	PublishFindingSeverityWarning PublishFindingSeverity = "warning"
+)
+
+// Valid indicates whether the value is a known member of the PublishFindingSeverity enum.
+func (e PublishFindingSeverity) Valid() bool {
+	switch e {
+	case PublishFindingSeverityError:
+		return true
+	case PublishFindingSeverityWarning:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for PublishRequestOnConflict.
+const (
+	PublishRequestOnConflictProduction PublishRequestOnConflict = "production"
+	PublishRequestOnConflictStaging    PublishRequestOnConflict = "staging"
+)
+
+// Valid indicates whether the value is a known member of the PublishRequestOnConflict enum.
+func (e PublishRequestOnConflict) Valid() bool {
+	switch e {
+	case PublishRequestOnConflictProduction:
+		return true
+	case PublishRequestOnConflictStaging:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for IssueTokenFormdataBodyGrantType.
 const (
 	IssueTokenFormdataBodyGrantTypeClientCredentials IssueTokenFormdataBodyGrantType = "client_credentials"
@@ -1077,6 +1152,142 @@ type Problem struct {
 	Type   string  `json:"type"`
 }
 
+// Publication defines model for Publication.
+type Publication struct {
+	// Conflicts Rows that production has changed too.
+	Conflicts int64 `json:"conflicts"`
+	Deletes   int64 `json:"deletes"`
+
+	// ID Of the change set, as its preview gave it.
+	ID         string                 `json:"id"`
+	Inserts    int64                  `json:"inserts"`
+	Note       *string                `json:"note,omitempty"`
+	OnConflict *PublicationOnConflict `json:"on_conflict,omitempty"`
+
+	// PublishID Absent if there was nothing to publish.
+	PublishID   *int64         `json:"publish_id,omitempty"`
+	PublishedAt *time.Time     `json:"published_at,omitempty"`
+	PublishedBy *string        `json:"published_by,omitempty"`
+	Tables      []PublishTable `json:"tables"`
+
+	// Undoable It is the one that undo would revert.
+	Undoable bool       `json:"undoable"`
+	UndoneAt *time.Time `json:"undone_at,omitempty"`
+	UndoneBy *string    `json:"undone_by,omitempty"`
+	Updates  int64      `json:"updates"`
+}
+
+// PublicationOnConflict defines model for Publication.OnConflict.
+type PublicationOnConflict string
+
+// PublishChange defines model for PublishChange.
+type PublishChange struct {
+	// After As staging has it. Absent for a delete.
+	After *map[string]any `json:"after,omitempty"`
+
+	// Before As production has it. Absent for an insert.
+	Before *map[string]any `json:"before,omitempty"`
+
+	// Conflict Production has changed the row too.
+	Conflict  bool                   `json:"conflict"`
+	Key       map[string]any         `json:"key"`
+	Operation PublishChangeOperation `json:"operation"`
+	Table     string                 `json:"table"`
+}
+
+// PublishChangeOperation defines model for PublishChange.Operation.
+type PublishChangeOperation string
+
+// PublishFinding defines model for PublishFinding.
+type PublishFinding struct {
+	Fix     string `json:"fix"`
+	Message string `json:"message"`
+
+	// Rule Example: no_key
+	Rule     string                 `json:"rule"`
+	Severity PublishFindingSeverity `json:"severity"`
+	Table    string                 `json:"table"`
+}
+
+// PublishFindingSeverity defines model for PublishFinding.Severity.
+type PublishFindingSeverity string
+
+// PublishHistory defines model for PublishHistory.
+type PublishHistory struct {
+	HasMore bool `json:"has_more"`
+
+	// Items Newest first.
+	Items []Publication `json:"items"`
+}
+
+// PublishPreview defines model for PublishPreview.
+type PublishPreview struct {
+	// Changes One page of them, by table; in each, conflicts and then by key.
+	Changes []PublishChange `json:"changes"`
+
+	// Conflicts Rows that production has changed too.
+	Conflicts int64 `json:"conflicts"`
+	Deletes   int64 `json:"deletes"`
+	HasMore   bool  `json:"has_more"`
+
+	// ID Stands for exactly these rows, before and after. Send it as expect.
+	ID      string `json:"id"`
+	Inserts int64  `json:"inserts"`
+
+	// Obstacles Deletes that would be refused, and why.
+	Obstacles []string `json:"obstacles"`
+
+	// Tables Those with changes, parents first.
+	Tables  []PublishTable `json:"tables"`
+	Updates int64          `json:"updates"`
+}
+
+// PublishReport defines model for PublishReport.
+type PublishReport struct {
+	Errors int64 `json:"errors"`
+
+	// Findings Errors first.
+	Findings []PublishFinding `json:"findings"`
+
+	// Ok There is no error.
+	Ok bool `json:"ok"`
+
+	// Tables Those that were checked, parents first.
+	Tables   []string `json:"tables"`
+	Warnings int64    `json:"warnings"`
+}
+
+// PublishRequest defines model for PublishRequest.
+type PublishRequest struct {
+	// Expect A preview's id. Nothing is published unless the changes are still those.
+	Expect *string `json:"expect,omitempty"`
+
+	// Note For the history.
+	Note *string `json:"note,omitempty"`
+
+	// OnConflict Whose row both databases get where both changed it.
+	OnConflict *PublishRequestOnConflict `json:"on_conflict,omitempty"`
+}
+
+// PublishRequestOnConflict Whose row both databases get where both changed it.
+type PublishRequestOnConflict string
+
+// PublishTable defines model for PublishTable.
+type PublishTable struct {
+	// Columns In a preview.
+	Columns *[]string `json:"columns,omitempty"`
+
+	// Conflicts Rows that production has changed too.
+	Conflicts int64 `json:"conflicts"`
+	Deletes   int64 `json:"deletes"`
+	Inserts   int64 `json:"inserts"`
+
+	// Key In a preview.
+	Key     *[]string `json:"key,omitempty"`
+	Table   string    `json:"table"`
+	Updates int64     `json:"updates"`
+}
+
 // Receipt defines model for Receipt.
 type Receipt struct {
 	// Errors The first 100 refused rows.
@@ -1511,6 +1722,12 @@ type TranDataPage struct {
 
 	// Total All matching rows. Only with `total=true`.
 	Total *int64 `json:"total,omitempty"`
+}
+
+// UndoRequest defines model for UndoRequest.
+type UndoRequest struct {
+	// PublishID Nothing is reverted unless this is the last publish that stands.
+	PublishID *int64 `json:"publish_id,omitempty"`
 }
 
 // Atomic defines model for Atomic.
@@ -3210,6 +3427,36 @@ type IssueTokenFormdataBody struct {
 // IssueTokenFormdataBodyGrantType defines model for IssueTokenFormdataBody.GrantType.
 type IssueTokenFormdataBodyGrantType string
 
+// CheckPublishParams defines parameters for CheckPublish.
+type CheckPublishParams struct {
+	// Table Tables to check, besides those that are enabled.
+	Table *[]string `form:"table,omitempty" json:"table,omitempty"`
+
+	// Operational Tables that are written in production.
+	Operational *[]string `form:"operational,omitempty" json:"operational,omitempty"`
+}
+
+// ListPublishHistoryParams defines parameters for ListPublishHistory.
+type ListPublishHistoryParams struct {
+	// Offset Publications to skip.
+	Offset *int64 `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit Publications to list: 100 by default, and at most 10,000.
+	Limit *int64 `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// PreviewPublishParams defines parameters for PreviewPublish.
+type PreviewPublishParams struct {
+	// Table List only these tables' changes. The id and the counts are still those of all.
+	Table *[]string `form:"table,omitempty" json:"table,omitempty"`
+
+	// Offset Changes to skip.
+	Offset *int64 `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit Changes to list: 100 by default, and at most 10,000.
+	Limit *int64 `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
 // ListRejectionsParams defines parameters for ListRejections.
 type ListRejectionsParams struct {
 	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
@@ -3684,6 +3931,12 @@ type PostMessageJSONRequestBody = Envelope
 
 // IssueTokenFormdataRequestBody defines body for IssueToken for application/x-www-form-urlencoded ContentType.
 type IssueTokenFormdataRequestBody IssueTokenFormdataBody
+
+// ApplyPublishJSONRequestBody defines body for ApplyPublish for application/json ContentType.
+type ApplyPublishJSONRequestBody = PublishRequest
+
+// UndoPublishJSONRequestBody defines body for UndoPublish for application/json ContentType.
+type UndoPublishJSONRequestBody = UndoRequest
 
 // DiscardRejectionsJSONRequestBody defines body for DiscardRejections for application/json ContentType.
 type DiscardRejectionsJSONRequestBody = RejectionTask
@@ -5196,6 +5449,49 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /ords/rms/open-api-catalog/{table}/ (the `GetCollectionOpenAPI` operationId).
 	GetCollectionOpenAPI(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApplyPublishWithBody Publish the changes in one transaction; 409 if they conflict, or are not those expected
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+	ApplyPublishWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApplyPublish Publish the changes in one transaction; 409 if they conflict, or are not those expected
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+	ApplyPublish(ctx context.Context, body ApplyPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CheckPublish Report the rules of publishing that tables break
+	//
+	// Corresponds with GET /ords/rms/publish/check (the `CheckPublish` operationId).
+	CheckPublish(ctx context.Context, params *CheckPublishParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListPublishHistory List who published what
+	//
+	// Corresponds with GET /ords/rms/publish/history (the `ListPublishHistory` operationId).
+	ListPublishHistory(ctx context.Context, params *ListPublishHistoryParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewPublish Show the net changes that wait in staging
+	//
+	// Corresponds with GET /ords/rms/publish/preview (the `PreviewPublish` operationId).
+	PreviewPublish(ctx context.Context, params *PreviewPublishParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UndoPublishWithBody Revert the last publish; 409 if production has changed those rows since
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+	UndoPublishWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UndoPublish Revert the last publish; 409 if production has changed those rows since
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+	UndoPublish(ctx context.Context, body UndoPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListRejections Read a page of rows, or export them all
 	//
@@ -7003,6 +7299,119 @@ func (c *Client) GetCollectionOpenAPIOfRejectionsSummary(ctx context.Context, re
 // Corresponds with GET /ords/rms/open-api-catalog/{table}/ (the `GetCollectionOpenAPI` operationId).
 func (c *Client) GetCollectionOpenAPI(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetCollectionOpenAPIRequest(c.Server, table)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApplyPublishWithBody Publish the changes in one transaction; 409 if they conflict, or are not those expected
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+func (c *Client) ApplyPublishWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApplyPublishRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApplyPublish Publish the changes in one transaction; 409 if they conflict, or are not those expected
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+func (c *Client) ApplyPublish(ctx context.Context, body ApplyPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApplyPublishRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CheckPublish Report the rules of publishing that tables break
+//
+// Corresponds with GET /ords/rms/publish/check (the `CheckPublish` operationId).
+func (c *Client) CheckPublish(ctx context.Context, params *CheckPublishParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCheckPublishRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListPublishHistory List who published what
+//
+// Corresponds with GET /ords/rms/publish/history (the `ListPublishHistory` operationId).
+func (c *Client) ListPublishHistory(ctx context.Context, params *ListPublishHistoryParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListPublishHistoryRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewPublish Show the net changes that wait in staging
+//
+// Corresponds with GET /ords/rms/publish/preview (the `PreviewPublish` operationId).
+func (c *Client) PreviewPublish(ctx context.Context, params *PreviewPublishParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewPublishRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UndoPublishWithBody Revert the last publish; 409 if production has changed those rows since
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+func (c *Client) UndoPublishWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUndoPublishRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UndoPublish Revert the last publish; 409 if production has changed those rows since
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+func (c *Client) UndoPublish(ctx context.Context, body UndoPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUndoPublishRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -16232,6 +16641,296 @@ func NewGetCollectionOpenAPIRequest(server string, table string) (*http.Request,
 	return req, nil
 }
 
+// NewApplyPublishRequest calls the generic ApplyPublish builder with application/json body
+func NewApplyPublishRequest(server string, body ApplyPublishJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewApplyPublishRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewApplyPublishRequestWithBody constructs an http.Request for the ApplyPublish method, with any body, and a specified content type
+func NewApplyPublishRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/publish/apply"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewCheckPublishRequest constructs an http.Request for the CheckPublish method
+func NewCheckPublishRequest(server string, params *CheckPublishParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/publish/check"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Table != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "table", *params.Table, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Operational != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "operational", *params.Operational, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListPublishHistoryRequest constructs an http.Request for the ListPublishHistory method
+func NewListPublishHistoryRequest(server string, params *ListPublishHistoryParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/publish/history"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPreviewPublishRequest constructs an http.Request for the PreviewPublish method
+func NewPreviewPublishRequest(server string, params *PreviewPublishParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/publish/preview"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Table != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "table", *params.Table, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUndoPublishRequest calls the generic UndoPublish builder with application/json body
+func NewUndoPublishRequest(server string, body UndoPublishJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUndoPublishRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewUndoPublishRequestWithBody constructs an http.Request for the UndoPublish method, with any body, and a specified content type
+func NewUndoPublishRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/publish/undo"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListRejectionsRequest constructs an http.Request for the ListRejections method
 func NewListRejectionsRequest(server string, params *ListRejectionsParams) (*http.Request, error) {
 	var err error
@@ -19198,6 +19897,55 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /ords/rms/open-api-catalog/{table}/ (the `GetCollectionOpenAPI` operationId).
 	GetCollectionOpenAPIWithResponse(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*GetCollectionOpenAPIResponse, error)
+
+	// ApplyPublishWithBodyWithResponse Publish the changes in one transaction; 409 if they conflict, or are not those expected
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+	ApplyPublishWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApplyPublishResponse, error)
+
+	// ApplyPublishWithResponse Publish the changes in one transaction; 409 if they conflict, or are not those expected
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+	ApplyPublishWithResponse(ctx context.Context, body ApplyPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyPublishResponse, error)
+
+	// CheckPublishWithResponse Report the rules of publishing that tables break
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/publish/check (the `CheckPublish` operationId).
+	CheckPublishWithResponse(ctx context.Context, params *CheckPublishParams, reqEditors ...RequestEditorFn) (*CheckPublishResponse, error)
+
+	// ListPublishHistoryWithResponse List who published what
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/publish/history (the `ListPublishHistory` operationId).
+	ListPublishHistoryWithResponse(ctx context.Context, params *ListPublishHistoryParams, reqEditors ...RequestEditorFn) (*ListPublishHistoryResponse, error)
+
+	// PreviewPublishWithResponse Show the net changes that wait in staging
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/publish/preview (the `PreviewPublish` operationId).
+	PreviewPublishWithResponse(ctx context.Context, params *PreviewPublishParams, reqEditors ...RequestEditorFn) (*PreviewPublishResponse, error)
+
+	// UndoPublishWithBodyWithResponse Revert the last publish; 409 if production has changed those rows since
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+	UndoPublishWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UndoPublishResponse, error)
+
+	// UndoPublishWithResponse Revert the last publish; 409 if production has changed those rows since
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+	UndoPublishWithResponse(ctx context.Context, body UndoPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*UndoPublishResponse, error)
 
 	// ListRejectionsWithResponse Read a page of rows, or export them all
 	//
@@ -22771,6 +23519,181 @@ func (r GetCollectionOpenAPIResponse) StatusCode() int {
 	return 0
 }
 
+// ApplyPublishResponseDefaultHeaders the declared response headers of an HTTP default response for ApplyPublish
+type ApplyPublishResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ApplyPublishResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Publication
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ApplyPublishResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ApplyPublishResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ApplyPublishResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// CheckPublishResponseDefaultHeaders the declared response headers of an HTTP default response for CheckPublish
+type CheckPublishResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type CheckPublishResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PublishReport
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *CheckPublishResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r CheckPublishResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CheckPublishResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListPublishHistoryResponseDefaultHeaders the declared response headers of an HTTP default response for ListPublishHistory
+type ListPublishHistoryResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListPublishHistoryResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PublishHistory
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListPublishHistoryResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListPublishHistoryResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListPublishHistoryResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// PreviewPublishResponseDefaultHeaders the declared response headers of an HTTP default response for PreviewPublish
+type PreviewPublishResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type PreviewPublishResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PublishPreview
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *PreviewPublishResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r PreviewPublishResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PreviewPublishResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// UndoPublishResponseDefaultHeaders the declared response headers of an HTTP default response for UndoPublish
+type UndoPublishResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type UndoPublishResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Publication
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *UndoPublishResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r UndoPublishResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UndoPublishResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // ListRejectionsResponse200Headers the declared response headers of an HTTP 200 response for ListRejections
 type ListRejectionsResponse200Headers struct {
 	ETag *string
@@ -25054,6 +25977,97 @@ func (c *ClientWithResponses) GetCollectionOpenAPIWithResponse(ctx context.Conte
 		return nil, err
 	}
 	return ParseGetCollectionOpenAPIResponse(rsp)
+}
+
+// ApplyPublishWithBodyWithResponse Publish the changes in one transaction; 409 if they conflict, or are not those expected
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+func (c *ClientWithResponses) ApplyPublishWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApplyPublishResponse, error) {
+	rsp, err := c.ApplyPublishWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApplyPublishResponse(rsp)
+}
+
+// ApplyPublishWithResponse Publish the changes in one transaction; 409 if they conflict, or are not those expected
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/publish/apply (the `ApplyPublish` operationId).
+func (c *ClientWithResponses) ApplyPublishWithResponse(ctx context.Context, body ApplyPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyPublishResponse, error) {
+	rsp, err := c.ApplyPublish(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApplyPublishResponse(rsp)
+}
+
+// CheckPublishWithResponse Report the rules of publishing that tables break
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/publish/check (the `CheckPublish` operationId).
+func (c *ClientWithResponses) CheckPublishWithResponse(ctx context.Context, params *CheckPublishParams, reqEditors ...RequestEditorFn) (*CheckPublishResponse, error) {
+	rsp, err := c.CheckPublish(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCheckPublishResponse(rsp)
+}
+
+// ListPublishHistoryWithResponse List who published what
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/publish/history (the `ListPublishHistory` operationId).
+func (c *ClientWithResponses) ListPublishHistoryWithResponse(ctx context.Context, params *ListPublishHistoryParams, reqEditors ...RequestEditorFn) (*ListPublishHistoryResponse, error) {
+	rsp, err := c.ListPublishHistory(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListPublishHistoryResponse(rsp)
+}
+
+// PreviewPublishWithResponse Show the net changes that wait in staging
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/publish/preview (the `PreviewPublish` operationId).
+func (c *ClientWithResponses) PreviewPublishWithResponse(ctx context.Context, params *PreviewPublishParams, reqEditors ...RequestEditorFn) (*PreviewPublishResponse, error) {
+	rsp, err := c.PreviewPublish(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewPublishResponse(rsp)
+}
+
+// UndoPublishWithBodyWithResponse Revert the last publish; 409 if production has changed those rows since
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+func (c *ClientWithResponses) UndoPublishWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UndoPublishResponse, error) {
+	rsp, err := c.UndoPublishWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUndoPublishResponse(rsp)
+}
+
+// UndoPublishWithResponse Revert the last publish; 409 if production has changed those rows since
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
+func (c *ClientWithResponses) UndoPublishWithResponse(ctx context.Context, body UndoPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*UndoPublishResponse, error) {
+	rsp, err := c.UndoPublish(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUndoPublishResponse(rsp)
 }
 
 // ListRejectionsWithResponse Read a page of rows, or export them all
@@ -31997,6 +33011,341 @@ func ParseGetCollectionOpenAPIResponse(rsp *http.Response) (*GetCollectionOpenAP
 	switch {
 	case true:
 		var headers GetCollectionOpenAPIResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseApplyPublishResponse parses an HTTP response from a ApplyPublishWithResponse call
+func ParseApplyPublishResponse(rsp *http.Response) (*ApplyPublishResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ApplyPublishResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Publication
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers ApplyPublishResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseCheckPublishResponse parses an HTTP response from a CheckPublishWithResponse call
+func ParseCheckPublishResponse(rsp *http.Response) (*CheckPublishResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CheckPublishResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PublishReport
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers CheckPublishResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListPublishHistoryResponse parses an HTTP response from a ListPublishHistoryWithResponse call
+func ParseListPublishHistoryResponse(rsp *http.Response) (*ListPublishHistoryResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListPublishHistoryResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PublishHistory
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers ListPublishHistoryResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParsePreviewPublishResponse parses an HTTP response from a PreviewPublishWithResponse call
+func ParsePreviewPublishResponse(rsp *http.Response) (*PreviewPublishResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PreviewPublishResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PublishPreview
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers PreviewPublishResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseUndoPublishResponse parses an HTTP response from a UndoPublishWithResponse call
+func ParseUndoPublishResponse(rsp *http.Response) (*UndoPublishResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UndoPublishResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Publication
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers UndoPublishResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {

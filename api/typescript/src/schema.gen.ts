@@ -1026,6 +1026,91 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/publish/apply": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Publish the changes in one transaction; 409 if they conflict, or are not those expected */
+        post: operations["applyPublish"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/publish/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Report the rules of publishing that tables break */
+        get: operations["checkPublish"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/publish/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List who published what */
+        get: operations["listPublishHistory"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/publish/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show the net changes that wait in staging */
+        get: operations["previewPublish"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/publish/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Revert the last publish; 409 if production has changed those rows since */
+        post: operations["undoPublish"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/rejections/": {
         parameters: {
             query?: never;
@@ -2477,6 +2562,104 @@ export interface components {
             title?: string;
             type: string;
         };
+        Publication: {
+            /** @description Rows that production has changed too. */
+            conflicts: number;
+            deletes: number;
+            /** @description Of the change set, as its preview gave it. */
+            id: string;
+            inserts: number;
+            note?: string;
+            /** @enum {string} */
+            on_conflict?: "staging" | "production";
+            /** @description Absent if there was nothing to publish. */
+            publish_id?: number;
+            /** Format: date-time */
+            published_at?: string;
+            published_by?: string;
+            tables: components["schemas"]["PublishTable"][];
+            /** @description It is the one that undo would revert. */
+            undoable: boolean;
+            /** Format: date-time */
+            undone_at?: string;
+            undone_by?: string;
+            updates: number;
+        };
+        PublishChange: {
+            /** @description As staging has it. Absent for a delete. */
+            after?: Record<string, never>;
+            /** @description As production has it. Absent for an insert. */
+            before?: Record<string, never>;
+            /** @description Production has changed the row too. */
+            conflict: boolean;
+            key: Record<string, never>;
+            /** @enum {string} */
+            operation: "insert" | "update" | "delete";
+            table: string;
+        };
+        PublishFinding: {
+            fix: string;
+            message: string;
+            /** @example no_key */
+            rule: string;
+            /** @enum {string} */
+            severity: "error" | "warning";
+            table: string;
+        };
+        PublishHistory: {
+            has_more: boolean;
+            /** @description Newest first. */
+            items: components["schemas"]["Publication"][];
+        };
+        PublishPreview: {
+            /** @description One page of them, by table; in each, conflicts and then by key. */
+            changes: components["schemas"]["PublishChange"][];
+            /** @description Rows that production has changed too. */
+            conflicts: number;
+            deletes: number;
+            has_more: boolean;
+            /** @description Stands for exactly these rows, before and after. Send it as expect. */
+            id: string;
+            inserts: number;
+            /** @description Deletes that would be refused, and why. */
+            obstacles: string[];
+            /** @description Those with changes, parents first. */
+            tables: components["schemas"]["PublishTable"][];
+            updates: number;
+        };
+        PublishReport: {
+            errors: number;
+            /** @description Errors first. */
+            findings: components["schemas"]["PublishFinding"][];
+            /** @description There is no error. */
+            ok: boolean;
+            /** @description Those that were checked, parents first. */
+            tables: string[];
+            warnings: number;
+        };
+        PublishRequest: {
+            /** @description A preview's id. Nothing is published unless the changes are still those. */
+            expect?: string;
+            /** @description For the history. */
+            note?: string;
+            /**
+             * @description Whose row both databases get where both changed it.
+             * @enum {string}
+             */
+            on_conflict?: "staging" | "production";
+        };
+        PublishTable: {
+            /** @description In a preview. */
+            columns?: string[];
+            /** @description Rows that production has changed too. */
+            conflicts: number;
+            deletes: number;
+            inserts: number;
+            /** @description In a preview. */
+            key?: string[];
+            table: string;
+            updates: number;
+        };
         Receipt: {
             /** @description The first 100 refused rows. */
             errors: components["schemas"]["RowError"][];
@@ -3017,6 +3200,10 @@ export interface components {
              * @description All matching rows. Only with `total=true`.
              */
             total?: number;
+        };
+        UndoRequest: {
+            /** @description Nothing is reverted unless this is the last publish that stands. */
+            publish_id?: number;
         };
     };
     responses: {
@@ -6263,6 +6450,138 @@ export interface operations {
                     "application/json": {
                         [key: string]: unknown;
                     };
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    applyPublish: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description With expect, a retry is safe: it gets the same publication. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PublishRequest"];
+            };
+        };
+        responses: {
+            /** @description It has committed. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Publication"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    checkPublish: {
+        parameters: {
+            query?: {
+                /** @description Tables to check, besides those that are enabled. */
+                table?: string[];
+                /** @description Tables that are written in production. */
+                operational?: string[];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Whether or not a rule is broken. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublishReport"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listPublishHistory: {
+        parameters: {
+            query?: {
+                /** @description Publications to skip. */
+                offset?: number;
+                /** @description Publications to list: 100 by default, and at most 10,000. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Newest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublishHistory"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    previewPublish: {
+        parameters: {
+            query?: {
+                /** @description List only these tables' changes. The id and the counts are still those of all. */
+                table?: string[];
+                /** @description Changes to skip. */
+                offset?: number;
+                /** @description Changes to list: 100 by default, and at most 10,000. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What apply would do. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublishPreview"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    undoPublish: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description With publish_id, a retry cannot revert a second publish. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["UndoRequest"];
+            };
+        };
+        responses: {
+            /** @description The one that was reverted. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Publication"];
                 };
             };
             default: components["responses"]["Error"];
