@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -41,7 +42,7 @@ func (s *Stager) StageAndHandBack(ctx context.Context, request Request, reply fu
 }
 
 func (l *load) refusals(yield func(problem.RowError, error) bool) {
-	cells := make([][]byte, len(unreadableColumns)-1) // the last of these is error_detail
+	cells := make([][]byte, slices.Index(unreadableColumns, "error_detail")+1)
 	for rows := l.refused.read(); rows.left > 0; {
 		row, err := rows.next()
 		if err != nil {

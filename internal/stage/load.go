@@ -41,8 +41,8 @@ type load struct {
 	requestHash     []byte // of everything that a retry must repeat
 	fingerprint     []byte // of the rows, when a resend must be refused
 
-	location, item int // the columns' positions, or -1
-	scratch        []byte
+	location, otherLocation, item int // the columns' positions, or -1
+	scratch                       []byte
 
 	head *headStart // nil unless the load is large
 	// begun is what the open transaction already holds of the load, from its head start.
@@ -60,7 +60,8 @@ type load struct {
 func newLoad(request Request, memory *spoolMemory) *load {
 	return &load{
 		Request: request, staged: &spool{memory: memory}, refused: &spool{memory: memory},
-		location: request.Feed.Index(request.Feed.Location), item: request.Feed.Index(request.Feed.Item),
+		location: request.Feed.Index(request.Feed.Location), otherLocation: request.Feed.Index(request.Feed.OtherLocation),
+		item: request.Feed.Index(request.Feed.Item),
 	}
 }
 
@@ -111,7 +112,7 @@ func hashOf(body [16]byte, table, rest string) []byte {
 
 func (l *load) add(row *decode.Row, onPart func() error) error {
 	l.received++
-	if err := CheckStore(l.Feed, l.Stores, row.No, row.Cell(l.location)); err != nil {
+	if err := CheckStore(l.Feed, l.Stores, row.No, row.Cell(l.location), row.Cell(l.otherLocation)); err != nil {
 		return err
 	}
 	id, supplied := row.SuppliedID()
@@ -122,7 +123,7 @@ func (l *load) add(row *decode.Row, onPart func() error) error {
 		row.Fault = idFault(l.Feed, id, "is outside the ids that a sender may choose, 0 to 999999999999; leave it out")
 	}
 	if row.Fault != nil {
-		return l.refuse(row.No, row.Fault, row.Cell(l.location), row.Cell(l.item), row.AsSent)
+		return l.refuse(row.No, row.Fault, row.Cell(l.location), row.Cell(l.item), row.AsSent, row.AsRead())
 	}
 	if !supplied {
 		id = noID
@@ -140,13 +141,25 @@ func (l *load) add(row *decode.Row, onPart func() error) error {
 	return l.staged.add(record{rowNo: row.No, id: id, fields: l.scratch})
 }
 
-// CheckStore refuses a row for a store that is not among the sender's.
-func CheckStore(f *feed.Feed, stores []int64, rowNo int64, location []byte) error {
-	if len(stores) == 0 || location == nil || slices.Contains(stores, pgbin.Int(location)) {
+// CheckStore refuses a row for a store that is not among the sender's. The locations are
+// its Location and any OtherLocation: either end of a transfer is enough.
+func CheckStore(f *feed.Feed, stores []int64, rowNo int64, locations ...[]byte) error {
+	if len(stores) == 0 {
 		return nil
 	}
-	return problem.New(problem.Forbidden, "row %d is for %s %d, which is not one of this client's stores; nothing was changed",
-		rowNo, f.Location, pgbin.Int(location)).At(rowNo, f.Location)
+	var refusal error
+	for i, location := range slices.Backward(locations) {
+		if location == nil {
+			continue
+		}
+		if slices.Contains(stores, pgbin.Int(location)) {
+			return nil
+		}
+		column := [...]string{f.Location, f.OtherLocation}[i]
+		refusal = problem.New(problem.Forbidden, "row %d is for %s %d, which is not one of this client's stores; nothing was changed",
+			rowNo, column, pgbin.Int(location)).At(rowNo, column)
+	}
+	return refusal
 }
 
 func idFault(f *feed.Feed, id int64, cause string) *decode.Fault {
@@ -157,9 +170,9 @@ func idFault(f *feed.Feed, id int64, cause string) *decode.Fault {
 }
 
 // unreadableColumns follow the row id and the load id in rms.unreadable_row.
-var unreadableColumns = []string{"row_no", "staging_table", "store", "item", "error_detail", "as_sent"}
+var unreadableColumns = []string{"row_no", "staging_table", "store", "item", "error_detail", "as_sent", "as_read"}
 
-func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent []byte) error {
+func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent, asRead []byte) error {
 	rowError := fault.RowError(rowNo)
 	// Reused ids are found after decoding, so errors do not always come in order.
 	at, _ := slices.BinarySearchFunc(l.errors, rowNo, func(e problem.RowError, no int64) int { return int(e.Row - no) })
@@ -171,7 +184,12 @@ func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent [
 	fields = pgbin.AppendCell(fields, location)
 	fields = pgbin.AppendCell(fields, item)
 	fields = pgbin.AppendText(fields, fmt.Sprintf("row %d: %s", rowNo, rowError.Message))
-	l.scratch = pgbin.AppendText(fields, Storable(asSent))
+	fields = pgbin.AppendText(fields, Storable(asSent))
+	if asRead != nil {
+		const jsonbVersion = 1
+		asRead = append([]byte{jsonbVersion}, asRead...)
+	}
+	l.scratch = pgbin.AppendCell(fields, asRead)
 	return l.refused.add(record{rowNo: rowNo, id: noID, fields: l.scratch})
 }
 
