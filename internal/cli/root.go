@@ -39,7 +39,7 @@ func Main(version string, args []string) int {
 	root.AddCommand(
 		serveCommand(site), demoCommand(), loadCommand(site), runCommand(site), restartCommand(site), cancelCommand(site),
 		statusCommand(site), rejectionsCommand(site), clientCommand(site), grantCommand(site),
-		migrateCommand(site), psqlCommand(site), healthcheckCommand(),
+		migrateCommand(site), backupCommand(site), restoreCommand(site), psqlCommand(site), healthcheckCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
 			cmd.Println("backroom", version)
 		}},
