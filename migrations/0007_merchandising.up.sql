@@ -67,7 +67,7 @@ CREATE TABLE rms.stock_count (
     CONSTRAINT stock_count_item_loc FOREIGN KEY (loc, item) REFERENCES rms.item_loc
 );
 
--- Every price event that was accepted. Late movements are valued from those that have run.
+-- Every price event that was accepted.
 CREATE TABLE rms.price_change (
     loc             bigint NOT NULL,
     item            varchar(25) COLLATE "C" NOT NULL,
@@ -78,7 +78,6 @@ CREATE TABLE rms.price_change (
     end_date        date CHECK (end_date >= effective_date),
     status          text COLLATE "C" NOT NULL DEFAULT 'pending'
         CHECK (status IN ('pending', 'executed', 'active', 'ended', 'superseded', 'failed')),
-    old_unit_retail numeric(20,4), -- the regular price that it replaced
     due_date        date GENERATED ALWAYS AS (CASE status WHEN 'pending' THEN effective_date WHEN 'active' THEN end_date + 1 END) STORED,
     row_id          bigint NOT NULL,
     load_id         bigint,
@@ -87,7 +86,7 @@ CREATE TABLE rms.price_change (
 );
 CREATE INDEX price_change_due ON rms.price_change (change_type, loc, item, due_date) WHERE due_date IS NOT NULL;
 
--- A journal of the prices that each event left in item_loc.
+-- The prices that each event left in item_loc. Late movements are valued from these.
 CREATE TABLE rms.price_hist (
     loc                 bigint NOT NULL,
     item                varchar(25) COLLATE "C" NOT NULL,
@@ -96,6 +95,7 @@ CREATE TABLE rms.price_hist (
     change_type         varchar(20) COLLATE "C" NOT NULL CHECK (change_type IN ('REGULAR', 'CLEARANCE', 'PROMOTION', 'PROMOTION_END')),
     unit_retail         numeric(20,4) NOT NULL,
     selling_unit_retail numeric(20,4) NOT NULL,
+    old_unit_retail     numeric(20,4) NOT NULL,
     change_id           bigint NOT NULL,
     batch_id            bigint NOT NULL,
     PRIMARY KEY (loc, item, price_hist_id)

@@ -12,31 +12,35 @@ import (
 	"backroom/internal/postgres/pgbin"
 )
 
-// Chunk is rows that were taken from staging, in order of location and id.
+// Chunk is rows that were taken from staging, in the program's order.
 // They count as promoted unless they are rejected.
 type Chunk struct {
 	Tx      pgx.Tx
 	Feed    *feed.Feed
 	BatchID int64
 
-	columns    []string
-	fields     []byte // of all the rows
-	rows       []rowRef
-	rejected   []byte // COPY rows
-	byCode     map[string]int64
-	superseded *supersession
+	columns  []string
+	fields   []byte // of all the rows
+	rows     []rowRef
+	rejected []byte // COPY rows
+	byCode   map[string]int64
+	faults   map[int64]string // why a document is rejected, by its first id
 }
 
 // Row is one row of a chunk. Its cells are valid until the chunk ends.
 type Row struct {
 	ID     int64
 	LoadID []byte   // a cell; nil for a row that came by SQL
+	Staged []byte   // the cell of create_datetime
 	Cells  [][]byte // by business column. Empty text, which SQL can stage, is as good as NULL
+
+	index  int
 	fields []byte
+	all    [][]byte // by takenColumns
 }
 
 func newChunk(f *feed.Feed, batchID int64) *Chunk {
-	return &Chunk{Feed: f, BatchID: batchID, columns: takenColumns(f), byCode: map[string]int64{}}
+	return &Chunk{Feed: f, BatchID: batchID, columns: takenColumns(f), byCode: map[string]int64{}, faults: map[int64]string{}}
 }
 
 // Len is the number of rows.
@@ -44,39 +48,64 @@ func (c *Chunk) Len() int { return len(c.rows) }
 
 // Rows yields the rows in order. It reuses one Row, so copy what you keep.
 func (c *Chunk) Rows(yield func(int, *Row) bool) {
-	cells := make([][]byte, len(c.columns))
-	row := &Row{Cells: cells[ownColumns:]}
-	for i, ref := range c.rows {
-		row.fields = c.fields[ref.start:ref.end]
-		pgbin.Split(row.fields, cells)
-		row.ID, row.LoadID = ref.id, cells[1]
-		if !yield(i, row) {
+	row := c.newRow()
+	for i := range c.rows {
+		if !yield(i, c.load(row, i)) {
 			return
 		}
 	}
 }
 
-func (c *Chunk) begin(tx pgx.Tx, taken *stagedRows) {
-	c.Tx, c.fields, c.rows, c.rejected, c.superseded = tx, taken.fields, taken.refs, c.rejected[:0], nil
-	clear(c.byCode)
+func (c *Chunk) newRow() *Row {
+	all := make([][]byte, len(c.columns))
+	return &Row{Cells: all[ownColumns:], all: all}
 }
 
-// Reject keeps a row in staging, in state R.
+func (c *Chunk) load(row *Row, i int) *Row {
+	ref := &c.rows[i]
+	row.index, row.fields = i, c.fields[ref.start:ref.end]
+	pgbin.Split(row.fields, row.all)
+	row.ID, row.LoadID, row.Staged = ref.id, row.all[1], row.all[2]
+	return row
+}
+
+func (c *Chunk) begin(tx pgx.Tx, taken *stagedRows) {
+	c.Tx, c.fields, c.rows, c.rejected = tx, taken.fields, taken.refs, c.rejected[:0]
+	clear(c.byCode)
+	clear(c.faults)
+}
+
+var rejectionColumns = []string{"error_code", "error_msg", "error_detail", "error_batch_id"}
+
+// Reject keeps a row in staging, in state R, and the rest of its document with it. A row keeps its first reason.
 func (c *Chunk) Reject(row *Row, reason Reason, detail string) {
-	fields := append(pgbin.AppendRowStart(c.rejected, len(c.columns)+4), row.fields...)
+	ref := &c.rows[row.index]
+	if ref.rejected {
+		return
+	}
+	ref.rejected = true
+	if _, known := c.faults[ref.first]; !known {
+		if c.faults[ref.first] = ""; c.Feed.Document != "" {
+			c.faults[ref.first] = fmt.Sprintf("%s %d is %s: %s", c.Feed.ID, row.ID, reason.Code, detail)
+		}
+	}
+	fields := append(pgbin.AppendRowStart(c.rejected, len(c.columns)+1+len(rejectionColumns)), row.fields...)
 	for _, text := range [...]string{"R", reason.Code, reason.Message, detail} {
 		fields = pgbin.AppendCell(fields, text)
 	}
-	c.rejected = fields
+	c.rejected = pgbin.AppendInt8(fields, c.BatchID)
 	c.byCode[reason.Code]++
 }
 
 // settle writes the rejections and the tally.
-func (c *Chunk) settle(ctx context.Context) (batch.Chunk, error) {
-	last := c.rows[len(c.rows)-1]
-	done := batch.Chunk{Bookmark: fmt.Sprintf("%s=%d", c.Feed.ID, last.id)}
-	if column := chunkLocation(c.Feed); column >= 0 {
-		done.Bookmark = fmt.Sprintf("%s=%d %s", c.Feed.Columns[column].Name, last.location, done.Bookmark)
+func (c *Chunk) settle(ctx context.Context, groupColumn int) (batch.Chunk, error) {
+	if c.Feed.Document != "" {
+		c.rejectAccomplices()
+	}
+	last := c.load(c.newRow(), len(c.rows)-1)
+	done := batch.Chunk{Bookmark: fmt.Sprintf("%s=%d", c.Feed.ID, last.ID)}
+	if groupColumn >= 0 {
+		done.Bookmark = fmt.Sprintf("%s=%s %s", c.Feed.Columns[groupColumn].Name, value(&c.Feed.Columns[groupColumn], last.Cells[groupColumn]), done.Bookmark)
 	}
 	var codes []string
 	var counts []int64
@@ -86,16 +115,15 @@ func (c *Chunk) settle(ctx context.Context) (batch.Chunk, error) {
 	}
 	done.Promoted = int64(len(c.rows)) - done.Rejected
 
-	columns := slices.Concat(c.columns, []string{c.Feed.State, "error_code", "error_msg", "error_detail"})
-	if err := pgbin.Copy(ctx, c.Tx, c.Feed.Rejected(), columns, c.rejected); err != nil {
+	if err := pgbin.Copy(ctx, c.Tx, c.Feed.Rejected(), slices.Concat(c.columns, []string{c.Feed.State}, rejectionColumns), c.rejected); err != nil {
 		return done, err
 	}
 	_, err := c.Tx.Exec(ctx, `
 		INSERT INTO backroom.tally (staging_table, error_code, added, removed)
 		SELECT $1::text, NULL, 0, $2::bigint UNION ALL SELECT $1, code, n, 0 FROM unnest($3::text[], $4::bigint[]) AS r (code, n)`,
 		c.Feed.Table, len(c.rows), codes, counts)
-	if err == nil && c.superseded != nil {
-		err = c.superseded.discard(ctx, c)
+	if err == nil && slices.ContainsFunc(c.rows, func(r rowRef) bool { return r.supersedes }) {
+		err = c.discardSuperseded(ctx)
 	}
 	return done, err
 }

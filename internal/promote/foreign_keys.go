@@ -42,7 +42,7 @@ func (f ForeignKeys) Insert(ctx context.Context, tx pgx.Tx, rows int, parents fu
 	err := tx.QueryRow(ctx, `
 		SELECT has_parameter_privilege('session_replication_role', 'SET')
 		   AND NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY($1::text[]::regclass[]))
-		   AND NOT EXISTS (SELECT FROM pg_trigger t WHERE tgrelid = ANY($1::text[]::regclass[]) AND tgtype & 4 <> 0 -- on INSERT
+		   AND NOT EXISTS (SELECT FROM pg_trigger t WHERE tgrelid = ANY($1::text[]::regclass[]) AND tgenabled <> 'A' AND tgtype & 4 <> 0 -- on INSERT
 		                      AND NOT EXISTS (SELECT FROM pg_constraint c WHERE c.oid = t.tgconstraint AND contype = 'f' AND conname = ANY($2)))`,
 		f.Tables, f.Constraints).Scan(&possible)
 	if err != nil {

@@ -23,7 +23,16 @@ type Found func(n int, v Version, cells [][]byte)
 // Lookup probes a table's index for each of some distinct keys, and calls found for
 // the rows that exist. It takes no row locks: an Update notices if a row has changed.
 func Lookup(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected []string, found Found) error {
-	l := lookup{tx: tx, table: table, names: keys.names, selected: strings.Join(append([]string{"ctid", "xmin"}, selected...), ", "), found: found}
+	return find(ctx, tx, table, keys, selected, found, "")
+}
+
+// Lock is Lookup, but keeps the rows from changing until the chunk ends.
+func Lock(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected []string, found Found) error {
+	return find(ctx, tx, table, keys, selected, found, " FOR NO KEY UPDATE")
+}
+
+func find(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected []string, found Found, locking string) error {
+	l := lookup{tx: tx, locking: locking, table: table, names: keys.names, selected: strings.Join(append([]string{"ctid", "xmin"}, selected...), ", "), found: found}
 	var err error
 	if len(keys.arrays) == 2 {
 		err = l.byLocation(ctx, keys.arrays[0], keys.arrays[1])
@@ -41,6 +50,7 @@ type lookup struct {
 	table    string
 	names    []string
 	selected string
+	locking  string
 	found    Found
 }
 
@@ -57,8 +67,8 @@ func (l *lookup) oneByOne(ctx context.Context, keys []*pgbin.Array, position fun
 		return nil
 	}
 	// OFFSET 0 keeps the planner from turning the probes into a join of its own choosing.
-	sql := fmt.Sprintf(`SELECT k.n, t.* FROM %s WITH ORDINALITY AS k (%s, n), LATERAL (SELECT %s FROM %s t WHERE %s OFFSET 0) t`,
-		pgbin.Unnest(keys), strings.Join(l.names, ", "), l.selected, l.table, pairs("t.%[1]s = k.%[1]s", " AND ", l.names))
+	sql := fmt.Sprintf(`SELECT k.n, t.* FROM %s WITH ORDINALITY AS k (%s, n), LATERAL (SELECT %s FROM %s t WHERE %s OFFSET 0%s) t`,
+		pgbin.Unnest(keys), strings.Join(l.names, ", "), l.selected, l.table, pairs("t.%[1]s = k.%[1]s", " AND ", l.names), l.locking)
 	return l.query(ctx, sql, keys, func(n []byte) int { return position(int(pgbin.Int(n)) - 1) })
 }
 
@@ -68,8 +78,8 @@ func (l *lookup) byLocation(ctx context.Context, locations, items *pgbin.Array) 
 	const longRun = 200
 	locs, codes := locations.Cells(), items.Cells()
 	rest, restPositions := pgbin.NewArrays(locations.Of, items.Of), []int{}
-	sql := fmt.Sprintf(`SELECT %[1]s, %[2]s FROM %[3]s t WHERE %[4]s = (SELECT ($1::%[5]s[])[1]) AND %[1]s = ANY((SELECT $2::%[6]s[])::%[6]s[])`,
-		l.names[1], l.selected, l.table, l.names[0], locations.Of.Name, items.Of.Name)
+	sql := fmt.Sprintf(`SELECT %[1]s, %[2]s FROM %[3]s t WHERE %[4]s = (SELECT ($1::%[5]s[])[1]) AND %[1]s = ANY((SELECT $2::%[6]s[])::%[6]s[])%[7]s`,
+		l.names[1], l.selected, l.table, l.names[0], locations.Of.Name, items.Of.Name, l.locking)
 	for start, end := 0, 0; start < len(locs); start = end {
 		for end < len(locs) && bytes.Equal(locs[end], locs[start]) {
 			end++

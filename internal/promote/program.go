@@ -16,6 +16,7 @@ import (
 	"backroom/internal/batch"
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
+	"backroom/internal/requeue"
 )
 
 // Judge writes a chunk's good rows to production and calls Reject for the others.
@@ -29,6 +30,10 @@ type Program struct {
 	// Independent is an SQL condition on a waiting row, w. Rows that fail it depend on other
 	// shares, and are left to the consolidation step, which takes them in id order. "" is all rows.
 	Independent string
+	// ByDate names a date column, to take the rows in order of it and their ids, whatever their locations.
+	ByDate string
+	// Then is another feed of the same program, which the consolidation step promotes. It excludes Independent.
+	Then *Program
 }
 
 // Name implements batch.Program.
@@ -41,20 +46,37 @@ func (p *Program) Thread(run batch.Run, share batch.Share, _ string) batch.Work 
 
 // Consolidation implements batch.Program.
 func (p *Program) Consolidation(run batch.Run) batch.Work {
-	if p.Independent == "" {
+	rest := p.Then
+	if p.Independent != "" {
+		rest = p
+	} else if rest == nil {
 		return nil
 	}
-	return p.work(run, batch.Share{}, "")
+	work, requeued := rest.work(run, batch.Share{}, ""), false
+	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		if requeued {
+			return work(ctx, tx)
+		}
+		// The threads may have promoted what some rejections wait for. These are put
+		// back in a transaction of their own, because chunks are read ahead outside theirs.
+		requeued = true
+		return batch.Chunk{}, requeue.Arrived(ctx, tx, rest.Feed, run.BatchID)
+	}
 }
 
 // HasBacklog implements batch.Backlogged.
 func (p *Program) HasBacklog(ctx context.Context, db postgres.Querier) (waiting bool, err error) {
-	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+p.Feed.Waiting()+`)`).Scan(&waiting)
+	if err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+p.Feed.Waiting()+`)`).Scan(&waiting); err == nil && !waiting {
+		waiting, err = requeue.Due(ctx, db, p.Feed)
+	}
+	if err == nil && !waiting && p.Then != nil {
+		return p.Then.HasBacklog(ctx, db)
+	}
 	return waiting, err
 }
 
 func (p *Program) work(run batch.Run, share batch.Share, condition string) batch.Work {
-	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition})
+	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition, byDate: p.ByDate})
 	chunk := newChunk(p.Feed, run.BatchID)
 	judge := p.NewJudge()
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
@@ -65,10 +87,13 @@ func (p *Program) work(run batch.Run, share batch.Share, condition string) batch
 		if chunk.begin(tx, taken); chunk.Len() == 0 {
 			return batch.Chunk{Last: last}, nil
 		}
+		if err := chunk.findUnreadableLines(ctx); err != nil {
+			return batch.Chunk{}, err
+		}
 		if err := judge(ctx, chunk); err != nil {
 			return batch.Chunk{}, err
 		}
-		done, err := chunk.settle(ctx)
+		done, err := chunk.settle(ctx, taker.group)
 		done.Last = last
 		return done, err
 	}

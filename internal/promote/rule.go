@@ -49,19 +49,19 @@ func Missing(columns []feed.Column, cells [][]byte) string {
 func Values(f *feed.Feed, cells [][]byte, columns ...int) string {
 	parts := make([]string, len(columns))
 	for n, i := range columns {
-		column, cell := &f.Columns[i], cells[i]
-		var value string
-		switch {
-		case len(cell) == 0:
-			value = "empty"
-		case column.Type.Kind == feed.KindText:
-			value = problem.Quote(cell)
-		case column.Type.Kind == feed.KindDate:
-			value = pgbin.Date(cell).String()
-		default:
-			value = column.Type.Text(cell)
-		}
-		parts[n] = column.Name + " " + value
+		parts[n] = f.Columns[i].Name + " " + value(&f.Columns[i], cells[i])
 	}
 	return strings.Join(parts, ", ")
+}
+
+func value(column *feed.Column, cell []byte) string {
+	switch {
+	case len(cell) == 0:
+		return "empty"
+	case column.Type.Kind == feed.KindText:
+		return problem.Quote(cell)
+	case column.Type.Kind == feed.KindDate:
+		return pgbin.Date(cell).String()
+	}
+	return column.Type.Text(cell)
 }

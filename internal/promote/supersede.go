@@ -8,36 +8,47 @@ import (
 	"backroom/internal/postgres/pgbin"
 )
 
-// supersession discards the rejected master rows that a later row for the same key
-// has replaced. Left in place, one of them could be retried over newer data.
-type supersession struct {
-	key      []int
-	promoted []*Record
-}
+// Supersede says that a promoted row replaces the earlier rejected rows with its
+// Feed.Key, which are then discarded. Left in place, one could be retried over newer data.
+func (c *Chunk) Supersede(row *Row) { c.rows[row.index].supersedes = true }
 
-func (s *supersession) discard(ctx context.Context, chunk *Chunk) error {
-	f := chunk.Feed
+func (c *Chunk) discardSuperseded(ctx context.Context) error {
+	f := c.Feed
 	var anyRejected bool
-	if err := chunk.Tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+f.Rejected()+`)`).Scan(&anyRejected); err != nil || !anyRejected {
+	if err := c.Tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM `+f.Rejected()+`)`).Scan(&anyRejected); err != nil || !anyRejected {
 		return err
 	}
-	keys := columnsOf(f, s.key)
-	promotedIDs := keys.Column("promoted_id", pgbin.Int8Type)
-	for _, r := range s.promoted {
-		keys.add(s.key, r.Cells)
-		promotedIDs.AddInt8(r.lastRowID)
+	key := indexes(f, f.Key)
+	keys := columnsOf(f, key)
+	ids := keys.Column("id", pgbin.Int8Type)
+	for i, row := range c.Rows {
+		if ref := &c.rows[i]; ref.supersedes && !ref.rejected {
+			keys.add(key, row.Cells)
+			ids.AddInt8(row.ID)
+		}
 	}
-	_, err := chunk.Tx.Exec(ctx, `SELECT set_config('backroom.reason', 'superseded', true), set_config('backroom.actor', $1, true)`,
-		fmt.Sprintf("batch %d", chunk.BatchID))
+	aliases, matches := make([]string, len(key)), make([]string, len(key))
+	for n, column := range key {
+		format := "t.%s = k.%s"
+		if f.Columns[column].Upper {
+			format = `upper(t.%s) = upper(k.%s COLLATE "C")`
+		}
+		aliases[n] = fmt.Sprint("key", n)
+		matches[n] = fmt.Sprintf(format, f.Key[n], aliases[n])
+	}
+	_, err := c.Tx.Exec(ctx, ByAddressOrKey)
+	if err == nil {
+		_, err = c.Tx.Exec(ctx, `SELECT set_config('backroom.reason', 'superseded', true), set_config('backroom.actor', $1, true)`, fmt.Sprintf("batch %d", c.BatchID))
+	}
 	if err != nil {
 		return err
 	}
 	// Through the parent table, whose trigger archives the rows.
-	_, err = pgbin.Query(ctx, chunk.Tx.Conn(), fmt.Sprintf(`
+	_, err = pgbin.Query(ctx, c.Tx.Conn(), fmt.Sprintf(`
 		DELETE FROM %s WHERE %s = 'R' AND ctid = ANY(ARRAY(
-		    SELECT t.ctid FROM %s AS k (%s), LATERAL (SELECT ctid, %s AS id FROM %s t WHERE %s OFFSET 0) t WHERE t.id < k.promoted_id))`,
-		f.Relation(), f.State, pgbin.Unnest(keys.arrays), strings.Join(keys.names, ", "), f.ID, f.Rejected(),
-		pairs("t.%[1]s = k.%[1]s", " AND ", f.Key)), keys.arrays, nil)
+		    SELECT t.ctid FROM (SELECT %[4]s, max(id) AS id FROM %[3]s AS k (%[4]s, id) GROUP BY %[4]s) k,
+		           LATERAL (SELECT ctid, t.%[5]s AS id FROM %[6]s t WHERE %[7]s OFFSET 0) t WHERE t.id < k.id))`,
+		f.Relation(), f.State, pgbin.Unnest(keys.arrays), strings.Join(aliases, ", "), f.ID, f.Rejected(), strings.Join(matches, " AND ")), keys.arrays, nil)
 	if err != nil {
 		return fmt.Errorf("discard superseded rows of %s: %w", f.Table, err)
 	}

@@ -25,8 +25,10 @@ type stagedRows struct {
 }
 
 type rowRef struct {
-	location, id int64
-	start, end   int32
+	group, id            int64
+	first                int64 // the lowest id of its document
+	start, end           int32
+	rejected, supersedes bool
 }
 
 // ownColumns is how many of takenColumns come before the business ones.
@@ -41,10 +43,10 @@ func takenColumns(f *feed.Feed) []string {
 // Reading a row costs twice what deleting it does. So while one chunk is posted,
 // the next is read on a spare connection, and even a single store keeps two cores busy.
 type taker struct {
-	list     *worklist
-	spare    *pgxpool.Pool
-	columns  string
-	location int
+	list            *worklist
+	spare           *pgxpool.Pool
+	columns         string
+	group, document int // columns, or -1
 
 	current, ahead *stagedRows
 	readAhead      chan error // nil unless ahead is being read
@@ -52,12 +54,13 @@ type taker struct {
 
 func newTaker(list *worklist) *taker {
 	return &taker{
-		list: list, spare: list.run.Spare, columns: strings.Join(takenColumns(list.feed), ", "), location: chunkLocation(list.feed),
+		list: list, spare: list.run.Spare, columns: strings.Join(takenColumns(list.feed), ", "),
+		group: list.groupColumn(), document: list.feed.Index(list.feed.Document),
 		current: &stagedRows{writers: map[[4]byte]bool{}}, ahead: &stagedRows{writers: map[[4]byte]bool{}},
 	}
 }
 
-// take deletes the next chunk in tx, and returns its rows in order of location and id.
+// take deletes the next chunk in tx, and returns its rows in the list's order.
 func (t *taker) take(ctx context.Context, tx pgx.Tx) (rows *stagedRows, last bool, err error) {
 	wasRead := false
 	if t.readAhead != nil {
@@ -78,7 +81,7 @@ func (t *taker) take(ctx context.Context, tx pgx.Tx) (rows *stagedRows, last boo
 		}()
 	}
 
-	if _, err := tx.Exec(ctx, byAddressOrKey+`; SAVEPOINT listed`); err != nil {
+	if _, err := tx.Exec(ctx, ByAddressOrKey+`; SAVEPOINT listed`); err != nil {
 		return nil, false, err
 	}
 	if !wasRead {
@@ -119,7 +122,7 @@ func (t *taker) read(ctx context.Context, conn *pgx.Conn, into *stagedRows) erro
 		}
 		t.hold(into, cells[1:])
 	})
-	into.sort()
+	t.sort(into)
 	return err
 }
 
@@ -137,7 +140,7 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 	if err != nil {
 		return err
 	}
-	strayed := slices.ContainsFunc(rows.refs, func(r rowRef) bool { return !rows.holds(t.list.placeOf(r.location, r.id)) })
+	strayed := slices.ContainsFunc(rows.refs, func(r rowRef) bool { return !rows.holds(t.list.placeOf(r.group, r.first)) })
 	if int(deleted) == rows.rows() && len(rows.refs) == rows.rows() && !strayed {
 		_, err = tx.Exec(ctx, `RELEASE listed`)
 		return err
@@ -149,10 +152,8 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 		return err
 	}
 	rows.reset()
-	defer rows.sort()
-	return t.list.rescan(ctx, tx, rows.stretch, func(condition string) string {
-		return fmt.Sprintf(`DELETE FROM %s w WHERE %s RETURNING %s`, table, condition, t.columns)
-	}, func(cells [][]byte) error {
+	defer t.sort(rows)
+	return t.list.takeByScan(ctx, tx, rows.stretch, t.columns, func(cells [][]byte) error {
 		t.hold(rows, cells)
 		return nil
 	})
@@ -160,8 +161,8 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 
 func (t *taker) hold(rows *stagedRows, cells [][]byte) {
 	ref := rowRef{id: pgbin.Int(cells[0]), start: int32(len(rows.fields))}
-	if t.location >= 0 {
-		ref.location = pgbin.Int(cells[ownColumns+t.location])
+	if ref.first = ref.id; t.group >= 0 {
+		ref.group = pgbin.Int(cells[ownColumns+t.group])
 	}
 	fields := rows.fields
 	for _, cell := range cells {
@@ -176,10 +177,16 @@ func (s *stagedRows) reset() {
 	clear(s.writers)
 }
 
-func (s *stagedRows) sort() {
-	slices.SortFunc(s.refs, func(a, b rowRef) int {
-		if a.location != b.location {
-			return cmp.Compare(a.location, b.location)
+func (t *taker) sort(rows *stagedRows) {
+	if t.document >= 0 {
+		rows.gatherDocuments(t.document, ownColumns+len(t.list.feed.Columns))
+	}
+	slices.SortFunc(rows.refs, func(a, b rowRef) int {
+		switch {
+		case a.group != b.group:
+			return cmp.Compare(a.group, b.group)
+		case a.first != b.first:
+			return cmp.Compare(a.first, b.first)
 		}
 		return cmp.Compare(a.id, b.id)
 	})

@@ -25,6 +25,18 @@ func (c *Columns) Column(name string, of pgbin.Type) *pgbin.Array {
 	return array
 }
 
+// Insert adds the rows to a table. onConflict is that clause of the statement, or "".
+func (c *Columns) Insert(ctx context.Context, tx pgx.Tx, table, onConflict string) error {
+	if c.arrays[0].Len == 0 {
+		return nil
+	}
+	sql := fmt.Sprintf(`INSERT INTO %s AS t (%s) SELECT * FROM %s %s`, table, strings.Join(c.names, ", "), pgbin.Unnest(c.arrays), onConflict)
+	if _, err := pgbin.Query(ctx, tx.Conn(), sql, c.arrays, nil); err != nil {
+		return fmt.Errorf("write to %s: %w", table, err)
+	}
+	return nil
+}
+
 // columnsOf makes an empty array for each of some of a feed's columns.
 func columnsOf(f *feed.Feed, columns []int) Columns {
 	var arrays Columns

@@ -46,16 +46,15 @@ type Record struct {
 	RowID  int64  // the staged row that created it
 	LoadID []byte // and its load
 
-	key       string
-	stored    [][]byte // nil if the chunk creates it
-	version   Version
-	lastRowID int64
-	changed   bool
+	key     string
+	stored  [][]byte // nil if the chunk creates it
+	version Version
+	changed bool
 }
 
 // NewJudge fits Program.NewJudge.
 func (u *Upsert) NewJudge() Judge {
-	j := &upserter{Upsert: u, key: u.indexes(u.Feed.Key), kept: u.indexes(u.Kept), defaults: make([][]byte, len(u.Feed.Columns))}
+	j := &upserter{Upsert: u, key: indexes(u.Feed, u.Feed.Key), kept: indexes(u.Feed, u.Kept), defaults: make([][]byte, len(u.Feed.Columns))}
 	for i, column := range u.Feed.Columns {
 		field, _ := column.Type.Parse(nil, []byte(column.Default))
 		j.defaults[i] = pgbin.CellOf(field)
@@ -63,12 +62,12 @@ func (u *Upsert) NewJudge() Judge {
 	return j.judge
 }
 
-func (u *Upsert) indexes(names []string) []int {
-	indexes := make([]int, len(names))
+func indexes(f *feed.Feed, names []string) []int {
+	positions := make([]int, len(names))
 	for i, name := range names {
-		indexes[i] = u.Feed.MustIndex(name)
+		positions[i] = f.MustIndex(name)
 	}
-	return indexes
+	return positions
 }
 
 type upserter struct {
@@ -104,14 +103,14 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 		if change.Before == nil {
 			record.RowID, record.LoadID = row.ID, row.LoadID
 		}
-		record.Cells, record.lastRowID, record.changed = change.After, row.ID, true
+		record.Cells, record.changed = change.After, true
+		chunk.Supersede(row)
 		if checks.Accepted != nil {
 			checks.Accepted(&change)
 		}
 	}
 
 	records = slices.DeleteFunc(records, func(r *Record) bool { return !r.changed })
-	chunk.superseded = &supersession{key: j.key, promoted: slices.Clone(records)}
 	if err := j.update(ctx, chunk, records); err != nil {
 		return err
 	}
@@ -135,6 +134,9 @@ func (j *upserter) readStored(ctx context.Context, chunk *Chunk) (records, byRow
 	for i, row := range chunk.Rows {
 		key = key[:0]
 		for _, column := range j.key {
+			if j.Feed.Columns[column].Upper {
+				row.Cells[column] = bytes.ToUpper(row.Cells[column])
+			}
 			key = append(append(key, row.Cells[column]...), 0)
 		}
 		if byRow[i] = byKey[string(key)]; byRow[i] == nil {

@@ -17,7 +17,7 @@ func TestTheDeclarationsMatchTheSchema(t *testing.T) {
 	s := Start(t)
 	const columnsOf = `SELECT string_agg(%s, ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = 'rms.%s'::regclass AND attnum > 0`
 	for _, f := range retail.Feeds {
-		s.Expect(fmt.Sprintf(columnsOf, "attname", f.Table), strings.Join(feed.Names(f.AllColumns()), ", "))
+		s.Expect(fmt.Sprintf(columnsOf, "attname", f.Table), strings.Join(feed.Names(f.AllColumns()), ", ")+", error_batch_id, retry_datetime")
 		var types []string
 		for _, column := range f.Columns {
 			types = append(types, column.Type.SQL())

@@ -1,5 +1,12 @@
 // Package retail is what Backroom knows about merchandising: the built-in feeds,
-// their rules, and the programs that post them. Each feed has a file of its own.
+// their rules, and the programs that post them. The files follow the flow:
+//
+//	master_*.go  stores, items, packs, suppliers, rates and ranging, which are upserts
+//	orders.go    purchase orders
+//	prices*.go   price events: accepted by one program, executed by three
+//	move*.go     sales, receipts, transfers, adjustments and counts, which move stock
+//
+// A program reads a chunk's production rows through package books, and package valuation does its arithmetic.
 package retail
 
 import (
@@ -9,17 +16,25 @@ import (
 )
 
 // Feeds are the built-in feeds, parents first.
-var Feeds = feed.Set{Stores, Items, ItemLocs, Sales}
+var Feeds = feed.Set{Stores, Items, Packs, Suppliers, CurrencyRates, ItemLocs, Orders, PriceChanges, Sales, Receipts, Transfers, Adjustments, Counts}
 
 // Programs are the built-in programs, in the order that they depend on each other.
-var Programs = []batch.Program{storeUpload, itemUpload, itemLocUpload, saposupld}
+var Programs = []batch.Program{
+	storeUpload, itemUpload, packUpload, supplierUpload, currrateLoad, itemLocUpload, orderUpload, priceUpload,
+	priceChangeExecute, clearanceExecute, promotionExecute,
+	saposupld, wacCalc, invAdjPost, stockCountPost,
+}
 
 // The reasons that several feeds share.
 var (
-	itemNotFound  = promote.Reason{Code: "ITEM_NOT_FOUND", Message: "The item is not in item_master"}
-	negativePrice = promote.Reason{Code: "NEGATIVE_PRICE", Message: "A price is below zero"}
-	outOfRange    = promote.Reason{Code: "OUT_OF_RANGE", Message: "A value does not fit its production column"}
-	invalidValue  = promote.Reason{Code: "INVALID_VALUE", Message: "A column has a value that it does not allow"}
+	itemNotFound   = promote.Reason{Code: "ITEM_NOT_FOUND", Message: "The item is not in item_master"}
+	storeNotFound  = promote.Reason{Code: "STORE_NOT_FOUND", Message: "The location is not in store"}
+	storeNotActive = promote.Reason{Code: "STORE_NOT_ACTIVE", Message: "The store is unknown or inactive"}
+	itemNotRanged  = promote.Reason{Code: "ITEM_NOT_RANGED", Message: "The item is not ranged to the store"}
+	negativePrice  = promote.Reason{Code: "NEGATIVE_PRICE", Message: "A price is below zero"}
+	outOfRange     = promote.Reason{Code: "OUT_OF_RANGE", Message: "A value does not fit its production column"}
+	invalidValue   = promote.Reason{Code: "INVALID_VALUE", Message: "A column has a value that it does not allow"}
+	superseded     = promote.Reason{Code: "SUPERSEDED", Message: "A row that was sent later has been promoted in its place"}
 )
 
 // The types of codes that several feeds share.
@@ -27,4 +42,18 @@ var (
 	currencyCode = feed.Text(3)
 	unitCode     = feed.Text(10)
 	letterCode   = feed.Text(1)
+	supplierNo   = feed.Integer(10)
+	documentNo   = feed.Text(100)
 )
+
+// sentBefore compares two staging rows by their ids. Those that senders chose say nothing of their order.
+func sentBefore(rowID, other int64) bool { return feed.FirstOwnID <= rowID && rowID < other }
+
+// rejects applies rules to a row, which the feed presents as subject, and reports whether one was broken.
+func rejects[T any](chunk *promote.Chunk, row *promote.Row, rules []promote.Rule[T], subject T) bool {
+	rule := promote.FirstBroken(rules, subject)
+	if rule != nil {
+		chunk.Reject(row, rule.Reason, rule.Detail(subject))
+	}
+	return rule != nil
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"backroom/internal/feed"
+	"backroom/internal/retail/books"
 )
 
 // Tables are the production tables. A column is Required where it is never null.
@@ -29,14 +30,14 @@ var Tables = []feed.Table{
 			feed.Column{Name: "history_through", Type: feed.Date, Doc: "A movement dated after this meets no count, price change or promotion."}),
 	}, {
 		Name: "tran_data", Description: "Every change to stock or its value", Key: []string{"tran_id"}, Location: "location",
-		Journal: tranIDs,
+		Journal: books.TranIDs,
 		Columns: []feed.Column{
 			{Name: "tran_id", Type: feed.ID, Required: true},
 			{Name: "location", Type: feed.Location, Required: true},
 			{Name: "dept", Type: feed.Integer(10), Required: true},
 			{Name: "batch_id", Type: feed.ID, Doc: "The batch that posted it."},
 			{Name: "row_id", Type: feed.ID, Doc: "The id of the staging row that it came from."},
-			{Name: "load_id", Type: feed.ID, Doc: "That row's load; null if it came by SQL."},
+			sourceLoad,
 			{Name: "line_no", Type: feed.ID},
 			{Name: "tran_date", Type: feed.Date, Required: true},
 			{Name: "tran_code", Type: feed.Integer(4), Required: true, Doc: "0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 41 count variance, 70 cost variance."},
@@ -52,5 +53,60 @@ var Tables = []feed.Table{
 			{Name: "other_loc", Type: feed.Location, Doc: "The other end of a transfer."},
 			{Name: "reason", Type: feed.Text(0), Doc: "Of an adjustment."},
 		},
+	}, {
+		Name: "packitem", Description: "The items that each pack is made of", Key: Packs.Key, Columns: Packs.Pick(feed.Names(Packs.Columns)...),
+	}, {
+		Name: "sups", Description: "Suppliers", Key: Suppliers.Key, Columns: Suppliers.Pick(feed.Names(Suppliers.Columns)...),
+	}, {
+		Name: "currency_rates", Description: "Exchange rates, as units of each currency for one of the base currency", Key: CurrencyRates.Key,
+		Columns: CurrencyRates.Pick(feed.Names(CurrencyRates.Columns)...),
+	}, {
+		Name: "ordhead", Description: "Purchase orders", Key: []string{"order_no"},
+		Columns: append(Orders.Pick("order_no", "supplier"),
+			feed.Column{Name: "currency_code", Type: currencyCode, Required: true, Doc: "Of its costs: the supplier's when it was written."},
+			feed.Column{Name: "status", Type: letterCode, Required: true, Doc: "A while any line is open, then C."},
+			feed.Column{Name: "written_date", Type: feed.Date, Required: true},
+			feed.Column{Name: "not_after_date", Type: feed.Date},
+			feed.Column{Name: "origin", Type: feed.Text(0), Required: true, Doc: "feed or replenishment."},
+			feed.Column{Name: "batch_id", Type: feed.ID, Doc: "The batch that wrote it."}),
+	}, {
+		Name: "ordloc", Description: "The lines of purchase orders", Key: []string{"order_no", "loc", "item"}, Location: "loc",
+		Columns: append(Orders.Pick("order_no", "loc", "item", "qty_ordered"),
+			feed.Column{Name: "qty_received", Type: feed.Quantity, Required: true},
+			feed.Column{Name: "unit_cost", Type: feed.Money, Required: true, Doc: "In the order's currency."},
+			feed.Column{Name: "cancel_ind", Type: letterCode, Required: true, Doc: "Y if what was still open is cancelled."},
+			feed.Column{Name: "status", Type: letterCode, Required: true, Doc: "A is open; C is received in full or cancelled."},
+			feed.Column{Name: "row_id", Type: feed.ID, Doc: "The id of the staging row that last set it."},
+			sourceLoad),
+	}, {
+		Name: "stock_count", Description: "Posted counts; their variances are in tran_data", Key: []string{"loc", "item", "count_date"}, Location: "loc",
+		Columns: append(Counts.Pick(feed.Names(Counts.Columns)...), sourceRow, sourceLoad),
+	}, {
+		Name: "price_change", Description: "Price events, to come and past", Key: []string{"loc", "item", "change_id"}, Location: "loc",
+		Columns: slices.Concat(
+			PriceChanges.Pick("loc", "item"),
+			[]feed.Column{{Name: "change_id", Type: feed.ID, Required: true}},
+			PriceChanges.Pick("change_type", "unit_retail", "effective_date", "end_date"),
+			[]feed.Column{
+				{Name: "status", Type: feed.Text(0), Required: true, Doc: "pending, executed, superseded or failed; for a promotion, active and then ended."},
+				{Name: "due_date", Type: feed.Date, Doc: "The business date on which it next takes effect or ends."},
+				sourceRow, sourceLoad,
+			}),
+	}, {
+		Name: "price_hist", Description: "The prices that each event left in item_loc", Key: []string{"loc", "item", "price_hist_id"}, Location: "loc",
+		Columns: append(PriceChanges.Pick("loc", "item"),
+			feed.Column{Name: "price_hist_id", Type: feed.ID, Required: true},
+			feed.Column{Name: "action_date", Type: feed.Date, Required: true},
+			feed.Column{Name: "change_type", Type: changeType, Required: true, Doc: "REGULAR, CLEARANCE, PROMOTION or PROMOTION_END."},
+			feed.Column{Name: "unit_retail", Type: feed.Money, Required: true},
+			feed.Column{Name: "selling_unit_retail", Type: feed.Money, Required: true},
+			feed.Column{Name: "old_unit_retail", Type: feed.Money, Required: true},
+			feed.Column{Name: "change_id", Type: feed.ID, Required: true, Doc: "The event, in price_change."},
+			feed.Column{Name: "batch_id", Type: feed.ID, Required: true}),
 	},
 }
+
+var (
+	sourceRow  = feed.Column{Name: "row_id", Type: feed.ID, Required: true, Doc: "The id of the staging row that it came from."}
+	sourceLoad = feed.Column{Name: "load_id", Type: feed.ID, Doc: "That row's load; null if it came by SQL."}
+)

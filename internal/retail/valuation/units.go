@@ -1,28 +1,14 @@
-package retail
+package valuation
 
 import (
 	"strings"
 
 	"github.com/quagmt/udecimal"
 	"golang.org/x/text/currency"
-
-	"backroom/internal/feed"
 )
 
-// amounts is a movement of stock, in the item's unit and at both values.
-type amounts struct{ units, retail, cost udecimal.Decimal }
-
-func (a amounts) fits() bool {
-	return feed.Quantity.Holds(a.units) && feed.Money.Holds(a.retail) && feed.Money.Holds(a.cost)
-}
-
-// extend multiplies a quantity by a price, to the decimals that money is stored with.
-func extend(units, price udecimal.Decimal) udecimal.Decimal {
-	return units.Mul(price).RoundHAZ(feed.Money.Scale)
-}
-
-// minorUnit is a currency's smallest amount, such as 0.01 for USD and 1 for JPY.
-func minorUnit(code string) udecimal.Decimal {
+// MinorUnit is a currency's smallest amount, such as 0.01 for USD and 1 for JPY.
+func MinorUnit(code string) udecimal.Decimal {
 	decimals := 2
 	if unit, err := currency.ParseISO(code); err == nil {
 		decimals, _ = currency.Standard.Rounding(unit)
@@ -52,9 +38,9 @@ var measures = func() map[string]measure {
 	return all
 }()
 
-// convert gives a quantity in another unit, or false if the two measure different things.
+// Convert gives a quantity in another unit, or false if the two measure different things.
 // A unit that is not listed converts only to itself.
-func convert(quantity udecimal.Decimal, from, to string) (udecimal.Decimal, bool) {
+func Convert(quantity udecimal.Decimal, from, to string) (udecimal.Decimal, bool) {
 	if from = strings.ToUpper(from); from == to {
 		return quantity, true
 	}
@@ -63,5 +49,5 @@ func convert(quantity udecimal.Decimal, from, to string) (udecimal.Decimal, bool
 	if !known || source.of != target.of {
 		return udecimal.Zero, false
 	}
-	return quantity.Mul(source.size).MustDiv(target.size).RoundHAZ(feed.Quantity.Scale), true
+	return quotient(quantity.Mul(source.size), target.size), true
 }

@@ -9,6 +9,8 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+	"backroom/internal/retail/valuation"
 )
 
 const openingOnly = "An opening value: it is ignored once the item is ranged."
@@ -25,7 +27,7 @@ var ItemLocs = &feed.Feed{
 		{Name: "unit_cost", Type: feed.Money, Default: "0", Doc: openingOnly},
 		{Name: "stock_on_hand", Type: feed.Quantity, Default: "0", Doc: openingOnly},
 		{Name: "status", Type: letterCode, Default: "A", Upper: true, Doc: itemStatusDoc},
-		{Name: "supplier", Type: feed.Integer(10)},
+		{Name: "supplier", Type: supplierNo},
 		{Name: "case_size", Type: feed.Quantity, Default: "1"},
 		{Name: "lead_time_days", Type: feed.Integer(4)},
 		{Name: "repl_method", Type: letterCode, Upper: true, Doc: "C is constant, M is min/max, T is time supply."},
@@ -42,8 +44,6 @@ var (
 	openingPrice = ItemLocs.MustIndex("unit_retail")
 	openingCost  = ItemLocs.MustIndex("unit_cost")
 	openingStock = ItemLocs.MustIndex("stock_on_hand")
-
-	storeNotFound = promote.Reason{Code: "STORE_NOT_FOUND", Message: "The location is not in store"}
 )
 
 var itemLocRules = func() []masterRule {
@@ -53,13 +53,13 @@ var itemLocRules = func() []masterRule {
 		numberRule(f, "unit_cost", negativePrice, "", negative),
 		oneOf(f, "status", itemStatuses...),
 		oneOf(f, "repl_method", "C", "M", "T"),
-		numberRule(f, "case_size", invalidValue, " is not above zero", func(n udecimal.Decimal) bool { return !n.IsPos() }))
+		aboveZero(f, "case_size"))
 	for _, name := range []string{"lead_time_days", "min_stock", "max_stock", "min_days", "max_days"} {
 		rules = append(rules, numberRule(f, name, invalidValue, " is below zero", negative))
 	}
 	return append(rules, masterRule{
 		Reason: outOfRange,
-		Broken: func(c *promote.Change) bool { return !openingOf(c.After).fits() },
+		Broken: func(c *promote.Change) bool { return !openingOf(c.After).Fits() },
 		Detail: func(c *promote.Change) string {
 			return "the opening value of " + promote.Values(f, c.After, openingStock, openingPrice, openingCost)
 		},
@@ -72,7 +72,7 @@ var itemLocKept = []string{"status", "supplier", "case_size", "lead_time_days", 
 var itemLocUpload = &promote.Program{
 	Feed: ItemLocs,
 	NewJudge: func() promote.Judge {
-		r := &ranging{items: catalogue{}}
+		r := &ranging{}
 		return (&promote.Upsert{
 			Feed: ItemLocs, Table: "rms.item_loc", Begin: r.check,
 			Kept:    itemLocKept,
@@ -83,25 +83,25 @@ var itemLocUpload = &promote.Program{
 
 // ranging is one thread of item_loc_upload.
 type ranging struct {
-	items     catalogue
-	postings  postings
+	items     books.Catalogue
+	journal   books.Journal
 	stockRows []byte // for item_loc_soh
 }
 
 func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
-	stores := estate{}
-	r.items.beginChunk()
+	stores := books.NewStores()
+	r.items.BeginChunk()
 	for _, row := range chunk.Rows {
-		stores.want(pgbin.Int(row.Cells[rangedLoc]))
-		r.items.want(row.Cells[rangedItem])
+		stores.Want(row.Cells[rangedLoc])
+		r.items.Want(row.Cells[rangedItem])
 	}
-	if err := stores.read(ctx, chunk.Tx); err != nil {
+	if err := stores.Read(ctx, chunk.Tx); err != nil {
 		return promote.Checks{}, err
 	}
 	return promote.Checks{
 		Rules: slices.Concat([]masterRule{
-			columnRule(ItemLocs, "item", itemNotFound, "", func(code []byte) bool { return !r.items.want(code).exists }),
-			columnRule(ItemLocs, "loc", storeNotFound, "", func(loc []byte) bool { return !stores.want(pgbin.Int(loc)).exists }),
+			columnRule(ItemLocs, "item", itemNotFound, "", func(code []byte) bool { return !r.items.Want(code).Exists }),
+			columnRule(ItemLocs, "loc", storeNotFound, "", func(loc []byte) bool { return !stores.Want(loc).Exists }),
 		}, itemLocRules),
 		Create: func(ctx context.Context, rows []*promote.Record, insert func() error) error {
 			if err := r.openStock(ctx, chunk, rows); err != nil {
@@ -114,7 +114,7 @@ func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Chec
 				return pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", []string{"loc", "item", "stock_on_hand", "av_cost", "unit_retail"}, r.stockRows)
 			})
 		},
-	}, r.items.read(ctx, chunk.Tx)
+	}, r.items.Read(ctx, chunk.Tx)
 }
 
 var rangingKeys = promote.ForeignKeys{
@@ -140,35 +140,34 @@ func parentsOf(rows []*promote.Record) []promote.Parent {
 }
 
 // openingOf values an item-location's opening stock.
-func openingOf(cells [][]byte) amounts {
+func openingOf(cells [][]byte) *valuation.Entry {
 	units, _ := pgbin.Numeric(cells[openingStock])
 	price, _ := pgbin.Numeric(cells[openingPrice])
 	cost, _ := pgbin.Numeric(cells[openingCost])
-	return amounts{units: units, retail: extend(units, price), cost: extend(units, cost)}
+	return &valuation.Entry{Code: valuation.OpeningStock, Units: units, Retail: valuation.Extend(units, price), Cost: valuation.Extend(units, cost)}
 }
 
 // openStock posts the opening stock of new item-locations, and encodes their stock rows.
 func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*promote.Record) error {
-	dates, err := readDates(ctx, chunk.Tx)
+	dates, err := books.ReadDates(ctx, chunk.Tx)
 	if err != nil {
 		return err
 	}
-	if err := r.postings.begin(ctx, chunk); err != nil {
-		return err
-	}
+	r.journal.BeginChunk(chunk.BatchID)
 	stock := r.stockRows[:0]
+	var position valuation.Position
 	for _, row := range rows {
 		stock = pgbin.AppendRowStart(stock, 5)
 		for _, column := range [...]int{rangedLoc, rangedItem, openingStock, openingCost, openingPrice} {
 			stock = pgbin.AppendCell(stock, row.Cells[column])
 		}
-		if opening := openingOf(row.Cells); !opening.units.IsZero() {
-			r.postings.add(&posting{
-				code: openingStockCode, location: pgbin.Int(row.Cells[rangedLoc]), item: r.items.want(row.Cells[rangedItem]),
-				date: dates.business, amounts: opening, rowID: row.RowID, loadID: row.LoadID,
-			})
+		if opening := openingOf(row.Cells); !opening.Units.IsZero() {
+			item := r.items.Want(row.Cells[rangedItem])
+			position.Loc, position.Item, position.Dept = pgbin.Int(row.Cells[rangedLoc]), item.Code, item.Dept
+			opening.Position, opening.Date = &position, dates.Business
+			r.journal.Add([]valuation.Entry{*opening}, &books.Source{RowID: row.RowID, LoadID: row.LoadID})
 		}
 	}
 	r.stockRows = stock
-	return r.postings.write(ctx)
+	return r.journal.Write(ctx, chunk.Tx)
 }

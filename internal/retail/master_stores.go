@@ -1,9 +1,6 @@
 package retail
 
 import (
-	"context"
-	"regexp"
-
 	"backroom/internal/feed"
 	"backroom/internal/promote"
 )
@@ -22,11 +19,8 @@ var Stores = &feed.Feed{
 	},
 }
 
-// Any three letters pass, because new currencies appear faster than lists of them.
-var currencySyntax = regexp.MustCompile(`^[A-Z]{3}$`)
-
 var storeRules = append([]masterRule{
-	columnRule(Stores, "currency_code", invalidValue, " is not three letters", func(code []byte) bool { return !currencySyntax.Match(code) }),
+	currencyRule(Stores),
 	oneOf(Stores, "status", "A", "I"),
 	oneOf(Stores, "loc_type", "S", "W"),
 }, inRange(Stores)...)
@@ -35,8 +29,6 @@ var storeUpload = &promote.Program{
 	Feed: Stores,
 	NewJudge: (&promote.Upsert{
 		Feed: Stores, Table: "rms.store", Kept: []string{"store_name", "currency_code", "status", "loc_type"},
-		Begin: func(context.Context, *promote.Chunk) (promote.Checks, error) {
-			return promote.Checks{Rules: storeRules}, nil
-		},
+		Begin: always(storeRules),
 	}).NewJudge,
 }

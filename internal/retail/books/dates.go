@@ -1,0 +1,42 @@
+// Package books reads and writes the production tables for one chunk of a program.
+//
+// Reading takes two steps, so that a chunk needs one query for each table: Want
+// gives an empty entry for a key, and Read then fills them all. Rows are seldom
+// locked. A write notices if a row has changed since, and the chunk is then tried again.
+package books
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/postgres/pgbin"
+)
+
+// FirstDay and LastDay bound the dates that production takes. Plain SQL can stage others.
+var (
+	FirstDay = pgbin.DayOf(time.Time{})
+	LastDay  = pgbin.DayOf(time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC))
+)
+
+// Dates are the installation's own.
+type Dates struct {
+	Business    pgbin.Day
+	Latest      pgbin.Day // that a movement may have
+	HistoryFrom pgbin.Day // tran_data before it was purged; the lowest Day if none was
+}
+
+// ReadDates takes today from the database, so that every instance agrees on it.
+func ReadDates(ctx context.Context, tx pgx.Tx) (Dates, error) {
+	var d Dates
+	// A day's grace, because a store east of the server is already in tomorrow.
+	err := tx.QueryRow(ctx, `
+		SELECT vdate - '2000-01-01', greatest(vdate, backroom.today()) + 1 - '2000-01-01', coalesce(history_from - '2000-01-01', -2147483648)
+		  FROM rms.period`).Scan(&d.Business, &d.Latest, &d.HistoryFrom)
+	if err != nil {
+		return d, fmt.Errorf("read the business date: %w", err)
+	}
+	return d, nil
+}

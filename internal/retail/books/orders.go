@@ -1,0 +1,220 @@
+package books
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+)
+
+// Order is a row of ordhead.
+type Order struct {
+	No, Supplier int64
+	Exists       bool
+	Currency     string
+	NotAfter     []byte // a cell, to replace the stored one
+	Amended      bool   // it must be written
+}
+
+// OrderLine is a row of ordloc.
+type OrderLine struct {
+	Order                       *Order
+	Exists, Cancelled           bool
+	Ordered, Received, UnitCost udecimal.Decimal
+	RowID                       int64  // the staging row that last set it, or 0
+	LoadID                      []byte // a cell
+	Changed                     bool   // it must be written
+
+	loc             int64
+	item            *Item
+	stored, wasOpen bool
+	version         promote.Version
+}
+
+func (l *OrderLine) open() bool { return !l.Cancelled && l.Received.LessThan(l.Ordered) }
+
+type orderLineKey struct {
+	orderNo, loc int64
+	item         *Item
+}
+
+// Orders are the orders and lines that one chunk names.
+type Orders struct {
+	byNo  map[int64]*Order
+	byKey map[orderLineKey]*OrderLine
+	heads []*Order
+	lines []*OrderLine
+}
+
+// NewOrders is for one chunk.
+func NewOrders() *Orders {
+	return &Orders{byNo: map[int64]*Order{}, byKey: map[orderLineKey]*OrderLine{}}
+}
+
+// Want returns an order's line for an item at a location.
+func (o *Orders) Want(orderNo, loc int64, item *Item) *OrderLine {
+	head := o.byNo[orderNo]
+	if head == nil {
+		head = &Order{No: orderNo}
+		o.byNo[orderNo], o.heads = head, append(o.heads, head)
+	}
+	key := orderLineKey{orderNo, loc, item}
+	line := o.byKey[key]
+	if line == nil {
+		line = &OrderLine{Order: head, loc: loc, item: item}
+		o.byKey[key], o.lines = line, append(o.lines, line)
+	}
+	return line
+}
+
+// Read fills the wanted orders and lines.
+func (o *Orders) Read(ctx context.Context, tx pgx.Tx) error {
+	var headKeys, lineKeys promote.Columns
+	numbers := headKeys.Column("order_no", pgbin.Int8Type)
+	for _, head := range o.heads {
+		numbers.AddInt8(head.No)
+	}
+	err := promote.Lookup(ctx, tx, "rms.ordhead", headKeys, []string{"supplier", "currency_code"}, func(n int, _ promote.Version, cells [][]byte) {
+		head := o.heads[n]
+		head.Exists, head.Supplier, head.Currency = true, pgbin.Int(cells[0]), string(cells[1])
+	})
+	if err != nil {
+		return err
+	}
+	numbers, locs, items := lineKeys.Column("order_no", pgbin.Int8Type), lineKeys.Column("loc", pgbin.Int8Type), lineKeys.Column("item", pgbin.TextType)
+	var sought []*OrderLine
+	for _, line := range o.lines {
+		if line.Order.Exists {
+			numbers.AddInt8(line.Order.No)
+			locs.AddInt8(line.loc)
+			items.AddText(line.item.Code)
+			sought = append(sought, line)
+		}
+	}
+	selected := []string{"qty_ordered", "qty_received", "unit_cost", "cancel_ind", "row_id"}
+	return promote.Lookup(ctx, tx, "rms.ordloc", lineKeys, selected, func(n int, v promote.Version, cells [][]byte) {
+		line := sought[n]
+		line.Ordered, _ = pgbin.Numeric(cells[0])
+		line.Received, _ = pgbin.Numeric(cells[1])
+		line.UnitCost, _ = pgbin.Numeric(cells[2])
+		line.Exists, line.stored, line.version, line.Cancelled, line.RowID = true, true, v, string(cells[3]) == "Y", pgbin.Int(cells[4])
+		line.wasOpen = line.open()
+	})
+}
+
+// WriteReceived stores the quantities received, and closes the orders that they complete.
+func (o *Orders) WriteReceived(ctx context.Context, tx pgx.Tx) error {
+	var update promote.Update
+	received := update.Column("qty_received", pgbin.NumericType)
+	for _, line := range o.lines {
+		if line.Changed {
+			update.Row(line.version)
+			received.AddNumeric(line.Received)
+		}
+	}
+	if err := update.Apply(ctx, tx, "rms.ordloc"); err != nil {
+		return err
+	}
+	return o.writeStatus(ctx, tx)
+}
+
+// WriteAmended stores the orders and lines that were created or amended.
+func (o *Orders) WriteAmended(ctx context.Context, tx pgx.Tx, batchID int64, today pgbin.Day) error {
+	if err := o.writeHeads(ctx, tx, batchID, today); err != nil {
+		return err
+	}
+	var created promote.Columns
+	var amended promote.Update
+	numbers, locs, items := created.Column("order_no", pgbin.Int8Type), created.Column("loc", pgbin.Int8Type), created.Column("item", pgbin.TextType)
+	create, amend := lineTerms(&created), lineTerms(&amended.Columns)
+	for _, line := range o.lines {
+		switch {
+		case line.Changed && line.stored:
+			amended.Row(line.version)
+			amend(line)
+		case line.Changed:
+			numbers.AddInt8(line.Order.No)
+			locs.AddInt8(line.loc)
+			items.AddText(line.item.Code)
+			create(line)
+		}
+	}
+	if err := amended.Apply(ctx, tx, "rms.ordloc"); err != nil {
+		return err
+	}
+	if err := created.Insert(ctx, tx, "rms.ordloc", ""); err != nil {
+		return err
+	}
+	return o.writeStatus(ctx, tx)
+}
+
+// lineTerms adds the columns that an order sets, and returns the function that fills them.
+func lineTerms(c *promote.Columns) func(*OrderLine) {
+	ordered, cost, cancelled := c.Column("qty_ordered", pgbin.NumericType), c.Column("unit_cost", pgbin.NumericType), c.Column("cancel_ind", pgbin.TextType)
+	rowIDs, loadIDs := c.Column("row_id", pgbin.Int8Type), c.Column("load_id", pgbin.Int8Type)
+	return func(line *OrderLine) {
+		ordered.AddNumeric(line.Ordered)
+		cost.AddNumeric(line.UnitCost)
+		cancelled.AddText(Indicator(line.Cancelled))
+		rowIDs.AddInt8(line.RowID)
+		loadIDs.Add(line.LoadID)
+	}
+}
+
+// Indicator is a truth value as RMS writes it.
+func Indicator(on bool) string {
+	if on {
+		return "Y"
+	}
+	return "N"
+}
+
+func (o *Orders) writeHeads(ctx context.Context, tx pgx.Tx, batchID int64, today pgbin.Day) error {
+	var heads promote.Columns
+	numbers, suppliers, currencies := heads.Column("order_no", pgbin.Int8Type), heads.Column("supplier", pgbin.Int8Type), heads.Column("currency_code", pgbin.TextType)
+	written, notAfter := heads.Column("written_date", pgbin.DateType), heads.Column("not_after_date", pgbin.DateType)
+	origins, batches := heads.Column("origin", pgbin.TextType), heads.Column("batch_id", pgbin.Int8Type)
+	for _, head := range o.heads {
+		if head.Amended {
+			numbers.AddInt8(head.No)
+			suppliers.AddInt8(head.Supplier)
+			currencies.AddText(head.Currency)
+			written.AddDate(today)
+			notAfter.Add(head.NotAfter)
+			origins.AddText("feed")
+			batches.AddInt8(batchID)
+		}
+	}
+	return heads.Insert(ctx, tx, "rms.ordhead", `ON CONFLICT (order_no) DO UPDATE SET not_after_date = excluded.not_after_date WHERE excluded.not_after_date IS NOT NULL`)
+}
+
+// writeStatus opens or closes the orders of which a line has opened or closed. Other threads may be closing
+// their other lines, so the orders are locked first: whoever comes last then sees what the others did.
+func (o *Orders) writeStatus(ctx context.Context, tx pgx.Tx) error {
+	var numbers []int64
+	listed := map[*Order]bool{}
+	for _, line := range o.lines {
+		if line.Changed && !listed[line.Order] && (!line.stored || line.open() != line.wasOpen) {
+			listed[line.Order], numbers = true, append(numbers, line.Order.No)
+		}
+	}
+	if numbers == nil {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `SELECT count(*) FROM (SELECT FROM rms.ordhead WHERE order_no = ANY($1) ORDER BY order_no FOR NO KEY UPDATE) locked`, numbers)
+	if err == nil {
+		// By the primary key alone: with a plain test of status, the planner may read every open line for each order.
+		_, err = tx.Exec(ctx, `
+			UPDATE rms.ordhead h SET status = CASE status WHEN 'A' THEN 'C' ELSE 'A' END
+			 WHERE order_no = ANY($1)
+			   AND (status = 'A') <> EXISTS (SELECT FROM (SELECT status FROM rms.ordloc WHERE order_no = h.order_no OFFSET 0) line WHERE line.status = 'A')`, numbers)
+	}
+	if err != nil {
+		return fmt.Errorf("set the status of orders: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package books
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+	"backroom/internal/retail/valuation"
+)
+
+// PriceKey names a position that has a price event due.
+type PriceKey struct {
+	Loc  int64
+	Item *Item
+	// PendingFrom is the date of its earliest pending event. Those that ran before it no longer matter.
+	PendingFrom pgbin.Day
+}
+
+// Tag is a position's prices in item_loc, with its events.
+type Tag struct {
+	valuation.Pricing
+	version promote.Version
+	changed bool
+}
+
+// storedEvent is a row of price_change.
+type storedEvent struct {
+	valuation.Event
+	status  valuation.Status // as it was read
+	loadID  []byte
+	version promote.Version
+}
+
+// Prices are the tags and events of one chunk.
+type Prices struct {
+	Tags    []Tag
+	events  map[int64]*storedEvent
+	inOrder []*storedEvent
+	history []byte // rows for price_hist
+}
+
+// ReadPrices reads some positions into stock, with their prices and the events that bear on a date.
+func ReadPrices(ctx context.Context, tx pgx.Tx, keys []PriceKey, due pgbin.Day, items *Catalogue, stock *Stock) (*Prices, error) {
+	if err := items.Read(ctx, tx); err != nil {
+		return nil, err
+	}
+	p := &Prices{Tags: make([]Tag, len(keys)), events: map[int64]*storedEvent{}}
+	var columns promote.Columns
+	locs, codes := columns.Column("loc", pgbin.Int8Type), columns.Column("item", pgbin.TextType)
+	stock.BeginChunk()
+	for _, key := range keys {
+		locs.AddInt8(key.Loc)
+		codes.AddText(key.Item.Code)
+		stock.Want(key.Loc, key.Item, NoMovement)
+	}
+	// item_loc first: every pricing program writes it, so its version vouches for all that is read after it.
+	err := promote.Lookup(ctx, tx, "rms.item_loc", columns, []string{"selling_unit_retail", "clear_ind"}, func(n int, v promote.Version, cells [][]byte) {
+		tag := &p.Tags[n]
+		tag.SellingPrice, _ = pgbin.Numeric(cells[0])
+		tag.OnClearance, tag.version = string(cells[1]) == "Y", v
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := stock.ReadToPost(ctx, tx); err != nil {
+		return nil, err
+	}
+	for n := range p.Tags {
+		p.Tags[n].Position = &stock.At(int32(n)).Position
+	}
+	selected := []string{"status", "effective_date", "end_date", "change_type", "unit_retail", "change_id", "row_id", "load_id"}
+	return p, promote.Lookup(ctx, tx, "rms.price_change", columns, selected, func(n int, v promote.Version, cells [][]byte) {
+		status, from := valuation.Status(cells[0]), pgbin.Date(cells[1])
+		hasRun := status == valuation.Executed || status == valuation.Ended
+		if bears := status == valuation.Active || status == valuation.Pending && from <= due || hasRun && from >= keys[n].PendingFrom; !bears {
+			return
+		}
+		price, _ := pgbin.Numeric(cells[4])
+		e := &storedEvent{status: status, loadID: slices.Clone(cells[7]), version: v, Event: valuation.Event{
+			ID: pgbin.Int(cells[5]), RowID: pgbin.Int(cells[6]), Type: valuation.ChangeType(cells[3]), Status: status,
+			Promotion: valuation.Promotion{From: from, Through: EndDate(cells[2]), Price: price},
+		}}
+		if position := stock.At(int32(n)); position.Ranged && position.Sound {
+			p.Tags[n].Events = append(p.Tags[n].Events, &e.Event)
+			p.events[e.ID], p.inOrder = e, append(p.inOrder, e)
+		}
+	})
+}
+
+// LoadOf is the cell of the load that an event came in.
+func (p *Prices) LoadOf(e *valuation.Event) []byte { return p.events[e.ID].loadID }
+
+var historyColumns = []string{"loc", "item", "action_date", "change_type", "unit_retail", "selling_unit_retail", "old_unit_retail", "change_id", "batch_id"}
+
+// Record notes the prices that an action has left on a tag.
+func (p *Prices) Record(tag *Tag, action valuation.Action, batchID int64) {
+	row := pgbin.AppendRowStart(p.history, len(historyColumns))
+	row = pgbin.AppendInt8(row, tag.Position.Loc)
+	row = pgbin.AppendText(row, tag.Position.Item)
+	row = pgbin.AppendDate(row, action.Date)
+	row = pgbin.AppendText(row, string(action.Type))
+	row = pgbin.AppendNumeric(row, tag.Position.Price)
+	row = pgbin.AppendNumeric(row, tag.SellingPrice)
+	row = pgbin.AppendNumeric(row, action.OldPrice)
+	row = pgbin.AppendInt8(row, action.Event.ID)
+	p.history, tag.changed = pgbin.AppendInt8(row, batchID), true
+}
+
+// Write stores the tags, the events' statuses and the history.
+func (p *Prices) Write(ctx context.Context, tx pgx.Tx) error {
+	var tags, events promote.Update
+	regular, selling := tags.Column("unit_retail", pgbin.NumericType), tags.Column("selling_unit_retail", pgbin.NumericType)
+	clearance, statuses := tags.Column("clear_ind", pgbin.TextType), events.Column("status", pgbin.TextType)
+	for i := range p.Tags {
+		if tag := &p.Tags[i]; tag.changed {
+			tags.Row(tag.version)
+			regular.AddNumeric(tag.Position.Price)
+			selling.AddNumeric(tag.SellingPrice)
+			clearance.AddText(Indicator(tag.OnClearance))
+		}
+	}
+	for _, e := range p.inOrder {
+		if e.Status != e.status {
+			events.Row(e.version)
+			statuses.AddText(string(e.Status))
+		}
+	}
+	if err := tags.Apply(ctx, tx, "rms.item_loc"); err != nil {
+		return err
+	}
+	if err := events.Apply(ctx, tx, "rms.price_change"); err != nil {
+		return err
+	}
+	return pgbin.Copy(ctx, tx, "rms.price_hist", historyColumns, p.history)
+}

@@ -1,0 +1,157 @@
+package books
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+	"backroom/internal/retail/valuation"
+)
+
+// Party is a store, a warehouse or a supplier.
+type Party struct {
+	ID             int64
+	Exists, Active bool
+	Currency       string
+	MinorUnit      udecimal.Decimal
+}
+
+// Parties are the locations, or the suppliers, that one chunk names.
+type Parties struct {
+	table, key string
+	byID       map[int64]*Party
+}
+
+// NewStores is for stores and warehouses.
+func NewStores() Parties { return Parties{"rms.store", "store", map[int64]*Party{}} }
+
+// NewSuppliers is for suppliers.
+func NewSuppliers() Parties { return Parties{"rms.sups", "supplier", map[int64]*Party{}} }
+
+// Want returns the party whose number is in a cell.
+func (p Parties) Want(cell []byte) *Party {
+	id := pgbin.Int(cell)
+	party := p.byID[id]
+	if party == nil {
+		party = &Party{ID: id}
+		p.byID[id] = party
+	}
+	return party
+}
+
+// Read fills the wanted parties.
+func (p Parties) Read(ctx context.Context, tx pgx.Tx) error {
+	var keys promote.Columns
+	ids := keys.Column(p.key, pgbin.Int8Type)
+	wanted := make([]*Party, 0, len(p.byID))
+	for id, party := range p.byID {
+		ids.AddInt8(id)
+		wanted = append(wanted, party)
+	}
+	return promote.Lookup(ctx, tx, p.table, keys, []string{"status", "currency_code"}, func(n int, _ promote.Version, cells [][]byte) {
+		party := wanted[n]
+		party.Exists, party.Active, party.Currency = true, string(cells[0]) == "A", string(cells[1])
+		party.MinorUnit = valuation.MinorUnit(party.Currency)
+	})
+}
+
+// Item is a row of item_master.
+type Item struct {
+	Code       string
+	Exists     bool
+	Dept       int64
+	Unit       string
+	Components []Component // of a pack, in order of item
+	parent     *Item       // of a barcode
+}
+
+// Component is a row of packitem.
+type Component struct {
+	Item    *Item
+	PackQty udecimal.Decimal
+}
+
+// Resolved returns the item that this one stands for: a barcode's parent, or else itself.
+func (i *Item) Resolved() *Item {
+	if i.parent != nil {
+		return i.parent
+	}
+	return i
+}
+
+// Catalogue is the items that a thread has met. Every store sells much the same
+// ones, so they are kept from chunk to chunk. Its zero value is ready for BeginChunk.
+type Catalogue struct {
+	byCode  map[string]*Item
+	unread  []*Item
+	missing []*Item
+}
+
+// BeginChunk forgets the items that were not found, which may have arrived since.
+func (c *Catalogue) BeginChunk() {
+	const mostKept = 50_000
+	for _, i := range c.missing {
+		delete(c.byCode, i.Code)
+	}
+	c.missing = c.missing[:0]
+	if c.byCode == nil || len(c.byCode) > mostKept {
+		c.byCode = map[string]*Item{}
+	}
+}
+
+// Want returns the item with a code.
+func (c *Catalogue) Want(code []byte) *Item {
+	i := c.byCode[string(code)]
+	if i == nil {
+		i = &Item{Code: string(code)}
+		c.byCode[i.Code], c.unread = i, append(c.unread, i)
+	}
+	return i
+}
+
+// componentsSQL gives a pack's items and quantities as two arrays.
+var componentsSQL = []string{
+	"ARRAY(SELECT p.item::text FROM rms.packitem p WHERE p.pack_no = t.item ORDER BY p.item)",
+	"ARRAY(SELECT p.pack_qty FROM rms.packitem p WHERE p.pack_no = t.item ORDER BY p.item)",
+}
+
+// Read fills the wanted items, and then their parents and components.
+func (c *Catalogue) Read(ctx context.Context, tx pgx.Tx) error {
+	selected := []string{"dept", "standard_uom", "item_parent"}
+	for _, array := range componentsSQL {
+		selected = append(selected, "CASE WHEN EXISTS (SELECT FROM rms.packitem) THEN "+array+" END")
+	}
+	for len(c.unread) > 0 {
+		wanted := c.unread
+		c.unread = nil
+		var keys promote.Columns
+		codes := keys.Column("item", pgbin.TextType)
+		for _, i := range wanted {
+			codes.AddText(i.Code)
+		}
+		err := promote.Lookup(ctx, tx, "rms.item_master", keys, selected, func(n int, _ promote.Version, cells [][]byte) {
+			i := wanted[n]
+			i.Exists, i.Dept, i.Unit = true, pgbin.Int(cells[0]), string(cells[1])
+			if cells[2] != nil {
+				i.parent = c.Want(cells[2])
+			}
+			quantities := pgbin.Elements(cells[4])
+			for n, code := range pgbin.Elements(cells[3]) {
+				quantity, _ := pgbin.Numeric(quantities[n])
+				i.Components = append(i.Components, Component{c.Want(code), quantity})
+			}
+		})
+		if err != nil {
+			return err
+		}
+		for _, i := range wanted {
+			if !i.Exists {
+				c.missing = append(c.missing, i)
+			}
+		}
+	}
+	return nil
+}

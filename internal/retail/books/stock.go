@@ -1,0 +1,245 @@
+package books
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+	"backroom/internal/retail/valuation"
+)
+
+// Position is a row of item_loc_soh, which exists exactly when the item is ranged.
+type Position struct {
+	valuation.Position
+	Ranged, Sound bool      // Sound: no number is NaN
+	earliest      pgbin.Day // of the chunk's movements
+	version       promote.Version
+}
+
+type positionKey struct {
+	loc  int64
+	item *Item
+}
+
+// Stock is the positions that one chunk names. Each is written once, however many rows move it.
+type Stock struct {
+	numbers   map[positionKey]int32
+	positions []Position
+	begun     bool // a chunk has been read to be posted
+}
+
+// NoMovement is the date to want a position for when its history does not matter.
+const NoMovement pgbin.Day = 1<<31 - 1
+
+// BeginChunk forgets every position.
+func (s *Stock) BeginChunk() {
+	if s.numbers == nil {
+		s.numbers = map[positionKey]int32{}
+	}
+	clear(s.numbers)
+	s.positions = s.positions[:0]
+}
+
+// Want returns the number of a position that will be moved on a date.
+func (s *Stock) Want(loc int64, item *Item, date pgbin.Day) int32 {
+	key := positionKey{loc, item}
+	n, known := s.numbers[key]
+	if !known {
+		n = int32(len(s.positions))
+		s.numbers[key] = n
+		s.positions = append(s.positions, Position{Position: valuation.Position{Loc: loc, Item: item.Code, Dept: item.Dept}, earliest: date})
+	} else if date < s.positions[n].earliest {
+		s.positions[n].earliest = date
+	}
+	return n
+}
+
+// At returns a position by its number. The pointer is valid until the next Want.
+func (s *Stock) At(n int32) *Position { return &s.positions[n] }
+
+// Read fills the wanted positions, with the history of those that need it.
+func (s *Stock) Read(ctx context.Context, tx pgx.Tx) error { return s.read(ctx, tx, promote.Lookup) }
+
+// ReadToPost is Read for a chunk that will Write. A thread's first chunk locks its rows. A thread starts
+// afresh when a chunk loses to another program, so the next try cannot lose, however busy the other is.
+func (s *Stock) ReadToPost(ctx context.Context, tx pgx.Tx) error {
+	if s.begun {
+		return s.Read(ctx, tx)
+	}
+	s.begun = true
+	return s.read(ctx, tx, promote.Lock)
+}
+
+type lookup func(context.Context, pgx.Tx, string, promote.Columns, []string, promote.Found) error
+
+func (s *Stock) read(ctx context.Context, tx pgx.Tx, find lookup) error {
+	var keys promote.Columns
+	locs, items := keys.Column("loc", pgbin.Int8Type), keys.Column("item", pgbin.TextType)
+	for i := range s.positions {
+		locs.AddInt8(s.positions[i].Loc)
+		items.AddText(s.positions[i].Item)
+	}
+	var late []*Position
+	selected := []string{"stock_on_hand", "av_cost", "unit_retail", "history_through"}
+	err := find(ctx, tx, "rms.item_loc_soh", keys, selected, func(n int, v promote.Version, cells [][]byte) {
+		p := &s.positions[n]
+		var onHandOK, costOK, priceOK bool
+		p.OnHand, onHandOK = pgbin.Numeric(cells[0])
+		p.AverageCost, costOK = pgbin.Numeric(cells[1])
+		p.Price, priceOK = pgbin.Numeric(cells[2])
+		p.Ranged, p.Sound, p.version, p.HistoryThrough = true, onHandOK && costOK && priceOK, v, valuation.NoHistory
+		if cells[3] != nil {
+			if p.HistoryThrough = pgbin.Date(cells[3]); p.earliest <= p.HistoryThrough {
+				late = append(late, p)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return readHistory(ctx, tx, late)
+}
+
+// datedKeys are the loc, item and earliest date of some positions.
+func datedKeys(positions []*Position) []*pgbin.Array {
+	keys := pgbin.NewArrays(pgbin.Int8Type, pgbin.TextType, pgbin.DateType)
+	for _, p := range positions {
+		keys[0].AddInt8(p.Loc)
+		keys[1].AddText(p.Item)
+		keys[2].AddDate(max(p.earliest, FirstDay))
+	}
+	return keys
+}
+
+func readHistory(ctx context.Context, tx pgx.Tx, positions []*Position) error {
+	if len(positions) == 0 {
+		return nil
+	}
+	histories := make([]valuation.History, len(positions))
+	keys := datedKeys(positions)
+	_, err := pgbin.Query(ctx, tx.Conn(), `
+		SELECT k.n, h.* FROM `+pgbin.Unnest(keys)+` WITH ORDINALITY k (loc, item, earliest, n), LATERAL (
+		    (SELECT 'COUNT', count_date, NULL::date, row_id, NULL::numeric, NULL::numeric FROM rms.stock_count
+		      WHERE loc = k.loc AND item = k.item AND count_date >= k.earliest ORDER BY count_date)
+		    UNION ALL
+		    (SELECT change_type::text, action_date, NULL, NULL, unit_retail, old_unit_retail FROM rms.price_hist
+		      WHERE loc = k.loc AND item = k.item AND action_date > k.earliest AND change_type IN ('REGULAR', 'CLEARANCE') ORDER BY price_hist_id)
+		    UNION ALL
+		    (SELECT change_type::text, effective_date, end_date, NULL, unit_retail, NULL FROM rms.price_change
+		      WHERE loc = k.loc AND item = k.item AND status IN ('active', 'ended') AND (end_date < k.earliest) IS NOT TRUE)
+		    OFFSET 0) h`, keys, func(cells [][]byte) {
+		n := pgbin.Int(cells[0]) - 1
+		h, date := &histories[n], pgbin.Date(cells[2])
+		positions[n].History = h
+		price, _ := pgbin.Numeric(cells[5])
+		switch kind := valuation.ChangeType(cells[1]); kind {
+		case valuation.Promotional:
+			h.Promotions = append(h.Promotions, valuation.Promotion{From: date, Through: EndDate(cells[3]), Price: price})
+		case valuation.Regular, valuation.Clearance:
+			old, _ := pgbin.Numeric(cells[6])
+			h.Changes = append(h.Changes, valuation.PriceChange{Date: date, Clearance: kind == valuation.Clearance, Old: old, New: price})
+		default:
+			h.Counts = append(h.Counts, valuation.Count{Date: date, RowID: pgbin.Int(cells[4])})
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("read counts and price history: %w", err)
+	}
+	return nil
+}
+
+// EndDate reads a promotion's end_date, which is empty if it has no end.
+func EndDate(cell []byte) pgbin.Day {
+	if cell == nil {
+		return LastDay
+	}
+	return pgbin.Date(cell)
+}
+
+// ReadMoved finds what each position has moved after its earliest date, which a count needs.
+// Opening stock stands before everything, whatever its date.
+//
+// tran_data has no index to probe, so it takes one scan, which its BRIN index
+// narrows to the chunk's locations and to the days since the oldest count.
+func (s *Stock) ReadMoved(ctx context.Context, tx pgx.Tx) error {
+	var positions []*Position
+	for i := range s.positions {
+		if p := &s.positions[i]; p.Ranged && p.earliest <= LastDay {
+			positions = append(positions, p)
+		}
+	}
+	if len(positions) == 0 {
+		return nil
+	}
+	first, last, oldest := positions[0].Loc, positions[0].Loc, LastDay
+	for _, p := range positions {
+		first, last, oldest = min(first, p.Loc), max(last, p.Loc), max(min(oldest, p.earliest), FirstDay)
+	}
+	if _, err := tx.Exec(ctx, `SET LOCAL enable_bitmapscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_nestloop = off`); err != nil {
+		return err
+	}
+	keys := datedKeys(positions)
+	_, err := pgbin.Query(ctx, tx.Conn(), fmt.Sprintf(`
+		SELECT k.n, t.tran_date, sum(CASE WHEN t.tran_code IN (1, 32) THEN -t.units ELSE t.units END)
+		  FROM rms.tran_data t JOIN %s WITH ORDINALITY k (loc, item, earliest, n) ON t.location = k.loc AND t.item = k.item AND t.tran_date > k.earliest
+		 WHERE t.location BETWEEN %d::bigint AND %d::bigint AND t.tran_date > '%s' AND t.tran_code IN (1, 20, 22, 30, 32, 41)
+		 GROUP BY 1, 2`, pgbin.Unnest(keys), first, last, oldest), keys, func(cells [][]byte) {
+		units, _ := pgbin.Numeric(cells[2])
+		positions[pgbin.Int(cells[0])-1].NoteMoved(pgbin.Date(cells[1]), units)
+	})
+	if err != nil {
+		return fmt.Errorf("read the movements since the counts: %w", err)
+	}
+	_, err = tx.Exec(ctx, promote.ByAddressOrKey)
+	return err
+}
+
+// Field is a column of item_loc_soh that a program changes.
+type Field int
+
+// The fields.
+const (
+	OnHand Field = iota
+	AverageCost
+	Price
+	HistoryThrough
+)
+
+// Write stores some fields of every position that was posted to. It writes even one that ends as
+// it began: the row's version is how a program running beside this one learns that its history has grown.
+func (s *Stock) Write(ctx context.Context, tx pgx.Tx, fields ...Field) error {
+	var update promote.Update
+	for i := range s.positions {
+		if p := &s.positions[i]; p.Posted {
+			update.Row(p.version)
+		}
+	}
+	number := func(field Field, name string, of func(*Position) udecimal.Decimal) {
+		if !slices.Contains(fields, field) {
+			return
+		}
+		column := update.Column(name, pgbin.NumericType)
+		for i := range s.positions {
+			if p := &s.positions[i]; p.Posted {
+				column.AddNumeric(of(p))
+			}
+		}
+	}
+	number(OnHand, "stock_on_hand", func(p *Position) udecimal.Decimal { return p.OnHand })
+	number(AverageCost, "av_cost", func(p *Position) udecimal.Decimal { return p.AverageCost })
+	number(Price, "unit_retail", func(p *Position) udecimal.Decimal { return p.Price })
+	if slices.Contains(fields, HistoryThrough) {
+		column := update.Column("history_through", pgbin.DateType)
+		for i := range s.positions {
+			if p := &s.positions[i]; p.Posted {
+				column.AddDate(max(p.HistoryThrough, FirstDay))
+			}
+		}
+	}
+	return update.Apply(ctx, tx, "rms.item_loc_soh")
+}

@@ -1,0 +1,27 @@
+package retail
+
+import (
+	"backroom/internal/feed"
+	"backroom/internal/promote"
+)
+
+// Suppliers is the feed of suppliers.
+var Suppliers = &feed.Feed{
+	Table: "if_supplier", Program: "supplier_upload", Description: "Suppliers",
+	ID: "supplier_id", State: "process_status",
+	Key: []string{"supplier"}, Partition: "supplier",
+	Columns: []feed.Column{
+		{Name: "supplier", Type: supplierNo, Required: true},
+		{Name: "sup_name", Type: feed.Text(240), Required: true},
+		{Name: "currency_code", Type: currencyCode, Required: true, Upper: true, Doc: "Of the costs on its orders."},
+		{Name: "status", Type: letterCode, Default: "A", Upper: true, Doc: "A is active, I is inactive."},
+	},
+}
+
+var supplierUpload = &promote.Program{
+	Feed: Suppliers,
+	NewJudge: (&promote.Upsert{
+		Feed: Suppliers, Table: "rms.sups", Kept: []string{"sup_name", "currency_code", "status"},
+		Begin: always(append([]masterRule{currencyRule(Suppliers), oneOf(Suppliers, "status", "A", "I")}, inRange(Suppliers)...)),
+	}).NewJudge,
+}

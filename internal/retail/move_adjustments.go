@@ -1,0 +1,51 @@
+package retail
+
+import (
+	"context"
+
+	"backroom/internal/feed"
+	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+	"backroom/internal/retail/valuation"
+)
+
+// Adjustments is the feed of stock written off or on.
+var Adjustments = &feed.Feed{
+	Table: "if_inv_adj", Program: "inv_adj_post", Description: "Stock written off or on, with the reason",
+	ID: "inv_adj_id", State: "status",
+	Partition: "loc", Location: "loc", Item: "item", MovesStock: true,
+	Columns: []feed.Column{
+		{Name: "loc", Type: feed.Location, Required: true},
+		{Name: "item", Type: feed.Item, Required: true, Doc: movedItemDoc},
+		{Name: "tran_date", Type: feed.Date, Required: true},
+		{Name: "quantity", Type: feed.Quantity, Required: true, Doc: "Negative takes stock away."},
+		{Name: "reason", Type: feed.Text(100), Required: true, Doc: "Any code or words of your own."},
+		{Name: "adj_no", Type: documentNo, Doc: postsOnceDoc},
+		{Name: "line_no", Type: feed.ID},
+	},
+}
+
+var invAdjPost = &promote.Program{
+	Feed: Adjustments,
+	NewJudge: func() promote.Judge {
+		return (&poster{
+			movement: newMovement(Adjustments, valuation.Adjustment, "tran_date", "adj_no", "reason"), journal: books.Journal{Reference: "reason"},
+		}).postAdjustments
+	},
+}
+
+func (p *poster) postAdjustments(ctx context.Context, chunk *promote.Chunk) error {
+	if err := p.read(ctx, chunk); err != nil {
+		return err
+	}
+	for l := range p.lines {
+		if !admits(l, nil, l) {
+			continue
+		}
+		for _, part := range l.sites[0].parts {
+			p.posting.Move(part.Position, valuation.Adjustment, l.date, part.Units(l.quantity))
+		}
+		l.commit()
+	}
+	return p.write(ctx, books.OnHand)
+}

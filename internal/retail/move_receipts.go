@@ -1,0 +1,151 @@
+package retail
+
+import (
+	"context"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+	"backroom/internal/retail/valuation"
+)
+
+// Receipts is the feed of goods received from suppliers.
+var Receipts = &feed.Feed{
+	Table: "if_receipt", Program: "wac_calc", Description: "Goods received from suppliers",
+	ID: "receipt_id", State: "status",
+	Partition: "loc", Location: "loc", Item: "item", MovesStock: true,
+	Columns: []feed.Column{
+		{Name: "loc", Type: feed.Location, Required: true},
+		{Name: "item", Type: feed.Item, Required: true, Doc: movedItemDoc},
+		{Name: "tran_date", Type: feed.Date, Required: true},
+		{Name: "quantity", Type: feed.Quantity, Required: true, Doc: "Above zero, in the item's own unit."},
+		{Name: "unit_cost", Type: feed.Money, Doc: "In the order's currency, or the location's with no order. The order's cost when empty."},
+		{Name: "order_no", Type: feed.ID},
+		{Name: "receipt_no", Type: documentNo, Doc: postsOnceDoc},
+		{Name: "line_no", Type: feed.ID},
+	},
+}
+
+const postsOnceDoc = "With line_no, it stops the line from posting twice."
+
+var (
+	receiptCost  = Receipts.MustIndex("unit_cost")
+	receiptOrder = Receipts.MustIndex("order_no")
+)
+
+// wacCalc posts receipts by location, and then transfers, which span locations.
+var wacCalc = &promote.Program{
+	Feed: Receipts, Then: transferPosting,
+	NewJudge: func() promote.Judge {
+		return (&poster{
+			movement: newMovement(Receipts, valuation.Purchase, "tran_date", "receipt_no", "order_no"), journal: books.Journal{Reference: "order_no"},
+		}).postReceipts
+	},
+}
+
+func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
+	if err := p.read(ctx, chunk); err != nil {
+		return err
+	}
+	orders, ordered, rates := books.NewOrders(), make([]*books.OrderLine, chunk.Len()), books.Rates{}
+	for i, row := range chunk.Rows {
+		if number := row.Cells[receiptOrder]; number != nil {
+			ordered[i] = orders.Want(pgbin.Int(number), p.refs[i].stores[0].ID, p.refs[i].item)
+		}
+	}
+	if err := orders.Read(ctx, chunk.Tx); err != nil {
+		return err
+	}
+	for i := range p.refs {
+		rates.Want(costConversion(&p.refs[i], ordered[i]))
+	}
+	if err := rates.Read(ctx, chunk.Tx); err != nil {
+		return err
+	}
+
+	r := &receipt{rates: rates}
+	for l := range p.lines {
+		r.line, r.ordered, r.cost = l, ordered[l.index], l.number(receiptCost)
+		if rejects(chunk, l.row, []lineRule{quantityAboveZero}, l) || !admits(l, receiptRules, r) {
+			continue
+		}
+		if r.receive(); l.commit() && r.ordered != nil {
+			r.ordered.Received, r.ordered.Changed = r.ordered.Received.Add(l.quantity), true
+		}
+	}
+	if err := p.write(ctx, books.OnHand, books.AverageCost); err != nil {
+		return err
+	}
+	return orders.WriteReceived(ctx, chunk.Tx)
+}
+
+func costConversion(refs *lineRefs, ordered *books.OrderLine) books.Conversion {
+	local := refs.stores[0].Currency
+	if ordered == nil {
+		return books.Conversion{From: local, To: local}
+	}
+	return books.Conversion{From: ordered.Order.Currency, To: local, Date: refs.date}
+}
+
+// receipt is one line of goods received.
+type receipt struct {
+	*line
+	ordered *books.OrderLine // nil with no order_no
+	cost    udecimal.Decimal // as sent
+	rates   books.Rates
+}
+
+func (r *receipt) conversion() (books.Rates, books.Conversion) {
+	return r.rates, costConversion(r.lineRefs, r.ordered)
+}
+
+// receive posts the line. A pack's cost is shared among its components.
+func (r *receipt) receive() {
+	cost, at := r.cost, &r.sites[0]
+	if r.row.Cells[receiptCost] == nil {
+		cost = r.ordered.UnitCost
+	}
+	cost = r.rates.Convert(cost, costConversion(r.lineRefs, r.ordered))
+	total := valuation.Extend(r.quantity, cost)
+	if !r.isPack() {
+		r.posting.Receive(&at.own.Position, valuation.Purchase, r.date, r.quantity, cost, total)
+		return
+	}
+	for i, share := range valuation.Share(total, at.parts, r.date) {
+		units := at.parts[i].Units(r.quantity)
+		r.posting.Receive(at.parts[i].Position, valuation.Purchase, r.date, units, valuation.UnitCost(share, units), share)
+	}
+}
+
+var receiptRules = []promote.Rule[*receipt]{
+	{
+		Reason: promote.MissingValue,
+		Broken: func(r *receipt) bool { return r.ordered == nil && r.row.Cells[receiptCost] == nil },
+		Detail: func(*receipt) string { return "empty: unit_cost, with no order_no to take it from" },
+	}, {
+		Reason: negativePrice,
+		Broken: func(r *receipt) bool { return r.cost.IsNeg() },
+		Detail: func(r *receipt) string { return r.values(receiptCost) },
+	}, {
+		Reason: promote.Reason{Code: "ORDER_NOT_FOUND", Message: "The order is not in ordhead"},
+		Broken: func(r *receipt) bool { return r.ordered != nil && !r.ordered.Order.Exists },
+		Detail: func(r *receipt) string { return r.values(receiptOrder) },
+	}, {
+		Reason: promote.Reason{Code: "NOT_ON_ORDER", Message: "The order has no line for the item at the location"},
+		Broken: func(r *receipt) bool { return r.ordered != nil && !r.ordered.Exists },
+		Detail: func(r *receipt) string {
+			return r.values(receiptOrder, r.locs[0], r.itemAt) + barcodeOf(r.row.Cells[r.itemAt], r.item)
+		},
+	},
+	rateRule[*receipt](),
+	{
+		Reason: outOfRange,
+		Broken: func(r *receipt) bool {
+			return r.ordered != nil && !feed.Quantity.Holds(r.ordered.Received.Add(r.quantity))
+		},
+		Detail: func(r *receipt) string { return r.cannotTake("ordloc.qty_received") },
+	},
+}

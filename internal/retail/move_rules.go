@@ -1,0 +1,139 @@
+package retail
+
+import (
+	"fmt"
+	"slices"
+
+	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+)
+
+type lineRule = promote.Rule[*line]
+
+// namingRules come first for every movement. Rules are tested in order, and the first that a line breaks is its error_code.
+var namingRules = []lineRule{
+	{
+		Reason: promote.MissingValue,
+		Broken: func(l *line) bool { return promote.Missing(l.feed.Columns, l.row.Cells) != "" },
+		Detail: func(l *line) string { return promote.Missing(l.feed.Columns, l.row.Cells) },
+	}, {
+		Reason: itemNotFound,
+		Broken: func(l *line) bool { return !l.item.Exists },
+		Detail: func(l *line) string { return l.values(l.itemAt) },
+	}, {
+		Reason: storeNotActive,
+		Broken: func(l *line) bool { return l.firstSite(inactive) != nil },
+		Detail: func(l *line) string {
+			s := l.firstSite(inactive)
+			return l.values(s.column) + standing(s.store)
+		},
+	}, {
+		Reason: itemNotRanged,
+		Broken: func(l *line) bool { return l.firstSite(unranged) != nil },
+		Detail: func(l *line) string {
+			s := l.firstSite(unranged)
+			if l.isPack() {
+				return fmt.Sprintf("%s, a pack that holds %q", l.values(s.column, l.itemAt), s.unranged.Item)
+			}
+			return l.values(s.column, l.itemAt) + barcodeOf(l.row.Cells[l.itemAt], l.item)
+		},
+	},
+}
+
+// postingRules come last, but for the overflow that only posting shows.
+var postingRules = []lineRule{
+	{
+		Reason: promote.Reason{Code: "FUTURE_DATE", Message: "The date is over a day past both today and the business date"},
+		Broken: func(l *line) bool { return l.date > l.dates.Latest },
+		Detail: func(l *line) string { return fmt.Sprintf("%s is after %s", l.values(l.dateAt), l.dates.Latest) },
+	}, {
+		Reason: promote.Reason{Code: "TOO_OLD", Message: "The date is in history that has been purged"},
+		Broken: func(l *line) bool { return l.date < l.dates.HistoryFrom },
+		Detail: func(l *line) string { return fmt.Sprintf("%s is before %s", l.values(l.dateAt), l.dates.HistoryFrom) },
+	}, {
+		Reason: promote.Reason{Code: "DUPLICATE", Message: "This line of this receipt or document is already posted"},
+		Broken: func(l *line) bool {
+			document := l.documents.At(l.document)
+			return document != nil && document.Has(l.row.Cells[l.lineNoAt])
+		},
+		Detail: func(l *line) string {
+			columns := []int{l.locs[0], l.dateAt, l.registerAt, l.documentAt, l.lineNoAt}
+			return l.values(slices.DeleteFunc(columns, func(column int) bool { return column < 0 })...)
+		},
+	}, {
+		Reason: outOfRange,
+		Broken: func(l *line) bool { return l.unstorable() != "" },
+		Detail: func(l *line) string { return l.cannotTake(l.unstorable()) },
+	},
+}
+
+// quantityAboveZero is for the feeds whose direction is not in their sign.
+var quantityAboveZero = lineRule{
+	Reason: invalidValue,
+	Broken: func(l *line) bool { return l.sound && !l.quantity.IsPos() },
+	Detail: func(l *line) string { return l.values(l.quantityAt) + " is not above zero" },
+}
+
+func inactive(s *site) bool { return !s.store.Active }
+func unranged(s *site) bool { return s.unranged != nil }
+func unsound(s *site) bool  { return !s.sound }
+
+func (l *line) firstSite(that func(*site) bool) *site {
+	for i := range l.sites {
+		if that(&l.sites[i]) {
+			return &l.sites[i]
+		}
+	}
+	return nil
+}
+
+// unstorable names the production column that cannot take the line, whatever its arithmetic gives.
+func (l *line) unstorable() string {
+	switch {
+	case l.date < books.FirstDay:
+		return "tran_data.tran_date"
+	case !l.sound:
+		return "the amounts in tran_data"
+	case l.firstSite(unsound) != nil:
+		return "item_loc_soh.stock_on_hand"
+	}
+	return ""
+}
+
+// cannotTake shows no stock or cost: a feeder reads its rejections, and may not read those.
+func (l *line) cannotTake(column string) string {
+	return column + " cannot take " + l.values(append([]int{l.dateAt}, l.numbers...)...)
+}
+
+// standing ends the detail about a location or supplier that is not active.
+func standing(p *books.Party) string {
+	if p.Exists {
+		return " is inactive"
+	}
+	return " is unknown"
+}
+
+// barcodeOf ends the detail about an item that was sent by another code.
+func barcodeOf(sent []byte, item *books.Item) string {
+	if item.Code == string(sent) {
+		return ""
+	}
+	return fmt.Sprintf(", a barcode of %q", item.Code)
+}
+
+// rateRule is for the feeds that convert a cost.
+func rateRule[T interface {
+	conversion() (books.Rates, books.Conversion)
+}]() promote.Rule[T] {
+	return promote.Rule[T]{
+		Reason: promote.Reason{Code: "RATE_NOT_FOUND", Message: "There is no exchange rate on or before the date"},
+		Broken: func(subject T) bool {
+			rates, conversion := subject.conversion()
+			return rates.Lacking(conversion) != ""
+		},
+		Detail: func(subject T) string {
+			rates, conversion := subject.conversion()
+			return fmt.Sprintf("no rate for %s on or before %s", rates.Lacking(conversion), conversion.Date)
+		},
+	}
+}

@@ -1,0 +1,140 @@
+package retail
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/feed"
+	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+	"backroom/internal/retail/valuation"
+	"backroom/internal/storeday"
+)
+
+// Sales is the feed of till lines.
+var Sales = &feed.Feed{
+	Table: "if_tran_data", Program: "saposupld", Description: "Sales and returns, a row for each till line",
+	ID: "tran_data_id", State: "status",
+	Partition: "store", Location: "store", Item: "item", MovesStock: true,
+	Columns: []feed.Column{
+		{Name: "store", Type: feed.Location, Required: true},
+		{Name: "register_id", Type: feed.Text(50)},
+		{Name: "tran_date", Type: feed.Date, Required: true, Doc: "The day as written, whatever time and zone follow it."},
+		{Name: "item", Type: feed.Item, Required: true, Doc: movedItemDoc},
+		{Name: "quantity", Type: feed.Quantity, Required: true, Doc: "In selling_uom. Negative for a return."},
+		{Name: "selling_uom", Type: unitCode, Doc: "The item's own unit when empty."},
+		{Name: "unit_retail", Type: feed.Money, Required: true, Doc: "The price of one selling_uom."},
+		{Name: "total_retail", Type: feed.Money, Doc: "quantity × unit_retail − discount_amount; computed when empty."},
+		{Name: "discount_amount", Type: feed.Money, Default: "0", Doc: "Has the sign of the quantity."},
+		{Name: "currency_code", Type: currencyCode, Doc: "The store's when empty."},
+		{Name: "tran_no", Type: documentNo, Doc: "The till receipt. With line_no, it stops the line from posting twice."},
+		{Name: "line_no", Type: feed.ID},
+	},
+}
+
+const movedItemDoc = "An item, one of its barcodes, or a pack."
+
+var (
+	saleUnit     = Sales.MustIndex("selling_uom")
+	salePrice    = Sales.MustIndex("unit_retail")
+	saleTotal    = Sales.MustIndex("total_retail")
+	saleDiscount = Sales.MustIndex("discount_amount")
+	saleCurrency = Sales.MustIndex("currency_code")
+)
+
+// saposupld posts sales to tran_data and takes them off stock.
+var saposupld = &promote.Program{
+	Feed: Sales,
+	NewJudge: func() promote.Judge {
+		return (&salesPoster{poster: poster{movement: newMovement(Sales, valuation.NetSales, "tran_date", "tran_no", "")}}).post
+	},
+}
+
+type salesPoster struct {
+	poster
+	days storeday.Posted
+}
+
+func (p *salesPoster) post(ctx context.Context, chunk *promote.Chunk) error {
+	if err := p.read(ctx, chunk); err != nil {
+		return err
+	}
+	s := &sale{}
+	for l := range p.lines {
+		if s.measure(l); !admits(l, salesRules, s) {
+			continue
+		}
+		if s.sell(); l.commit() {
+			p.days.Add(l.stores[0].ID, l.date, l.row.Staged, l.quantity, s.takings)
+		}
+	}
+	if err := p.write(ctx, books.OnHand); err != nil {
+		return err
+	}
+	return p.days.Write(ctx, chunk.Tx)
+}
+
+// sale is one till line.
+type sale struct {
+	*line
+	convertible bool
+	units       udecimal.Decimal // in the item's unit
+	price       udecimal.Decimal
+	computed    udecimal.Decimal // the total, unrounded
+	takings     udecimal.Decimal
+}
+
+// measure works out a line's units and takings. It is safe on a line that breaks any of salesRules.
+func (s *sale) measure(l *line) {
+	s.line, s.price = l, l.number(salePrice)
+	s.units, s.convertible = l.quantity, true
+	if unit := l.row.Cells[saleUnit]; len(unit) > 0 && string(unit) != l.item.Unit {
+		s.units, s.convertible = valuation.Convert(l.quantity, string(unit), l.item.Unit)
+	}
+	s.computed = l.quantity.Mul(s.price).Sub(l.number(saleDiscount))
+	if s.takings = l.number(saleTotal); l.row.Cells[saleTotal] == nil {
+		s.takings = valuation.Round(s.computed)
+	}
+}
+
+// sell posts the line. A pack's takings, and the markdown of its own promotion, are shared among its components.
+func (s *sale) sell() {
+	at := &s.sites[0]
+	markdown := at.own.MarkdownOn(s.date, s.units)
+	if !s.isPack() {
+		s.posting.Sell(&at.own.Position, s.date, s.units, s.takings, markdown)
+		return
+	}
+	takings, markdowns := valuation.Share(s.takings, at.parts, s.date), valuation.Share(markdown, at.parts, s.date)
+	for i, part := range at.parts {
+		s.posting.Sell(part.Position, s.date, part.Units(s.units), takings[i], markdowns[i])
+	}
+}
+
+var salesRules = []promote.Rule[*sale]{
+	{
+		Reason: promote.Reason{Code: "CURRENCY_MISMATCH", Message: "The currency is not the store's"},
+		Broken: func(s *sale) bool {
+			sent := s.row.Cells[saleCurrency]
+			return len(sent) > 0 && !strings.EqualFold(string(sent), s.stores[0].Currency)
+		},
+		Detail: func(s *sale) string { return s.values(saleCurrency) + "; the store's is " + s.stores[0].Currency },
+	}, {
+		Reason: promote.Reason{Code: "UOM_MISMATCH", Message: "The selling unit does not convert to the item's unit"},
+		Broken: func(s *sale) bool { return !s.convertible },
+		Detail: func(s *sale) string { return fmt.Sprintf("%s; the item's is %q", s.values(saleUnit), s.item.Unit) },
+	}, {
+		Reason: negativePrice,
+		Broken: func(s *sale) bool { return s.price.IsNeg() },
+		Detail: func(s *sale) string { return s.values(salePrice) },
+	}, {
+		Reason: promote.Reason{Code: "TOTAL_MISMATCH", Message: "The total is not quantity times price less discount"},
+		Broken: func(s *sale) bool { return s.sound && !s.computed.Sub(s.takings).Abs().LessThan(s.stores[0].MinorUnit) },
+		Detail: func(s *sale) string {
+			return fmt.Sprintf("%s; %s give %s", s.values(saleTotal), s.values(s.quantityAt, salePrice, saleDiscount), s.computed)
+		},
+	},
+}

@@ -1,0 +1,88 @@
+package retail
+
+import (
+	"context"
+
+	"backroom/internal/feed"
+	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+	"backroom/internal/retail/valuation"
+)
+
+// Transfers is the feed of stock moved between locations.
+var Transfers = &feed.Feed{
+	Table: "if_transfer", Program: "wac_calc", Description: "Stock moved from one location to another",
+	ID: "transfer_id", State: "status",
+	Location: "from_loc", OtherLocation: "to_loc", Item: "item", MovesStock: true,
+	Columns: []feed.Column{
+		{Name: "from_loc", Type: feed.Location, Required: true},
+		{Name: "to_loc", Type: feed.Location, Required: true},
+		{Name: "item", Type: feed.Item, Required: true, Doc: movedItemDoc},
+		{Name: "tran_date", Type: feed.Date, Required: true},
+		{Name: "quantity", Type: feed.Quantity, Required: true, Doc: "Above zero, in the item's own unit."},
+		{Name: "tsf_no", Type: documentNo, Doc: postsOnceDoc},
+		{Name: "line_no", Type: feed.ID},
+	},
+}
+
+// transferPosting is the last step of wac_calc. One transfer's cost can be the next one's, so they go in date order.
+var transferPosting = &promote.Program{
+	Feed: Transfers, ByDate: "tran_date",
+	NewJudge: func() promote.Judge {
+		return (&poster{
+			movement: newMovement(Transfers, valuation.TransferOut, "tran_date", "tsf_no", ""), journal: books.Journal{Reference: "other_loc"},
+		}).postTransfers
+	},
+}
+
+func (p *poster) postTransfers(ctx context.Context, chunk *promote.Chunk) error {
+	if err := p.read(ctx, chunk); err != nil {
+		return err
+	}
+	t := &transfer{rates: books.Rates{}}
+	for i := range p.refs {
+		t.rates.Want(transferConversion(&p.refs[i]))
+	}
+	if err := t.rates.Read(ctx, chunk.Tx); err != nil {
+		return err
+	}
+	for t.line = range p.lines {
+		if !rejects(chunk, t.row, []lineRule{quantityAboveZero}, t.line) && admits(t.line, transferRules, t) {
+			t.send()
+			t.commit()
+		}
+	}
+	return p.write(ctx, books.OnHand, books.AverageCost)
+}
+
+func transferConversion(refs *lineRefs) books.Conversion {
+	return books.Conversion{From: refs.stores[0].Currency, To: refs.stores[1].Currency, Date: refs.date}
+}
+
+// transfer is one line of a transfer.
+type transfer struct {
+	*line
+	rates books.Rates
+}
+
+func (t *transfer) conversion() (books.Rates, books.Conversion) {
+	return t.rates, transferConversion(t.lineRefs)
+}
+
+// send posts the line. Stock leaves at the sender's average cost, and arrives like a receipt at that cost.
+func (t *transfer) send() {
+	for i, from := range t.sites[0].parts {
+		units, cost := from.Units(t.quantity), t.rates.Convert(from.Position.AverageCost, transferConversion(t.lineRefs))
+		t.posting.Move(from.Position, valuation.TransferOut, t.date, units)
+		t.posting.Receive(t.sites[1].parts[i].Position, valuation.TransferIn, t.date, units, cost, valuation.Extend(units, cost))
+	}
+}
+
+var transferRules = []promote.Rule[*transfer]{
+	{
+		Reason: invalidValue,
+		Broken: func(t *transfer) bool { return t.stores[0] == t.stores[1] },
+		Detail: func(t *transfer) string { return t.values(t.locs...) + " are the same" },
+	},
+	rateRule[*transfer](),
+}

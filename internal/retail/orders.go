@@ -1,0 +1,175 @@
+package retail
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+)
+
+// Orders is the feed of purchase order lines.
+var Orders = &feed.Feed{
+	Table: "if_order", Program: "order_upload", Description: "Purchase orders, a row for each line",
+	ID: "order_id", State: "process_status",
+	Document: "order_no", Partition: "order_no", Location: "loc", Item: "item",
+	Columns: []feed.Column{
+		{Name: "order_no", Type: feed.ID, Required: true, Doc: "Below 10^12 for a new order. Its lines in one load are promoted or rejected together."},
+		{Name: "supplier", Type: supplierNo, Required: true},
+		{Name: "loc", Type: feed.Location, Required: true},
+		{Name: "item", Type: feed.Item, Required: true, Doc: movedItemDoc},
+		{Name: "qty_ordered", Type: feed.Quantity, Required: true, Doc: "Replaces the line's quantity, if the order has it already."},
+		{Name: "unit_cost", Type: feed.Money, Required: true, Doc: "In the supplier's currency."},
+		{Name: "not_after_date", Type: feed.Date, Doc: "Of the whole order."},
+		{Name: "status", Type: letterCode, Upper: true, Doc: "C cancels what is still open of the line, and A opens it again."},
+	},
+}
+
+var (
+	orderNo       = Orders.MustIndex("order_no")
+	orderSupplier = Orders.MustIndex("supplier")
+	orderLoc      = Orders.MustIndex("loc")
+	orderItem     = Orders.MustIndex("item")
+	orderQuantity = Orders.MustIndex("qty_ordered")
+	orderCost     = Orders.MustIndex("unit_cost")
+	orderNotAfter = Orders.MustIndex("not_after_date")
+	orderStatus   = Orders.MustIndex("status")
+)
+
+var orderUpload = &promote.Program{Feed: Orders, NewJudge: func() promote.Judge { return new(rangeReader).uploadOrders }}
+
+func (r *rangeReader) uploadOrders(ctx context.Context, chunk *promote.Chunk) error {
+	rows, err := r.read(ctx, chunk)
+	if err != nil {
+		return err
+	}
+	orders, suppliers, stored := books.NewOrders(), books.NewSuppliers(), make([]*books.OrderLine, len(rows))
+	for i, row := range chunk.Rows {
+		stored[i] = orders.Want(pgbin.Int(row.Cells[orderNo]), rows[i].store.ID, rows[i].item)
+		suppliers.Want(row.Cells[orderSupplier])
+	}
+	if err := orders.Read(ctx, chunk.Tx); err != nil {
+		return err
+	}
+	if err := suppliers.Read(ctx, chunk.Tx); err != nil {
+		return err
+	}
+
+	for document := range chunk.Documents {
+		l := &orderLine{earlier: map[*books.OrderLine]bool{}}
+		for i, row := range document.Rows {
+			l.row, l.stored, l.supplier = row, stored[i], suppliers.Want(row.Cells[orderSupplier])
+			l.judge(chunk, &rows[i])
+		}
+		if document.Rejected() {
+			continue
+		}
+		for i, row := range document.Rows {
+			amend(stored[i], row, l.supplier)
+		}
+	}
+
+	dates, err := books.ReadDates(ctx, chunk.Tx)
+	if err != nil {
+		return err
+	}
+	return orders.WriteAmended(ctx, chunk.Tx, chunk.BatchID, dates.Business)
+}
+
+// amend creates or replaces a line, and its order if that is new.
+func amend(line *books.OrderLine, row *promote.Row, supplier *books.Party) {
+	order := line.Order
+	if !order.Exists {
+		order.Exists, order.Supplier, order.Currency, order.Amended = true, supplier.ID, supplier.Currency, true
+	}
+	if date := row.Cells[orderNotAfter]; date != nil {
+		order.NotAfter, order.Amended = date, true
+	}
+	line.Exists, line.Changed, line.RowID, line.LoadID = true, true, row.ID, row.LoadID
+	line.Ordered, _ = pgbin.Numeric(row.Cells[orderQuantity])
+	line.UnitCost, _ = pgbin.Numeric(row.Cells[orderCost])
+	if status := row.Cells[orderStatus]; len(status) > 0 {
+		line.Cancelled = bytes.EqualFold(status, []byte("C"))
+	}
+}
+
+// orderLine is a staged line, and what the earlier lines of its document have shown.
+type orderLine struct {
+	row      *promote.Row
+	stored   *books.OrderLine
+	supplier *books.Party
+
+	firstSupplier *books.Party // of the document's first sound line
+	earlier       map[*books.OrderLine]bool
+}
+
+// judge rejects the line if it breaks a rule. A line that exists can be amended
+// after its location or supplier has closed, or it could never be cancelled.
+func (l *orderLine) judge(chunk *promote.Chunk, names *rangedRow) {
+	var storeFault *promote.Reason
+	if !names.store.Active && !l.stored.Exists {
+		storeFault = &storeNotActive
+	}
+	if names.rejectsNames(chunk, l.row, storeFault) || rejects(chunk, l.row, orderColumnRules, asSent(chunk, l.row)) || rejects(chunk, l.row, orderRules, l) {
+		return
+	}
+	l.earlier[l.stored], l.firstSupplier = true, l.supplier
+}
+
+func (l *orderLine) values(columns ...int) string {
+	return promote.Values(Orders, l.row.Cells, columns...)
+}
+
+// ordersSupplier is the supplier that the order has so far.
+func (l *orderLine) ordersSupplier() int64 {
+	if l.stored.Order.Exists {
+		return l.stored.Order.Supplier
+	}
+	return cmp.Or(l.firstSupplier, l.supplier).ID
+}
+
+var orderColumnRules = append(inRange(Orders),
+	numberRule(Orders, "qty_ordered", invalidValue, " is below zero", udecimal.Decimal.IsNeg),
+	numberRule(Orders, "unit_cost", negativePrice, "", udecimal.Decimal.IsNeg),
+	oneOf(Orders, "status", "A", "C"))
+
+var orderRules = []promote.Rule[*orderLine]{
+	{
+		Reason: outOfRange,
+		Broken: func(l *orderLine) bool { return !l.stored.Order.Exists && l.stored.Order.No >= feed.FirstOwnID },
+		Detail: func(l *orderLine) string {
+			return l.values(orderNo) + " is among Backroom's own numbers; a new order's must be below 10^12"
+		},
+	}, {
+		Reason: promote.Reason{Code: "SUPPLIER_NOT_ACTIVE", Message: "The supplier is unknown or inactive"},
+		Broken: func(l *orderLine) bool { return !l.supplier.Active && !l.stored.Exists },
+		Detail: func(l *orderLine) string { return l.values(orderSupplier) + standing(l.supplier) },
+	}, {
+		Reason: promote.Reason{Code: "SUPPLIER_MISMATCH", Message: "The order is with another supplier"},
+		Broken: func(l *orderLine) bool { return l.supplier.ID != l.ordersSupplier() },
+		Detail: func(l *orderLine) string { return l.values(orderNo, orderSupplier) },
+	}, {
+		Reason: promote.Reason{Code: "DUPLICATE", Message: "The order has this item for this location twice"},
+		Broken: func(l *orderLine) bool { return l.earlier[l.stored] },
+		Detail: func(l *orderLine) string { return l.values(orderNo, orderLoc, orderItem) },
+	}, {
+		Reason: superseded,
+		Broken: func(l *orderLine) bool { return sentBefore(l.row.ID, l.stored.RowID) },
+		Detail: func(l *orderLine) string { return l.values(orderNo, orderLoc, orderItem) + " has been sent again" },
+	}, {
+		Reason: promote.Reason{Code: "BELOW_RECEIVED", Message: "The quantity is less than has been received"},
+		Broken: func(l *orderLine) bool {
+			quantity, _ := pgbin.Numeric(l.row.Cells[orderQuantity])
+			return quantity.LessThan(l.stored.Received)
+		},
+		Detail: func(l *orderLine) string {
+			return fmt.Sprintf("%s; %s have been received", l.values(orderNo, orderLoc, orderItem, orderQuantity), l.stored.Received)
+		},
+	},
+}

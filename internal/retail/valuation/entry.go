@@ -1,0 +1,66 @@
+// Package valuation is the arithmetic of stock: what a sale, a receipt, a count or
+// a price change does to an item at a location, and the tran_data entries that
+// record it. It reads no database. docs/feeds.md states the same rules in words.
+package valuation
+
+import (
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+)
+
+// Code is a tran_code: the kind of an entry.
+type Code int16
+
+// The codes are those of RMS, but for opening stock.
+const (
+	OpeningStock        Code = 0
+	NetSales            Code = 1
+	Markup              Code = 11
+	PermanentMarkdown   Code = 13
+	PromotionalMarkdown Code = 15
+	ClearanceMarkdown   Code = 16
+	Purchase            Code = 20
+	Adjustment          Code = 22
+	TransferIn          Code = 30
+	TransferOut         Code = 32
+	CountVariance       Code = 41
+	CostVariance        Code = 70
+)
+
+// effect turns an entry's amount into what it adds to the stock.
+func (c Code) effect(amount udecimal.Decimal) udecimal.Decimal {
+	switch c {
+	case OpeningStock, Markup, Purchase, Adjustment, TransferIn, CountVariance:
+		return amount
+	}
+	return amount.Neg()
+}
+
+// Entry is one row of tran_data.
+type Entry struct {
+	Position            *Position
+	Code                Code
+	Date                pgbin.Day
+	Units, Retail, Cost udecimal.Decimal
+	// The residuals are what the stock's value changed by beyond the totals of the posting's entries.
+	RetailResidual, CostResidual udecimal.Decimal
+}
+
+// Fits reports whether tran_data can hold the entry.
+func (e *Entry) Fits() bool {
+	return feed.Quantity.Holds(e.Units) && feed.Money.Holds(e.Retail) && feed.Money.Holds(e.Cost) &&
+		feed.Money.Holds(e.RetailResidual) && feed.Money.Holds(e.CostResidual)
+}
+
+// Round keeps the four decimals that money and quantities are stored with. A half goes away from zero.
+func Round(d udecimal.Decimal) udecimal.Decimal { return d.RoundHAZ(feed.Money.Scale) }
+
+// Extend multiplies a quantity by a price.
+func Extend(units, price udecimal.Decimal) udecimal.Decimal { return Round(units.Mul(price)) }
+
+// quotient rounds once: the division only cuts, at 19 decimals, which cannot cross a half.
+func quotient(dividend, divisor udecimal.Decimal) udecimal.Decimal {
+	return Round(dividend.MustDiv(divisor))
+}

@@ -1,0 +1,143 @@
+package valuation
+
+import (
+	"slices"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/postgres/pgbin"
+)
+
+// Position is an item at a location.
+type Position struct {
+	Loc, Dept int64
+	Item      string
+	Balance
+	// History may be nil when every movement to be posted is dated after Balance.HistoryThrough.
+	History *History
+}
+
+// Balance is a position's row of item_loc_soh.
+type Balance struct {
+	OnHand, AverageCost udecimal.Decimal
+	Price               udecimal.Decimal // the regular one
+	// HistoryThrough is the last date on which a movement meets a count, a price change or a promotion.
+	HistoryThrough pgbin.Day
+	Posted         bool // something has been posted to it since it was read
+}
+
+// NoHistory is the HistoryThrough of a position that has never been counted or repriced.
+const NoHistory pgbin.Day = -1 << 31
+
+// History is what has already happened to a position, from the date of its earliest new movement on.
+type History struct {
+	Counts     []Count       // by date
+	Changes    []PriceChange // in the order that they ran, which is by date
+	Promotions []Promotion   // those that have started
+	// Moved is the net units of each date after the earliest new count. Only counts need it.
+	Moved map[pgbin.Day]udecimal.Decimal
+}
+
+// Count is a count that has been posted, and the staging row that it came from.
+type Count struct {
+	Date  pgbin.Day
+	RowID int64
+}
+
+// PriceChange is a regular or clearance change that has run. It takes effect at the start of its date.
+type PriceChange struct {
+	Date      pgbin.Day
+	Clearance bool
+	Old, New  udecimal.Decimal
+}
+
+// Promotion is a selling price from one date through another.
+type Promotion struct {
+	From, Through pgbin.Day
+	Price         udecimal.Decimal
+}
+
+// PriceOn is the regular price that was in force on a date.
+func (p *Position) PriceOn(date pgbin.Day) udecimal.Decimal {
+	if p.History != nil {
+		for _, change := range p.History.Changes {
+			if change.Date > date {
+				return change.Old
+			}
+		}
+	}
+	return p.Price
+}
+
+// MarkdownOn is the promotional markdown on units sold on a date. The lowest promotion wins.
+func (p *Position) MarkdownOn(date pgbin.Day, units udecimal.Decimal) udecimal.Decimal {
+	if p.History == nil {
+		return udecimal.Zero
+	}
+	var lowest *Promotion
+	for i := range p.History.Promotions {
+		if offer := &p.History.Promotions[i]; offer.From <= date && date <= offer.Through && (lowest == nil || offer.Price.LessThan(lowest.Price)) {
+			lowest = offer
+		}
+	}
+	if lowest == nil {
+		return udecimal.Zero
+	}
+	return Extend(units, p.PriceOn(date).Sub(lowest.Price))
+}
+
+// CountFrom returns the earliest count on or after a date.
+func (p *Position) CountFrom(date pgbin.Day) (Count, bool) {
+	if p.History != nil {
+		if at, _ := p.History.findCount(date); at < len(p.History.Counts) {
+			return p.History.Counts[at], true
+		}
+	}
+	return Count{}, false
+}
+
+func (h *History) findCount(date pgbin.Day) (int, bool) {
+	return slices.BinarySearchFunc(h.Counts, date, func(c Count, date pgbin.Day) int { return int(c.Date - date) })
+}
+
+// bookStock is the stock at the close of a date.
+func (p *Position) bookStock(date pgbin.Day) udecimal.Decimal {
+	book := p.OnHand
+	if p.History != nil {
+		for day, units := range p.History.Moved {
+			if day > date {
+				book = book.Sub(units)
+			}
+		}
+	}
+	return book
+}
+
+// NoteCount adds a count and its entries to the history, for the counts that are posted after it.
+func (p *Position) NoteCount(count Count, entries []Entry) {
+	if p.History == nil {
+		p.History = &History{}
+	}
+	h := p.History
+	if at, recount := h.findCount(count.Date); recount {
+		h.Counts[at] = count
+	} else {
+		h.Counts = slices.Insert(h.Counts, at, count)
+	}
+	for i := range entries {
+		if e := &entries[i]; e.Code == CountVariance {
+			p.NoteMoved(e.Date, e.Units)
+		}
+	}
+}
+
+// NoteMoved adds to History.Moved.
+func (p *Position) NoteMoved(date pgbin.Day, units udecimal.Decimal) {
+	if p.History == nil {
+		p.History = &History{}
+	}
+	if p.History.Moved == nil {
+		p.History.Moved = map[pgbin.Day]udecimal.Decimal{}
+	}
+	p.History.Moved[date] = p.History.Moved[date].Add(units)
+}

@@ -1,0 +1,166 @@
+package valuation
+
+import (
+	"slices"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+)
+
+// Posting is all that one staged row or price event does. Its methods change positions
+// at once and gather the entries; Undo takes it all back if some part does not fit.
+type Posting struct {
+	Entries []Entry
+	steps   []step
+}
+
+// step is one movement of one position.
+type step struct {
+	position *Position
+	before   Balance
+	first    int // its first entry
+}
+
+// Reset keeps what was posted, and begins the next posting.
+func (t *Posting) Reset() { t.Entries, t.steps = t.Entries[:0], t.steps[:0] }
+
+// Undo puts every position back as it was.
+func (t *Posting) Undo() {
+	for _, s := range slices.Backward(t.steps) {
+		s.position.Balance = s.before
+	}
+	t.Reset()
+}
+
+// Overflow names what could not be stored, or is "".
+func (t *Posting) Overflow() string {
+	for i := range t.Entries {
+		if !t.Entries[i].Fits() {
+			return "the amounts in tran_data"
+		}
+	}
+	for i := range t.steps {
+		switch p := t.steps[i].position; {
+		case !feed.Quantity.Holds(p.OnHand):
+			return "item_loc_soh.stock_on_hand"
+		case !feed.Money.Holds(p.AverageCost):
+			return "item_loc_soh.av_cost"
+		}
+	}
+	return ""
+}
+
+// Sell posts units sold for some takings, with their promotional markdown. A return is negative.
+func (t *Posting) Sell(p *Position, date pgbin.Day, units, takings, markdown udecimal.Decimal) {
+	t.begin(p)
+	t.Entries = append(t.Entries, Entry{Position: p, Code: NetSales, Date: date, Units: units, Retail: takings, Cost: Extend(units, p.AverageCost)})
+	if !markdown.IsZero() {
+		t.Entries = append(t.Entries, Entry{Position: p, Code: PromotionalMarkdown, Date: date, Units: units, Retail: markdown})
+	}
+	t.move(p, date, units.Neg(), date)
+	t.end()
+}
+
+// Move posts an Adjustment or a TransferOut, at the average cost.
+func (t *Posting) Move(p *Position, code Code, date pgbin.Day, units udecimal.Decimal) {
+	t.begin(p)
+	t.atAverage(p, code, date, units)
+	t.move(p, date, code.effect(units), date)
+	t.end()
+}
+
+// Receive posts a Purchase or a TransferIn of units, which are not negative, at a cost.
+func (t *Posting) Receive(p *Position, code Code, date pgbin.Day, units, unitCost, totalCost udecimal.Decimal) {
+	t.begin(p)
+	t.Entries = append(t.Entries, Entry{Position: p, Code: code, Date: date, Units: units, Retail: Extend(units, p.PriceOn(date)), Cost: totalCost})
+	if units.IsPos() {
+		var variance udecimal.Decimal
+		if p.AverageCost, variance = Average(p.OnHand, p.AverageCost, units, unitCost); !variance.IsZero() {
+			t.Entries = append(t.Entries, Entry{Position: p, Code: CostVariance, Date: date, Units: p.OnHand.Neg(), Cost: variance})
+		}
+	}
+	t.move(p, date, units, date)
+	t.end()
+}
+
+// Count posts the difference between a count and the book stock at the close of its date.
+// After an earlier count of that date the book is that count, so a recount replaces it.
+func (t *Posting) Count(p *Position, date pgbin.Day, counted udecimal.Decimal) {
+	t.begin(p)
+	variance := counted.Sub(p.bookStock(date))
+	t.atAverage(p, CountVariance, date, variance)
+	t.move(p, date, variance, date+1)
+	p.HistoryThrough = max(p.HistoryThrough, date)
+	t.end()
+}
+
+// Reprice sets the regular price, and books the change on the stock on hand.
+func (t *Posting) Reprice(p *Position, date pgbin.Day, price udecimal.Decimal, clearance bool) {
+	t.begin(p)
+	t.book(p, PriceChange{Date: date, Clearance: clearance, Old: p.Price, New: price}, p.OnHand)
+	p.Price, p.HistoryThrough = price, max(p.HistoryThrough, date-1)
+	t.end()
+}
+
+func (t *Posting) atAverage(p *Position, code Code, date pgbin.Day, units udecimal.Decimal) {
+	t.Entries = append(t.Entries, Entry{
+		Position: p, Code: code, Date: date, Units: units, Retail: Extend(units, p.PriceOn(date)), Cost: Extend(units, p.AverageCost),
+	})
+}
+
+// move adds units to the stock as of a date, and corrects what was booked without them.
+// The first count from seenFrom on has seen them already: it takes them back out
+// of its variance, so that the stock, and the price changes after it, stay as they are.
+func (t *Posting) move(p *Position, date pgbin.Day, units udecimal.Decimal, seenFrom pgbin.Day) {
+	if p.History == nil || units.IsZero() {
+		p.OnHand = p.OnHand.Add(units)
+		return
+	}
+	count, seen := p.CountFrom(seenFrom)
+	for _, change := range p.History.Changes {
+		if change.Date > date && (!seen || change.Date <= count.Date) {
+			t.book(p, change, units)
+		}
+	}
+	if seen {
+		t.atAverage(p, CountVariance, count.Date, units.Neg())
+	} else {
+		p.OnHand = p.OnHand.Add(units)
+	}
+}
+
+// book enters a price change's markdown or markup on some units.
+func (t *Posting) book(p *Position, change PriceChange, units udecimal.Decimal) {
+	code := PermanentMarkdown
+	if change.New.GreaterThan(change.Old) {
+		code = Markup
+	} else if change.Clearance {
+		code = ClearanceMarkdown
+	}
+	if !units.IsZero() && !change.New.Equal(change.Old) {
+		t.Entries = append(t.Entries, Entry{Position: p, Code: code, Date: change.Date, Units: units, Retail: Extend(units, change.Old.Sub(change.New).Abs())})
+	}
+}
+
+func (t *Posting) begin(p *Position) {
+	t.steps = append(t.steps, step{p, p.Balance, len(t.Entries)})
+	p.Posted = true
+}
+
+// end gives the step's first entry whatever change in the stock's value its entries leave unexplained.
+func (t *Posting) end() {
+	s := &t.steps[len(t.steps)-1]
+	if s.first == len(t.Entries) {
+		return
+	}
+	p := s.position
+	retail := Extend(p.OnHand, p.Price).Sub(Extend(s.before.OnHand, s.before.Price))
+	cost := Extend(p.OnHand, p.AverageCost).Sub(Extend(s.before.OnHand, s.before.AverageCost))
+	for i := s.first; i < len(t.Entries); i++ {
+		e := &t.Entries[i]
+		retail, cost = retail.Sub(e.Code.effect(e.Retail)), cost.Sub(e.Code.effect(e.Cost))
+	}
+	t.Entries[s.first].RetailResidual, t.Entries[s.first].CostResidual = retail, cost
+}
