@@ -87,10 +87,7 @@ CREATE TABLE rms.tran_data (
     order_no        bigint,
     other_loc       bigint,
     reason          text COLLATE "C"
-);
--- A chunk is written a location at a time, but threads share pages, hence several ranges for that column.
-CREATE INDEX tran_data_brin ON rms.tran_data
-    USING brin (tran_id, location int8_minmax_multi_ops, tran_date, batch_id, load_id) WITH (pages_per_range = 128);
+) PARTITION BY RANGE (tran_id); -- see backroom.tran_partition
 ALTER SEQUENCE rms.tran_ids OWNED BY rms.tran_data.tran_id;
 
 -- The posted lines of each till receipt or warehouse document, for the duplicate check.

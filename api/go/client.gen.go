@@ -16,6 +16,24 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for DeptChangeAccountingMethod.
+const (
+	DeptChangeAccountingMethodCost   DeptChangeAccountingMethod = "cost"
+	DeptChangeAccountingMethodRetail DeptChangeAccountingMethod = "retail"
+)
+
+// Valid indicates whether the value is a known member of the DeptChangeAccountingMethod enum.
+func (e DeptChangeAccountingMethod) Valid() bool {
+	switch e {
+	case DeptChangeAccountingMethodCost:
+		return true
+	case DeptChangeAccountingMethodRetail:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Format.
 const (
 	FormatCsv    Format = "csv"
@@ -58,6 +76,24 @@ func (e MessageReceiptStatus) Valid() bool {
 	case MessageReceiptStatusParked:
 		return true
 	case MessageReceiptStatusStaged:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for OptionsChangeCalendar.
+const (
+	OptionsChangeCalendarMonth OptionsChangeCalendar = "month"
+	OptionsChangeCalendarN454  OptionsChangeCalendar = "454"
+)
+
+// Valid indicates whether the value is a known member of the OptionsChangeCalendar enum.
+func (e OptionsChangeCalendar) Valid() bool {
+	switch e {
+	case OptionsChangeCalendarMonth:
+		return true
+	case OptionsChangeCalendarN454:
 		return true
 	default:
 		return false
@@ -274,6 +310,37 @@ type BatchTrigger struct {
 	Threads *int64 `json:"threads,omitempty"`
 }
 
+// Calendar Fiscal months.
+type Calendar struct {
+	// EomDate The month's last day.
+	EomDate       time.Time `json:"eom_date"`
+	FiscalMonth   int64     `json:"fiscal_month"`
+	FiscalQuarter int64     `json:"fiscal_quarter"`
+	FiscalYear    int64     `json:"fiscal_year"`
+	Links         []Link    `json:"links"`
+	StartDate     time.Time `json:"start_date"`
+
+	// Status open or closed.
+	Status string `json:"status"`
+}
+
+// CalendarPage A page of calendar.
+type CalendarPage struct {
+	// Count The rows on this page.
+	Count   int64      `json:"count"`
+	HasMore bool       `json:"hasMore"`
+	Items   []Calendar `json:"items"`
+	Limit   int64      `json:"limit"`
+	Links   []Link     `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
 // CatalogEntry defines model for CatalogEntry.
 type CatalogEntry struct {
 	Links []Link `json:"links"`
@@ -290,10 +357,147 @@ type CatalogPage struct {
 	Offset  int64          `json:"offset"`
 }
 
+// DailyData The stock ledger, for each day with a transaction.
+type DailyData struct {
+	// AdjustmentsCost Negative when stock is written off. Exact, with up to 28 digits before the point and 4 after.
+	AdjustmentsCost json.Number `json:"adjustments_cost"`
+
+	// AdjustmentsRetail Exact, with up to 28 digits before the point and 4 after.
+	AdjustmentsRetail json.Number `json:"adjustments_retail"`
+
+	// ClearanceMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	ClearanceMarkdownRetail json.Number `json:"clearance_markdown_retail"`
+
+	// ClosingCost Exact, with up to 28 digits before the point and 4 after.
+	ClosingCost json.Number `json:"closing_cost"`
+
+	// ClosingRetail Exact, with up to 28 digits before the point and 4 after.
+	ClosingRetail json.Number `json:"closing_retail"`
+
+	// CostOfSales By the department's method. Exact, with up to 28 digits before the point and 4 after.
+	CostOfSales json.Number `json:"cost_of_sales"`
+
+	// CostVariance Exact, with up to 28 digits before the point and 4 after.
+	CostVariance json.Number `json:"cost_variance"`
+
+	// DataDate The period's last day.
+	DataDate time.Time `json:"data_date"`
+	Dept     int64     `json:"dept"`
+
+	// InitialCost The part of the opening stock that was ranged in the period. Exact, with up to 28 digits before the point and 4 after.
+	InitialCost json.Number `json:"initial_cost"`
+
+	// InitialRetail Exact, with up to 28 digits before the point and 4 after.
+	InitialRetail json.Number `json:"initial_retail"`
+	Links         []Link      `json:"links"`
+	Location      int64       `json:"location"`
+
+	// MarkupRetail Exact, with up to 28 digits before the point and 4 after.
+	MarkupRetail json.Number `json:"markup_retail"`
+
+	// OpeningCost In the location's currency, like every amount. Exact, with up to 28 digits before the point and 4 after.
+	OpeningCost json.Number `json:"opening_cost"`
+
+	// OpeningRetail Exact, with up to 28 digits before the point and 4 after.
+	OpeningRetail json.Number `json:"opening_retail"`
+
+	// PermanentMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	PermanentMarkdownRetail json.Number `json:"permanent_markdown_retail"`
+
+	// PromotionalMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	PromotionalMarkdownRetail json.Number `json:"promotional_markdown_retail"`
+
+	// PurchasesCost Exact, with up to 28 digits before the point and 4 after.
+	PurchasesCost json.Number `json:"purchases_cost"`
+
+	// PurchasesRetail Exact, with up to 28 digits before the point and 4 after.
+	PurchasesRetail json.Number `json:"purchases_retail"`
+
+	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
+	ResidualCost json.Number `json:"residual_cost"`
+
+	// ResidualRetail Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+	ResidualRetail json.Number `json:"residual_retail"`
+
+	// SalesCost Net sales at average cost, whatever the method. Exact, with up to 28 digits before the point and 4 after.
+	SalesCost json.Number `json:"sales_cost"`
+
+	// SalesRetail Exact, with up to 28 digits before the point and 4 after.
+	SalesRetail json.Number `json:"sales_retail"`
+
+	// ShrinkCost Positive when a count finds less than the book. Exact, with up to 28 digits before the point and 4 after.
+	ShrinkCost json.Number `json:"shrink_cost"`
+
+	// ShrinkRetail Exact, with up to 28 digits before the point and 4 after.
+	ShrinkRetail json.Number `json:"shrink_retail"`
+
+	// TransfersInCost Exact, with up to 28 digits before the point and 4 after.
+	TransfersInCost json.Number `json:"transfers_in_cost"`
+
+	// TransfersInRetail Exact, with up to 28 digits before the point and 4 after.
+	TransfersInRetail json.Number `json:"transfers_in_retail"`
+
+	// TransfersOutCost Exact, with up to 28 digits before the point and 4 after.
+	TransfersOutCost json.Number `json:"transfers_out_cost"`
+
+	// TransfersOutRetail Exact, with up to 28 digits before the point and 4 after.
+	TransfersOutRetail json.Number `json:"transfers_out_retail"`
+}
+
+// DailyDataPage A page of daily_data.
+type DailyDataPage struct {
+	// Count The rows on this page.
+	Count   int64       `json:"count"`
+	HasMore bool        `json:"hasMore"`
+	Items   []DailyData `json:"items"`
+	Limit   int64       `json:"limit"`
+	Links   []Link      `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
 // Deleted defines model for Deleted.
 type Deleted struct {
 	RowsDeleted int64 `json:"rowsDeleted"`
 }
+
+// Dep Departments, and how the ledger values their stock.
+type Dep struct {
+	// AccountingMethod cost or retail.
+	AccountingMethod string `json:"accounting_method"`
+	Dept             int64  `json:"dept"`
+	Links            []Link `json:"links"`
+}
+
+// DepPage A page of deps.
+type DepPage struct {
+	// Count The rows on this page.
+	Count   int64  `json:"count"`
+	HasMore bool   `json:"hasMore"`
+	Items   []Dep  `json:"items"`
+	Limit   int64  `json:"limit"`
+	Links   []Link `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
+// DeptChange defines model for DeptChange.
+type DeptChange struct {
+	AccountingMethod DeptChangeAccountingMethod `json:"accounting_method"`
+}
+
+// DeptChangeAccountingMethod defines model for DeptChange.AccountingMethod.
+type DeptChangeAccountingMethod string
 
 // Envelope defines model for Envelope.
 type Envelope struct {
@@ -319,6 +523,51 @@ type Envelope struct {
 	//
 	// Example: StoreCre
 	Type string `json:"type"`
+}
+
+// Extract The manifest of each extract; extracts/{id}/file is its file.
+type Extract struct {
+	// BaseExtractID The extract that the changes are since.
+	BaseExtractID *int64    `json:"base_extract_id"`
+	BusinessDate  time.Time `json:"business_date"`
+	ByteCount     int64     `json:"byte_count"`
+
+	// Columns The file's header.
+	Columns string `json:"columns"`
+
+	// ExtractID The batch_id that made it.
+	ExtractID int64  `json:"extract_id"`
+	FileName  string `json:"file_name"`
+
+	// Kind full, or changes.
+	Kind            string    `json:"kind"`
+	Links           []Link    `json:"links"`
+	Program         string    `json:"program"`
+	PublishDatetime time.Time `json:"publish_datetime"`
+
+	// RowCount Without the header.
+	RowCount int64 `json:"row_count"`
+
+	// Sha256 Of the whole file, in hexadecimal.
+	Sha256           string    `json:"sha256"`
+	SnapshotDatetime time.Time `json:"snapshot_datetime"`
+}
+
+// ExtractPage A page of extracts.
+type ExtractPage struct {
+	// Count The rows on this page.
+	Count   int64     `json:"count"`
+	HasMore bool      `json:"hasMore"`
+	Items   []Extract `json:"items"`
+	Limit   int64     `json:"limit"`
+	Links   []Link    `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
 }
 
 // Format defines model for Format.
@@ -1123,6 +1372,160 @@ type Metadata struct {
 	Primarykey []string `json:"primarykey"`
 }
 
+// MonthData The stock ledger by fiscal month.
+type MonthData struct {
+	// AdjustmentsCost Negative when stock is written off. Exact, with up to 28 digits before the point and 4 after.
+	AdjustmentsCost json.Number `json:"adjustments_cost"`
+
+	// AdjustmentsRetail Exact, with up to 28 digits before the point and 4 after.
+	AdjustmentsRetail json.Number `json:"adjustments_retail"`
+
+	// ClearanceMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	ClearanceMarkdownRetail json.Number `json:"clearance_markdown_retail"`
+
+	// ClosingCost Exact, with up to 28 digits before the point and 4 after.
+	ClosingCost json.Number `json:"closing_cost"`
+
+	// ClosingRetail Exact, with up to 28 digits before the point and 4 after.
+	ClosingRetail json.Number `json:"closing_retail"`
+
+	// CostOfSales By the department's method. Exact, with up to 28 digits before the point and 4 after.
+	CostOfSales json.Number `json:"cost_of_sales"`
+
+	// CostVariance Exact, with up to 28 digits before the point and 4 after.
+	CostVariance json.Number `json:"cost_variance"`
+	Dept         int64       `json:"dept"`
+
+	// EomDate The period's last day.
+	EomDate time.Time `json:"eom_date"`
+
+	// InitialCost The part of the opening stock that was ranged in the period. Exact, with up to 28 digits before the point and 4 after.
+	InitialCost json.Number `json:"initial_cost"`
+
+	// InitialRetail Exact, with up to 28 digits before the point and 4 after.
+	InitialRetail json.Number `json:"initial_retail"`
+	Links         []Link      `json:"links"`
+	Location      int64       `json:"location"`
+
+	// MarkonPercent Of the goods that were available for sale. Exact, with up to 28 digits before the point and 4 after.
+	MarkonPercent *json.Number `json:"markon_percent"`
+
+	// MarkupRetail Exact, with up to 28 digits before the point and 4 after.
+	MarkupRetail json.Number `json:"markup_retail"`
+
+	// OpeningCost In the location's currency, like every amount. Exact, with up to 28 digits before the point and 4 after.
+	OpeningCost json.Number `json:"opening_cost"`
+
+	// OpeningRetail Exact, with up to 28 digits before the point and 4 after.
+	OpeningRetail json.Number `json:"opening_retail"`
+
+	// PermanentMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	PermanentMarkdownRetail json.Number `json:"permanent_markdown_retail"`
+
+	// PromotionalMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	PromotionalMarkdownRetail json.Number `json:"promotional_markdown_retail"`
+
+	// PurchasesCost Exact, with up to 28 digits before the point and 4 after.
+	PurchasesCost json.Number `json:"purchases_cost"`
+
+	// PurchasesRetail Exact, with up to 28 digits before the point and 4 after.
+	PurchasesRetail json.Number `json:"purchases_retail"`
+
+	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
+	ResidualCost json.Number `json:"residual_cost"`
+
+	// ResidualRetail Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+	ResidualRetail json.Number `json:"residual_retail"`
+
+	// SalesCost Net sales at average cost, whatever the method. Exact, with up to 28 digits before the point and 4 after.
+	SalesCost json.Number `json:"sales_cost"`
+
+	// SalesRetail Exact, with up to 28 digits before the point and 4 after.
+	SalesRetail json.Number `json:"sales_retail"`
+
+	// ShrinkCost Positive when a count finds less than the book. Exact, with up to 28 digits before the point and 4 after.
+	ShrinkCost json.Number `json:"shrink_cost"`
+
+	// ShrinkRetail Exact, with up to 28 digits before the point and 4 after.
+	ShrinkRetail json.Number `json:"shrink_retail"`
+
+	// TransfersInCost Exact, with up to 28 digits before the point and 4 after.
+	TransfersInCost json.Number `json:"transfers_in_cost"`
+
+	// TransfersInRetail Exact, with up to 28 digits before the point and 4 after.
+	TransfersInRetail json.Number `json:"transfers_in_retail"`
+
+	// TransfersOutCost Exact, with up to 28 digits before the point and 4 after.
+	TransfersOutCost json.Number `json:"transfers_out_cost"`
+
+	// TransfersOutRetail Exact, with up to 28 digits before the point and 4 after.
+	TransfersOutRetail json.Number `json:"transfers_out_retail"`
+}
+
+// MonthDataPage A page of month_data.
+type MonthDataPage struct {
+	// Count The rows on this page.
+	Count   int64       `json:"count"`
+	HasMore bool        `json:"hasMore"`
+	Items   []MonthData `json:"items"`
+	Limit   int64       `json:"limit"`
+	Links   []Link      `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
+// OptionsChange defines model for OptionsChange.
+type OptionsChange struct {
+	// BaseCurrency Example: USD
+	BaseCurrency     *string                `json:"base_currency,omitempty"`
+	Calendar         *OptionsChangeCalendar `json:"calendar,omitempty"`
+	KeepArchiveDays  *int64                 `json:"keep_archive_days"`
+	KeepAuditDays    *int64                 `json:"keep_audit_days"`
+	KeepBatchesDays  *int64                 `json:"keep_batches_days"`
+	KeepExtractsDays *int64                 `json:"keep_extracts_days"`
+	KeepKeysDays     *int64                 `json:"keep_keys_days"`
+	KeepLoadsDays    *int64                 `json:"keep_loads_days"`
+	KeepTranMonths   *int64                 `json:"keep_tran_months"`
+	MonthCloseDays   *int64                 `json:"month_close_days,omitempty"`
+	RoundUpPercent   *int64                 `json:"round_up_percent,omitempty"`
+}
+
+// OptionsChangeCalendar defines model for OptionsChange.Calendar.
+type OptionsChangeCalendar string
+
+// Period The business date, in one row.
+type Period struct {
+	// HistoryFrom tran_data before this was purged, so older movements are TOO_OLD.
+	HistoryFrom *time.Time `json:"history_from"`
+	Links       []Link     `json:"links"`
+
+	// OpenFrom The ledger is closed before this.
+	OpenFrom *time.Time `json:"open_from"`
+	Vdate    time.Time  `json:"vdate"`
+}
+
+// PeriodPage A page of period.
+type PeriodPage struct {
+	// Count The rows on this page.
+	Count   int64    `json:"count"`
+	HasMore bool     `json:"hasMore"`
+	Items   []Period `json:"items"`
+	Limit   int64    `json:"limit"`
+	Links   []Link   `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
 // Problem defines model for Problem.
 type Problem struct {
 	// Cause The nearest ORA error, with the column.
@@ -1300,6 +1703,37 @@ type Receipt struct {
 	RowsStaged  int64 `json:"rows_staged"`
 }
 
+// ReconcileFinding What each run of reconcile found wrong.
+type ReconcileFinding struct {
+	BatchID   int64  `json:"batch_id"`
+	Detail    string `json:"detail"`
+	FindingNo int64  `json:"finding_no"`
+
+	// Kind stock, ledger or load.
+	Kind  string `json:"kind"`
+	Links []Link `json:"links"`
+
+	// Subject The row's path, such as item_loc_soh/1,A.
+	Subject string `json:"subject"`
+}
+
+// ReconcileFindingPage A page of reconcile_findings.
+type ReconcileFindingPage struct {
+	// Count The rows on this page.
+	Count   int64              `json:"count"`
+	HasMore bool               `json:"hasMore"`
+	Items   []ReconcileFinding `json:"items"`
+	Limit   int64              `json:"limit"`
+	Links   []Link             `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
 // Rejection Each rejected row of every feed.
 type Rejection struct {
 	// AsRead An UNREADABLE row's values as text, with null for each that must be replaced.
@@ -1408,6 +1842,50 @@ type RejectionTask struct {
 
 	// StagingTable Example: if_tran_data
 	StagingTable string `json:"staging_table"`
+}
+
+// ReplResult What the latest run of replenish found to order.
+type ReplResult struct {
+	BatchID int64 `json:"batch_id"`
+
+	// ErrorCode Why it cannot be ordered: NO_SUPPLIER, SUPPLIER_NOT_ACTIVE, RATE_NOT_FOUND or OUT_OF_RANGE.
+	ErrorCode *string `json:"error_code"`
+	Item      string  `json:"item"`
+	Links     []Link  `json:"links"`
+	Loc       int64   `json:"loc"`
+
+	// NetStock On hand and on order. Exact, with up to 16 digits before the point and 4 after.
+	NetStock json.Number `json:"net_stock"`
+
+	// OrderNo Once auto_po_create has ordered it.
+	OrderNo *int64 `json:"order_no"`
+
+	// OrderPoint Exact, with up to 16 digits before the point and 4 after.
+	OrderPoint json.Number `json:"order_point"`
+
+	// OrderQty In whole cases. Exact, with up to 16 digits before the point and 4 after.
+	OrderQty json.Number `json:"order_qty"`
+
+	// OrderUpTo Exact, with up to 16 digits before the point and 4 after.
+	OrderUpTo json.Number `json:"order_up_to"`
+	Supplier  *int64      `json:"supplier"`
+}
+
+// ReplResultPage A page of repl_results.
+type ReplResultPage struct {
+	// Count The rows on this page.
+	Count   int64        `json:"count"`
+	HasMore bool         `json:"hasMore"`
+	Items   []ReplResult `json:"items"`
+	Limit   int64        `json:"limit"`
+	Links   []Link       `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
 }
 
 // RestartControl Each thread of each batch.
@@ -1646,6 +2124,53 @@ type StorePage struct {
 	Total *int64 `json:"total,omitempty"`
 }
 
+// SystemOption The settings that change results, in one row.
+type SystemOption struct {
+	// BaseCurrency What exchange rates are against.
+	BaseCurrency string `json:"base_currency"`
+
+	// Calendar 454, or month.
+	Calendar         string `json:"calendar"`
+	KeepArchiveDays  *int64 `json:"keep_archive_days"`
+	KeepAuditDays    *int64 `json:"keep_audit_days"`
+	KeepBatchesDays  *int64 `json:"keep_batches_days"`
+	KeepExtractsDays *int64 `json:"keep_extracts_days"`
+
+	// KeepKeysDays Idempotency keys and supplied row ids. Null is for ever, here and below.
+	KeepKeysDays  *int64 `json:"keep_keys_days"`
+	KeepLoadsDays *int64 `json:"keep_loads_days"`
+
+	// KeepTranMonths The fiscal months of tran_data to keep before the current one.
+	KeepTranMonths *int64 `json:"keep_tran_months"`
+	Links          []Link `json:"links"`
+
+	// MonthCloseDays The days after its end that a fiscal month stays open.
+	MonthCloseDays int64 `json:"month_close_days"`
+
+	// RoundUpPercent A part case of this size or more is ordered.
+	RoundUpPercent int64 `json:"round_up_percent"`
+
+	// TimeZone Of today, and of the night's schedule, which sets it.
+	TimeZone *string `json:"time_zone"`
+}
+
+// SystemOptionPage A page of system_options.
+type SystemOptionPage struct {
+	// Count The rows on this page.
+	Count   int64          `json:"count"`
+	HasMore bool           `json:"hasMore"`
+	Items   []SystemOption `json:"items"`
+	Limit   int64          `json:"limit"`
+	Links   []Link         `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
 // Token defines model for Token.
 type Token struct {
 	AccessToken string `json:"access_token"`
@@ -1728,6 +2253,116 @@ type TranDataPage struct {
 type UndoRequest struct {
 	// PublishID Nothing is reverted unless this is the last publish that stands.
 	PublishID *int64 `json:"publish_id,omitempty"`
+}
+
+// VdateChange defines model for VdateChange.
+type VdateChange struct {
+	// Vdate Example: 2026-03-14
+	Vdate string `json:"vdate"`
+}
+
+// WeekData The stock ledger by week.
+type WeekData struct {
+	// AdjustmentsCost Negative when stock is written off. Exact, with up to 28 digits before the point and 4 after.
+	AdjustmentsCost json.Number `json:"adjustments_cost"`
+
+	// AdjustmentsRetail Exact, with up to 28 digits before the point and 4 after.
+	AdjustmentsRetail json.Number `json:"adjustments_retail"`
+
+	// ClearanceMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	ClearanceMarkdownRetail json.Number `json:"clearance_markdown_retail"`
+
+	// ClosingCost Exact, with up to 28 digits before the point and 4 after.
+	ClosingCost json.Number `json:"closing_cost"`
+
+	// ClosingRetail Exact, with up to 28 digits before the point and 4 after.
+	ClosingRetail json.Number `json:"closing_retail"`
+
+	// CostOfSales By the department's method. Exact, with up to 28 digits before the point and 4 after.
+	CostOfSales json.Number `json:"cost_of_sales"`
+
+	// CostVariance Exact, with up to 28 digits before the point and 4 after.
+	CostVariance json.Number `json:"cost_variance"`
+	Dept         int64       `json:"dept"`
+
+	// EowDate The period's last day.
+	EowDate time.Time `json:"eow_date"`
+
+	// InitialCost The part of the opening stock that was ranged in the period. Exact, with up to 28 digits before the point and 4 after.
+	InitialCost json.Number `json:"initial_cost"`
+
+	// InitialRetail Exact, with up to 28 digits before the point and 4 after.
+	InitialRetail json.Number `json:"initial_retail"`
+	Links         []Link      `json:"links"`
+	Location      int64       `json:"location"`
+
+	// MarkupRetail Exact, with up to 28 digits before the point and 4 after.
+	MarkupRetail json.Number `json:"markup_retail"`
+
+	// OpeningCost In the location's currency, like every amount. Exact, with up to 28 digits before the point and 4 after.
+	OpeningCost json.Number `json:"opening_cost"`
+
+	// OpeningRetail Exact, with up to 28 digits before the point and 4 after.
+	OpeningRetail json.Number `json:"opening_retail"`
+
+	// PermanentMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	PermanentMarkdownRetail json.Number `json:"permanent_markdown_retail"`
+
+	// PromotionalMarkdownRetail Exact, with up to 28 digits before the point and 4 after.
+	PromotionalMarkdownRetail json.Number `json:"promotional_markdown_retail"`
+
+	// PurchasesCost Exact, with up to 28 digits before the point and 4 after.
+	PurchasesCost json.Number `json:"purchases_cost"`
+
+	// PurchasesRetail Exact, with up to 28 digits before the point and 4 after.
+	PurchasesRetail json.Number `json:"purchases_retail"`
+
+	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
+	ResidualCost json.Number `json:"residual_cost"`
+
+	// ResidualRetail Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+	ResidualRetail json.Number `json:"residual_retail"`
+
+	// SalesCost Net sales at average cost, whatever the method. Exact, with up to 28 digits before the point and 4 after.
+	SalesCost json.Number `json:"sales_cost"`
+
+	// SalesRetail Exact, with up to 28 digits before the point and 4 after.
+	SalesRetail json.Number `json:"sales_retail"`
+
+	// ShrinkCost Positive when a count finds less than the book. Exact, with up to 28 digits before the point and 4 after.
+	ShrinkCost json.Number `json:"shrink_cost"`
+
+	// ShrinkRetail Exact, with up to 28 digits before the point and 4 after.
+	ShrinkRetail json.Number `json:"shrink_retail"`
+
+	// TransfersInCost Exact, with up to 28 digits before the point and 4 after.
+	TransfersInCost json.Number `json:"transfers_in_cost"`
+
+	// TransfersInRetail Exact, with up to 28 digits before the point and 4 after.
+	TransfersInRetail json.Number `json:"transfers_in_retail"`
+
+	// TransfersOutCost Exact, with up to 28 digits before the point and 4 after.
+	TransfersOutCost json.Number `json:"transfers_out_cost"`
+
+	// TransfersOutRetail Exact, with up to 28 digits before the point and 4 after.
+	TransfersOutRetail json.Number `json:"transfers_out_retail"`
+}
+
+// WeekDataPage A page of week_data.
+type WeekDataPage struct {
+	// Count The rows on this page.
+	Count   int64      `json:"count"`
+	HasMore bool       `json:"hasMore"`
+	Items   []WeekData `json:"items"`
+	Limit   int64      `json:"limit"`
+	Links   []Link     `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
 }
 
 // Atomic defines model for Atomic.
@@ -1995,6 +2630,192 @@ type GetBatchParams struct {
 type RestartBatchParams struct {
 	// Wait Reply when the batch has ended. Hanging up cancels nothing.
 	Wait *bool `form:"wait,omitempty" json:"wait,omitempty"`
+}
+
+// ListCalendarParams defines parameters for ListCalendar.
+type ListCalendarParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetCalendarParams defines parameters for GetCalendar.
+type GetCalendarParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// ListDailyDataParams defines parameters for ListDailyData.
+type ListDailyDataParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetDailyDataParams defines parameters for GetDailyData.
+type GetDailyDataParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// ListDepsParams defines parameters for ListDeps.
+type ListDepsParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetDepParams defines parameters for GetDep.
+type GetDepParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// ListExtractsParams defines parameters for ListExtracts.
+type ListExtractsParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetExtractParams defines parameters for GetExtract.
+type GetExtractParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetExtractFileParams defines parameters for GetExtractFile.
+type GetExtractFileParams struct {
+	// Range Resumes a download, as in bytes=1000-.
+	Range *string `json:"Range,omitempty"`
 }
 
 // DeleteMatchingIfItemParams defines parameters for DeleteMatchingIfItem.
@@ -3412,6 +4233,51 @@ type GetMessageParams struct {
 	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
 }
 
+// ListMonthDataParams defines parameters for ListMonthData.
+type ListMonthDataParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetMonthDataParams defines parameters for GetMonthData.
+type GetMonthDataParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
 // IssueTokenFormdataBody defines body for IssueToken for application/x-www-form-urlencoded ContentType.
 type IssueTokenFormdataBody struct {
 	// ClientID In place of Basic credentials.
@@ -3426,6 +4292,51 @@ type IssueTokenFormdataBody struct {
 
 // IssueTokenFormdataBodyGrantType defines model for IssueTokenFormdataBody.GrantType.
 type IssueTokenFormdataBodyGrantType string
+
+// ListPeriodParams defines parameters for ListPeriod.
+type ListPeriodParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetPeriodParams defines parameters for GetPeriod.
+type GetPeriodParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
 
 // CheckPublishParams defines parameters for CheckPublish.
 type CheckPublishParams struct {
@@ -3455,6 +4366,51 @@ type PreviewPublishParams struct {
 
 	// Limit Changes to list: 100 by default, and at most 10,000.
 	Limit *int64 `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// ListReconcileFindingsParams defines parameters for ListReconcileFindings.
+type ListReconcileFindingsParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetReconcileFindingParams defines parameters for GetReconcileFinding.
+type GetReconcileFindingParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
 }
 
 // ListRejectionsParams defines parameters for ListRejections.
@@ -3543,6 +4499,51 @@ type GetRejectionSummaryParams struct {
 
 // GetRejectionParams defines parameters for GetRejection.
 type GetRejectionParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// ListReplResultsParams defines parameters for ListReplResults.
+type ListReplResultsParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetReplResultParams defines parameters for GetReplResult.
+type GetReplResultParams struct {
 	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
 	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
 
@@ -3778,6 +4779,51 @@ type GetStoreDayParams struct {
 	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
 }
 
+// ListSystemOptionsParams defines parameters for ListSystemOptions.
+type ListSystemOptionsParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetSystemOptionParams defines parameters for GetSystemOption.
+type GetSystemOptionParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
 // ListTranDataParams defines parameters for ListTranData.
 type ListTranDataParams struct {
 	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
@@ -3823,8 +4869,56 @@ type GetTranDataParams struct {
 	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
 }
 
+// ListWeekDataParams defines parameters for ListWeekData.
+type ListWeekDataParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetWeekDataParams defines parameters for GetWeekData.
+type GetWeekDataParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
 // TriggerBatchJSONRequestBody defines body for TriggerBatch for application/json ContentType.
 type TriggerBatchJSONRequestBody = BatchTrigger
+
+// SetDeptJSONRequestBody defines body for SetDept for application/json ContentType.
+type SetDeptJSONRequestBody = DeptChange
 
 // StageIfItemJSONRequestBody defines body for StageIfItem for application/json ContentType.
 type StageIfItemJSONRequestBody StageIfItemJSONBody
@@ -3932,6 +5026,9 @@ type PostMessageJSONRequestBody = Envelope
 // IssueTokenFormdataRequestBody defines body for IssueToken for application/x-www-form-urlencoded ContentType.
 type IssueTokenFormdataRequestBody IssueTokenFormdataBody
 
+// SetVdateJSONRequestBody defines body for SetVdate for application/json ContentType.
+type SetVdateJSONRequestBody = VdateChange
+
 // ApplyPublishJSONRequestBody defines body for ApplyPublish for application/json ContentType.
 type ApplyPublishJSONRequestBody = PublishRequest
 
@@ -3943,6 +5040,9 @@ type DiscardRejectionsJSONRequestBody = RejectionTask
 
 // RetryRejectionsJSONRequestBody defines body for RetryRejections for application/json ContentType.
 type RetryRejectionsJSONRequestBody = RejectionTask
+
+// ChangeOptionsJSONRequestBody defines body for ChangeOptions for application/json ContentType.
+type ChangeOptionsJSONRequestBody = OptionsChange
 
 // AsIfItemInput returns the union data inside the StageIfItemJSONBody as a IfItemInput
 func (t StageIfItemJSONBody) AsIfItemInput() (IfItemInput, error) {
@@ -4837,6 +5937,65 @@ type ClientInterface interface {
 	// Corresponds with POST /ords/rms/batches/{id}/restart (the `RestartBatch` operationId).
 	RestartBatch(ctx context.Context, id int64, params *RestartBatchParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListCalendar Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/calendar/ (the `ListCalendar` operationId).
+	ListCalendar(ctx context.Context, params *ListCalendarParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetCalendar Read one row
+	//
+	// Corresponds with GET /ords/rms/calendar/{id} (the `GetCalendar` operationId).
+	GetCalendar(ctx context.Context, id string, params *GetCalendarParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListDailyData Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/daily_data/ (the `ListDailyData` operationId).
+	ListDailyData(ctx context.Context, params *ListDailyDataParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetDailyData Read one row
+	//
+	// Corresponds with GET /ords/rms/daily_data/{id} (the `GetDailyData` operationId).
+	GetDailyData(ctx context.Context, id string, params *GetDailyDataParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListDeps Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/deps/ (the `ListDeps` operationId).
+	ListDeps(ctx context.Context, params *ListDepsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetDep Read one row
+	//
+	// Corresponds with GET /ords/rms/deps/{id} (the `GetDep` operationId).
+	GetDep(ctx context.Context, id int64, params *GetDepParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetDeptWithBody Set a department's accounting method; a change once it is in the ledger is 409
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+	SetDeptWithBody(ctx context.Context, id int64, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetDept Set a department's accounting method; a change once it is in the ledger is 409
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+	SetDept(ctx context.Context, id int64, body SetDeptJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListExtracts Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/extracts/ (the `ListExtracts` operationId).
+	ListExtracts(ctx context.Context, params *ListExtractsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetExtract Read one row
+	//
+	// Corresponds with GET /ords/rms/extracts/{id} (the `GetExtract` operationId).
+	GetExtract(ctx context.Context, id int64, params *GetExtractParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetExtractFile Download an extract, whose checksum is in its manifest
+	//
+	// Corresponds with GET /ords/rms/extracts/{id}/file (the `GetExtractFile` operationId).
+	GetExtractFile(ctx context.Context, id int64, params *GetExtractFileParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// DeleteMatchingIfItem Delete the rows that match a filter
 	//
 	// Corresponds with DELETE /ords/rms/if_item/ (the `DeleteMatchingIfItem` operationId).
@@ -5421,6 +6580,16 @@ type ClientInterface interface {
 	// Corresponds with GET /ords/rms/metadata-catalog/{table}/item (the `GetRowMetadata` operationId).
 	GetRowMetadata(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListMonthData Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/month_data/ (the `ListMonthData` operationId).
+	ListMonthData(ctx context.Context, params *ListMonthDataParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetMonthData Read one row
+	//
+	// Corresponds with GET /ords/rms/month_data/{id} (the `GetMonthData` operationId).
+	GetMonthData(ctx context.Context, id string, params *GetMonthDataParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// IssueTokenWithBody Get a bearer token for a client id and secret
 	//
 	// Takes any type of body and a specified content type.
@@ -5449,6 +6618,30 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /ords/rms/open-api-catalog/{table}/ (the `GetCollectionOpenAPI` operationId).
 	GetCollectionOpenAPI(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListPeriod Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/period/ (the `ListPeriod` operationId).
+	ListPeriod(ctx context.Context, params *ListPeriodParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetVdateWithBody Set the business date; one in a closed month, or over a year ahead, is 409
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+	SetVdateWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetVdate Set the business date; one in a closed month, or over a year ahead, is 409
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+	SetVdate(ctx context.Context, body SetVdateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPeriod Read one row
+	//
+	// Corresponds with GET /ords/rms/period/{id} (the `GetPeriod` operationId).
+	GetPeriod(ctx context.Context, id string, params *GetPeriodParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ApplyPublishWithBody Publish the changes in one transaction; 409 if they conflict, or are not those expected
 	//
@@ -5492,6 +6685,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
 	UndoPublish(ctx context.Context, body UndoPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListReconcileFindings Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/reconcile_findings/ (the `ListReconcileFindings` operationId).
+	ListReconcileFindings(ctx context.Context, params *ListReconcileFindingsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetReconcileFinding Read one row
+	//
+	// Corresponds with GET /ords/rms/reconcile_findings/{id} (the `GetReconcileFinding` operationId).
+	GetReconcileFinding(ctx context.Context, id string, params *GetReconcileFindingParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListRejections Read a page of rows, or export them all
 	//
@@ -5540,6 +6743,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /ords/rms/rejections/{id} (the `GetRejection` operationId).
 	GetRejection(ctx context.Context, id string, params *GetRejectionParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListReplResults Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/repl_results/ (the `ListReplResults` operationId).
+	ListReplResults(ctx context.Context, params *ListReplResultsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetReplResult Read one row
+	//
+	// Corresponds with GET /ords/rms/repl_results/{id} (the `GetReplResult` operationId).
+	GetReplResult(ctx context.Context, id string, params *GetReplResultParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListRestartControl Read a page of rows, or export them all
 	//
@@ -5591,6 +6804,30 @@ type ClientInterface interface {
 	// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
 	GetStoreDay(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListSystemOptions Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/system_options/ (the `ListSystemOptions` operationId).
+	ListSystemOptions(ctx context.Context, params *ListSystemOptionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChangeOptionsWithBody Change the options that are given; a change that would falsify history is 409
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+	ChangeOptionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChangeOptions Change the options that are given; a change that would falsify history is 409
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+	ChangeOptions(ctx context.Context, body ChangeOptionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetSystemOption Read one row
+	//
+	// Corresponds with GET /ords/rms/system_options/{id} (the `GetSystemOption` operationId).
+	GetSystemOption(ctx context.Context, id string, params *GetSystemOptionParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListTranData Read a page of rows, or export them all
 	//
 	// Corresponds with GET /ords/rms/tran_data/ (the `ListTranData` operationId).
@@ -5600,6 +6837,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /ords/rms/tran_data/{id} (the `GetTranData` operationId).
 	GetTranData(ctx context.Context, id int64, params *GetTranDataParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListWeekData Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/week_data/ (the `ListWeekData` operationId).
+	ListWeekData(ctx context.Context, params *ListWeekDataParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetWeekData Read one row
+	//
+	// Corresponds with GET /ords/rms/week_data/{id} (the `GetWeekData` operationId).
+	GetWeekData(ctx context.Context, id string, params *GetWeekDataParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetReadiness Check that this instance can take loads; 503 if not
 	//
@@ -5796,6 +7043,175 @@ func (c *Client) CancelBatch(ctx context.Context, id int64, reqEditors ...Reques
 // Corresponds with POST /ords/rms/batches/{id}/restart (the `RestartBatch` operationId).
 func (c *Client) RestartBatch(ctx context.Context, id int64, params *RestartBatchParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRestartBatchRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListCalendar Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/calendar/ (the `ListCalendar` operationId).
+func (c *Client) ListCalendar(ctx context.Context, params *ListCalendarParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListCalendarRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetCalendar Read one row
+//
+// Corresponds with GET /ords/rms/calendar/{id} (the `GetCalendar` operationId).
+func (c *Client) GetCalendar(ctx context.Context, id string, params *GetCalendarParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetCalendarRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListDailyData Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/daily_data/ (the `ListDailyData` operationId).
+func (c *Client) ListDailyData(ctx context.Context, params *ListDailyDataParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListDailyDataRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetDailyData Read one row
+//
+// Corresponds with GET /ords/rms/daily_data/{id} (the `GetDailyData` operationId).
+func (c *Client) GetDailyData(ctx context.Context, id string, params *GetDailyDataParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetDailyDataRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListDeps Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/deps/ (the `ListDeps` operationId).
+func (c *Client) ListDeps(ctx context.Context, params *ListDepsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListDepsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetDep Read one row
+//
+// Corresponds with GET /ords/rms/deps/{id} (the `GetDep` operationId).
+func (c *Client) GetDep(ctx context.Context, id int64, params *GetDepParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetDepRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetDeptWithBody Set a department's accounting method; a change once it is in the ledger is 409
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+func (c *Client) SetDeptWithBody(ctx context.Context, id int64, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetDeptRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetDept Set a department's accounting method; a change once it is in the ledger is 409
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+func (c *Client) SetDept(ctx context.Context, id int64, body SetDeptJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetDeptRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListExtracts Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/extracts/ (the `ListExtracts` operationId).
+func (c *Client) ListExtracts(ctx context.Context, params *ListExtractsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListExtractsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetExtract Read one row
+//
+// Corresponds with GET /ords/rms/extracts/{id} (the `GetExtract` operationId).
+func (c *Client) GetExtract(ctx context.Context, id int64, params *GetExtractParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetExtractRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetExtractFile Download an extract, whose checksum is in its manifest
+//
+// Corresponds with GET /ords/rms/extracts/{id}/file (the `GetExtractFile` operationId).
+func (c *Client) GetExtractFile(ctx context.Context, id int64, params *GetExtractFileParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetExtractFileRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7230,6 +8646,36 @@ func (c *Client) GetRowMetadata(ctx context.Context, table string, reqEditors ..
 	return c.Client.Do(req)
 }
 
+// ListMonthData Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/month_data/ (the `ListMonthData` operationId).
+func (c *Client) ListMonthData(ctx context.Context, params *ListMonthDataParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListMonthDataRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetMonthData Read one row
+//
+// Corresponds with GET /ords/rms/month_data/{id} (the `GetMonthData` operationId).
+func (c *Client) GetMonthData(ctx context.Context, id string, params *GetMonthDataParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetMonthDataRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // IssueTokenWithBody Get a bearer token for a client id and secret
 //
 // Takes any type of body and a specified content type.
@@ -7299,6 +8745,70 @@ func (c *Client) GetCollectionOpenAPIOfRejectionsSummary(ctx context.Context, re
 // Corresponds with GET /ords/rms/open-api-catalog/{table}/ (the `GetCollectionOpenAPI` operationId).
 func (c *Client) GetCollectionOpenAPI(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetCollectionOpenAPIRequest(c.Server, table)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListPeriod Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/period/ (the `ListPeriod` operationId).
+func (c *Client) ListPeriod(ctx context.Context, params *ListPeriodParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListPeriodRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetVdateWithBody Set the business date; one in a closed month, or over a year ahead, is 409
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+func (c *Client) SetVdateWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetVdateRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetVdate Set the business date; one in a closed month, or over a year ahead, is 409
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+func (c *Client) SetVdate(ctx context.Context, body SetVdateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetVdateRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPeriod Read one row
+//
+// Corresponds with GET /ords/rms/period/{id} (the `GetPeriod` operationId).
+func (c *Client) GetPeriod(ctx context.Context, id string, params *GetPeriodParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPeriodRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7412,6 +8922,36 @@ func (c *Client) UndoPublishWithBody(ctx context.Context, contentType string, bo
 // Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
 func (c *Client) UndoPublish(ctx context.Context, body UndoPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewUndoPublishRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListReconcileFindings Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/reconcile_findings/ (the `ListReconcileFindings` operationId).
+func (c *Client) ListReconcileFindings(ctx context.Context, params *ListReconcileFindingsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListReconcileFindingsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetReconcileFinding Read one row
+//
+// Corresponds with GET /ords/rms/reconcile_findings/{id} (the `GetReconcileFinding` operationId).
+func (c *Client) GetReconcileFinding(ctx context.Context, id string, params *GetReconcileFindingParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetReconcileFindingRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7540,6 +9080,36 @@ func (c *Client) GetRejectionSummary(ctx context.Context, id string, params *Get
 // Corresponds with GET /ords/rms/rejections/{id} (the `GetRejection` operationId).
 func (c *Client) GetRejection(ctx context.Context, id string, params *GetRejectionParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetRejectionRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListReplResults Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/repl_results/ (the `ListReplResults` operationId).
+func (c *Client) ListReplResults(ctx context.Context, params *ListReplResultsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListReplResultsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetReplResult Read one row
+//
+// Corresponds with GET /ords/rms/repl_results/{id} (the `GetReplResult` operationId).
+func (c *Client) GetReplResult(ctx context.Context, id string, params *GetReplResultParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetReplResultRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7700,6 +9270,70 @@ func (c *Client) GetStoreDay(ctx context.Context, id string, params *GetStoreDay
 	return c.Client.Do(req)
 }
 
+// ListSystemOptions Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/system_options/ (the `ListSystemOptions` operationId).
+func (c *Client) ListSystemOptions(ctx context.Context, params *ListSystemOptionsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListSystemOptionsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChangeOptionsWithBody Change the options that are given; a change that would falsify history is 409
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+func (c *Client) ChangeOptionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeOptionsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChangeOptions Change the options that are given; a change that would falsify history is 409
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+func (c *Client) ChangeOptions(ctx context.Context, body ChangeOptionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeOptionsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetSystemOption Read one row
+//
+// Corresponds with GET /ords/rms/system_options/{id} (the `GetSystemOption` operationId).
+func (c *Client) GetSystemOption(ctx context.Context, id string, params *GetSystemOptionParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetSystemOptionRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListTranData Read a page of rows, or export them all
 //
 // Corresponds with GET /ords/rms/tran_data/ (the `ListTranData` operationId).
@@ -7720,6 +9354,36 @@ func (c *Client) ListTranData(ctx context.Context, params *ListTranDataParams, r
 // Corresponds with GET /ords/rms/tran_data/{id} (the `GetTranData` operationId).
 func (c *Client) GetTranData(ctx context.Context, id int64, params *GetTranDataParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetTranDataRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListWeekData Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/week_data/ (the `ListWeekData` operationId).
+func (c *Client) ListWeekData(ctx context.Context, params *ListWeekDataParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListWeekDataRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetWeekData Read one row
+//
+// Corresponds with GET /ords/rms/week_data/{id} (the `GetWeekData` operationId).
+func (c *Client) GetWeekData(ctx context.Context, id string, params *GetWeekDataParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetWeekDataRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -8751,6 +10415,1106 @@ func NewRestartBatchRequest(server string, id int64, params *RestartBatchParams)
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListCalendarRequest constructs an http.Request for the ListCalendar method
+func NewListCalendarRequest(server string, params *ListCalendarParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/calendar/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetCalendarRequest constructs an http.Request for the GetCalendar method
+func NewGetCalendarRequest(server string, id string, params *GetCalendarParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/calendar/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewListDailyDataRequest constructs an http.Request for the ListDailyData method
+func NewListDailyDataRequest(server string, params *ListDailyDataParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/daily_data/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetDailyDataRequest constructs an http.Request for the GetDailyData method
+func NewGetDailyDataRequest(server string, id string, params *GetDailyDataParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/daily_data/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewListDepsRequest constructs an http.Request for the ListDeps method
+func NewListDepsRequest(server string, params *ListDepsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/deps/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetDepRequest constructs an http.Request for the GetDep method
+func NewGetDepRequest(server string, id int64, params *GetDepParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/deps/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewSetDeptRequest calls the generic SetDept builder with application/json body
+func NewSetDeptRequest(server string, id int64, body SetDeptJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetDeptRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewSetDeptRequestWithBody constructs an http.Request for the SetDept method, with any body, and a specified content type
+func NewSetDeptRequestWithBody(server string, id int64, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/deps/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListExtractsRequest constructs an http.Request for the ListExtracts method
+func NewListExtractsRequest(server string, params *ListExtractsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/extracts/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetExtractRequest constructs an http.Request for the GetExtract method
+func NewGetExtractRequest(server string, id int64, params *GetExtractParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/extracts/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetExtractFileRequest constructs an http.Request for the GetExtractFile method
+func NewGetExtractFileRequest(server string, id int64, params *GetExtractFileParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: "int64"})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/extracts/" + pathParam0 + "/file"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.Range != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Range", *params.Range, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Range", headerParam0)
+		}
+
 	}
 
 	return req, nil
@@ -16513,6 +19277,257 @@ func NewGetRowMetadataRequest(server string, table string) (*http.Request, error
 	return req, nil
 }
 
+// NewListMonthDataRequest constructs an http.Request for the ListMonthData method
+func NewListMonthDataRequest(server string, params *ListMonthDataParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/month_data/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetMonthDataRequest constructs an http.Request for the GetMonthData method
+func NewGetMonthDataRequest(server string, id string, params *GetMonthDataParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/month_data/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewIssueTokenRequestWithFormdataBody calls the generic IssueToken builder with application/x-www-form-urlencoded body
 func NewIssueTokenRequestWithFormdataBody(server string, body IssueTokenFormdataRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -16636,6 +19651,297 @@ func NewGetCollectionOpenAPIRequest(server string, table string) (*http.Request,
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListPeriodRequest constructs an http.Request for the ListPeriod method
+func NewListPeriodRequest(server string, params *ListPeriodParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/period/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewSetVdateRequest calls the generic SetVdate builder with application/json body
+func NewSetVdateRequest(server string, body SetVdateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetVdateRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewSetVdateRequestWithBody constructs an http.Request for the SetVdate method, with any body, and a specified content type
+func NewSetVdateRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/period/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetPeriodRequest constructs an http.Request for the GetPeriod method
+func NewGetPeriodRequest(server string, id string, params *GetPeriodParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/period/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
 	}
 
 	return req, nil
@@ -16927,6 +20233,257 @@ func NewUndoPublishRequestWithBody(server string, contentType string, body io.Re
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListReconcileFindingsRequest constructs an http.Request for the ListReconcileFindings method
+func NewListReconcileFindingsRequest(server string, params *ListReconcileFindingsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/reconcile_findings/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetReconcileFindingRequest constructs an http.Request for the GetReconcileFinding method
+func NewGetReconcileFindingRequest(server string, id string, params *GetReconcileFindingParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/reconcile_findings/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
 
 	return req, nil
 }
@@ -17467,6 +21024,257 @@ func NewGetRejectionRequest(server string, id string, params *GetRejectionParams
 	}
 
 	operationPath := "/ords/rms/rejections/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewListReplResultsRequest constructs an http.Request for the ListReplResults method
+func NewListReplResultsRequest(server string, params *ListReplResultsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/repl_results/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetReplResultRequest constructs an http.Request for the GetReplResult method
+func NewGetReplResultRequest(server string, id string, params *GetReplResultParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/repl_results/" + pathParam0
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -18792,6 +22600,297 @@ func NewGetStoreDayRequest(server string, id string, params *GetStoreDayParams) 
 	return req, nil
 }
 
+// NewListSystemOptionsRequest constructs an http.Request for the ListSystemOptions method
+func NewListSystemOptionsRequest(server string, params *ListSystemOptionsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/system_options/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewChangeOptionsRequest calls the generic ChangeOptions builder with application/json body
+func NewChangeOptionsRequest(server string, body ChangeOptionsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewChangeOptionsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewChangeOptionsRequestWithBody constructs an http.Request for the ChangeOptions method, with any body, and a specified content type
+func NewChangeOptionsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/system_options/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetSystemOptionRequest constructs an http.Request for the GetSystemOption method
+func NewGetSystemOptionRequest(server string, id string, params *GetSystemOptionParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/system_options/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListTranDataRequest constructs an http.Request for the ListTranData method
 func NewListTranDataRequest(server string, params *ListTranDataParams) (*http.Request, error) {
 	var err error
@@ -19043,6 +23142,257 @@ func NewGetTranDataRequest(server string, id int64, params *GetTranDataParams) (
 	return req, nil
 }
 
+// NewListWeekDataRequest constructs an http.Request for the ListWeekData method
+func NewListWeekDataRequest(server string, params *ListWeekDataParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/week_data/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetWeekDataRequest constructs an http.Request for the GetWeekData method
+func NewGetWeekDataRequest(server string, id string, params *GetWeekDataParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/week_data/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewGetReadinessRequest constructs an http.Request for the GetReadiness method
 func NewGetReadinessRequest(server string) (*http.Request, error) {
 	var err error
@@ -19204,6 +23554,83 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /ords/rms/batches/{id}/restart (the `RestartBatch` operationId).
 	RestartBatchWithResponse(ctx context.Context, id int64, params *RestartBatchParams, reqEditors ...RequestEditorFn) (*RestartBatchResponse, error)
+
+	// ListCalendarWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/calendar/ (the `ListCalendar` operationId).
+	ListCalendarWithResponse(ctx context.Context, params *ListCalendarParams, reqEditors ...RequestEditorFn) (*ListCalendarResponse, error)
+
+	// GetCalendarWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/calendar/{id} (the `GetCalendar` operationId).
+	GetCalendarWithResponse(ctx context.Context, id string, params *GetCalendarParams, reqEditors ...RequestEditorFn) (*GetCalendarResponse, error)
+
+	// ListDailyDataWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/daily_data/ (the `ListDailyData` operationId).
+	ListDailyDataWithResponse(ctx context.Context, params *ListDailyDataParams, reqEditors ...RequestEditorFn) (*ListDailyDataResponse, error)
+
+	// GetDailyDataWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/daily_data/{id} (the `GetDailyData` operationId).
+	GetDailyDataWithResponse(ctx context.Context, id string, params *GetDailyDataParams, reqEditors ...RequestEditorFn) (*GetDailyDataResponse, error)
+
+	// ListDepsWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/deps/ (the `ListDeps` operationId).
+	ListDepsWithResponse(ctx context.Context, params *ListDepsParams, reqEditors ...RequestEditorFn) (*ListDepsResponse, error)
+
+	// GetDepWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/deps/{id} (the `GetDep` operationId).
+	GetDepWithResponse(ctx context.Context, id int64, params *GetDepParams, reqEditors ...RequestEditorFn) (*GetDepResponse, error)
+
+	// SetDeptWithBodyWithResponse Set a department's accounting method; a change once it is in the ledger is 409
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+	SetDeptWithBodyWithResponse(ctx context.Context, id int64, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetDeptResponse, error)
+
+	// SetDeptWithResponse Set a department's accounting method; a change once it is in the ledger is 409
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+	SetDeptWithResponse(ctx context.Context, id int64, body SetDeptJSONRequestBody, reqEditors ...RequestEditorFn) (*SetDeptResponse, error)
+
+	// ListExtractsWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/extracts/ (the `ListExtracts` operationId).
+	ListExtractsWithResponse(ctx context.Context, params *ListExtractsParams, reqEditors ...RequestEditorFn) (*ListExtractsResponse, error)
+
+	// GetExtractWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/extracts/{id} (the `GetExtract` operationId).
+	GetExtractWithResponse(ctx context.Context, id int64, params *GetExtractParams, reqEditors ...RequestEditorFn) (*GetExtractResponse, error)
+
+	// GetExtractFileWithResponse Download an extract, whose checksum is in its manifest
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/extracts/{id}/file (the `GetExtractFile` operationId).
+	GetExtractFileWithResponse(ctx context.Context, id int64, params *GetExtractFileParams, reqEditors ...RequestEditorFn) (*GetExtractFileResponse, error)
 
 	// DeleteMatchingIfItemWithResponse Delete the rows that match a filter
 	//
@@ -19863,6 +24290,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /ords/rms/metadata-catalog/{table}/item (the `GetRowMetadata` operationId).
 	GetRowMetadataWithResponse(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*GetRowMetadataResponse, error)
 
+	// ListMonthDataWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/month_data/ (the `ListMonthData` operationId).
+	ListMonthDataWithResponse(ctx context.Context, params *ListMonthDataParams, reqEditors ...RequestEditorFn) (*ListMonthDataResponse, error)
+
+	// GetMonthDataWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/month_data/{id} (the `GetMonthData` operationId).
+	GetMonthDataWithResponse(ctx context.Context, id string, params *GetMonthDataParams, reqEditors ...RequestEditorFn) (*GetMonthDataResponse, error)
+
 	// IssueTokenWithBodyWithResponse Get a bearer token for a client id and secret
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -19897,6 +24338,34 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /ords/rms/open-api-catalog/{table}/ (the `GetCollectionOpenAPI` operationId).
 	GetCollectionOpenAPIWithResponse(ctx context.Context, table string, reqEditors ...RequestEditorFn) (*GetCollectionOpenAPIResponse, error)
+
+	// ListPeriodWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/period/ (the `ListPeriod` operationId).
+	ListPeriodWithResponse(ctx context.Context, params *ListPeriodParams, reqEditors ...RequestEditorFn) (*ListPeriodResponse, error)
+
+	// SetVdateWithBodyWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+	SetVdateWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetVdateResponse, error)
+
+	// SetVdateWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+	SetVdateWithResponse(ctx context.Context, body SetVdateJSONRequestBody, reqEditors ...RequestEditorFn) (*SetVdateResponse, error)
+
+	// GetPeriodWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/period/{id} (the `GetPeriod` operationId).
+	GetPeriodWithResponse(ctx context.Context, id string, params *GetPeriodParams, reqEditors ...RequestEditorFn) (*GetPeriodResponse, error)
 
 	// ApplyPublishWithBodyWithResponse Publish the changes in one transaction; 409 if they conflict, or are not those expected
 	//
@@ -19946,6 +24415,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /ords/rms/publish/undo (the `UndoPublish` operationId).
 	UndoPublishWithResponse(ctx context.Context, body UndoPublishJSONRequestBody, reqEditors ...RequestEditorFn) (*UndoPublishResponse, error)
+
+	// ListReconcileFindingsWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/reconcile_findings/ (the `ListReconcileFindings` operationId).
+	ListReconcileFindingsWithResponse(ctx context.Context, params *ListReconcileFindingsParams, reqEditors ...RequestEditorFn) (*ListReconcileFindingsResponse, error)
+
+	// GetReconcileFindingWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/reconcile_findings/{id} (the `GetReconcileFinding` operationId).
+	GetReconcileFindingWithResponse(ctx context.Context, id string, params *GetReconcileFindingParams, reqEditors ...RequestEditorFn) (*GetReconcileFindingResponse, error)
 
 	// ListRejectionsWithResponse Read a page of rows, or export them all
 	//
@@ -20002,6 +24485,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /ords/rms/rejections/{id} (the `GetRejection` operationId).
 	GetRejectionWithResponse(ctx context.Context, id string, params *GetRejectionParams, reqEditors ...RequestEditorFn) (*GetRejectionResponse, error)
+
+	// ListReplResultsWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/repl_results/ (the `ListReplResults` operationId).
+	ListReplResultsWithResponse(ctx context.Context, params *ListReplResultsParams, reqEditors ...RequestEditorFn) (*ListReplResultsResponse, error)
+
+	// GetReplResultWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/repl_results/{id} (the `GetReplResult` operationId).
+	GetReplResultWithResponse(ctx context.Context, id string, params *GetReplResultParams, reqEditors ...RequestEditorFn) (*GetReplResultResponse, error)
 
 	// ListRestartControlWithResponse Read a page of rows, or export them all
 	//
@@ -20073,6 +24570,34 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
 	GetStoreDayWithResponse(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*GetStoreDayResponse, error)
 
+	// ListSystemOptionsWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/system_options/ (the `ListSystemOptions` operationId).
+	ListSystemOptionsWithResponse(ctx context.Context, params *ListSystemOptionsParams, reqEditors ...RequestEditorFn) (*ListSystemOptionsResponse, error)
+
+	// ChangeOptionsWithBodyWithResponse Change the options that are given; a change that would falsify history is 409
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+	ChangeOptionsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ChangeOptionsResponse, error)
+
+	// ChangeOptionsWithResponse Change the options that are given; a change that would falsify history is 409
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+	ChangeOptionsWithResponse(ctx context.Context, body ChangeOptionsJSONRequestBody, reqEditors ...RequestEditorFn) (*ChangeOptionsResponse, error)
+
+	// GetSystemOptionWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/system_options/{id} (the `GetSystemOption` operationId).
+	GetSystemOptionWithResponse(ctx context.Context, id string, params *GetSystemOptionParams, reqEditors ...RequestEditorFn) (*GetSystemOptionResponse, error)
+
 	// ListTranDataWithResponse Read a page of rows, or export them all
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -20086,6 +24611,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /ords/rms/tran_data/{id} (the `GetTranData` operationId).
 	GetTranDataWithResponse(ctx context.Context, id int64, params *GetTranDataParams, reqEditors ...RequestEditorFn) (*GetTranDataResponse, error)
+
+	// ListWeekDataWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/week_data/ (the `ListWeekData` operationId).
+	ListWeekDataWithResponse(ctx context.Context, params *ListWeekDataParams, reqEditors ...RequestEditorFn) (*ListWeekDataResponse, error)
+
+	// GetWeekDataWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/week_data/{id} (the `GetWeekData` operationId).
+	GetWeekDataWithResponse(ctx context.Context, id string, params *GetWeekDataParams, reqEditors ...RequestEditorFn) (*GetWeekDataResponse, error)
 
 	// GetReadinessWithResponse Check that this instance can take loads; 503 if not
 	//
@@ -20640,6 +25179,489 @@ func (r RestartBatchResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r RestartBatchResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListCalendarResponse200Headers the declared response headers of an HTTP 200 response for ListCalendar
+type ListCalendarResponse200Headers struct {
+	ETag *string
+}
+
+// ListCalendarResponse304Headers the declared response headers of an HTTP 304 response for ListCalendar
+type ListCalendarResponse304Headers struct {
+	ETag *string
+}
+
+// ListCalendarResponseDefaultHeaders the declared response headers of an HTTP default response for ListCalendar
+type ListCalendarResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListCalendarResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *CalendarPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListCalendarResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListCalendarResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListCalendarResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListCalendarResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListCalendarResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetCalendarResponse200Headers the declared response headers of an HTTP 200 response for GetCalendar
+type GetCalendarResponse200Headers struct {
+	ETag *string
+}
+
+// GetCalendarResponse304Headers the declared response headers of an HTTP 304 response for GetCalendar
+type GetCalendarResponse304Headers struct {
+	ETag *string
+}
+
+// GetCalendarResponseDefaultHeaders the declared response headers of an HTTP default response for GetCalendar
+type GetCalendarResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetCalendarResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Calendar
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetCalendarResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetCalendarResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetCalendarResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetCalendarResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetCalendarResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListDailyDataResponse200Headers the declared response headers of an HTTP 200 response for ListDailyData
+type ListDailyDataResponse200Headers struct {
+	ETag *string
+}
+
+// ListDailyDataResponse304Headers the declared response headers of an HTTP 304 response for ListDailyData
+type ListDailyDataResponse304Headers struct {
+	ETag *string
+}
+
+// ListDailyDataResponseDefaultHeaders the declared response headers of an HTTP default response for ListDailyData
+type ListDailyDataResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListDailyDataResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DailyDataPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListDailyDataResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListDailyDataResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListDailyDataResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListDailyDataResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListDailyDataResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetDailyDataResponse200Headers the declared response headers of an HTTP 200 response for GetDailyData
+type GetDailyDataResponse200Headers struct {
+	ETag *string
+}
+
+// GetDailyDataResponse304Headers the declared response headers of an HTTP 304 response for GetDailyData
+type GetDailyDataResponse304Headers struct {
+	ETag *string
+}
+
+// GetDailyDataResponseDefaultHeaders the declared response headers of an HTTP default response for GetDailyData
+type GetDailyDataResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetDailyDataResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DailyData
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetDailyDataResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetDailyDataResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetDailyDataResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetDailyDataResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetDailyDataResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListDepsResponse200Headers the declared response headers of an HTTP 200 response for ListDeps
+type ListDepsResponse200Headers struct {
+	ETag *string
+}
+
+// ListDepsResponse304Headers the declared response headers of an HTTP 304 response for ListDeps
+type ListDepsResponse304Headers struct {
+	ETag *string
+}
+
+// ListDepsResponseDefaultHeaders the declared response headers of an HTTP default response for ListDeps
+type ListDepsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListDepsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DepPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListDepsResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListDepsResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListDepsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListDepsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListDepsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetDepResponse200Headers the declared response headers of an HTTP 200 response for GetDep
+type GetDepResponse200Headers struct {
+	ETag *string
+}
+
+// GetDepResponse304Headers the declared response headers of an HTTP 304 response for GetDep
+type GetDepResponse304Headers struct {
+	ETag *string
+}
+
+// GetDepResponseDefaultHeaders the declared response headers of an HTTP default response for GetDep
+type GetDepResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetDepResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Dep
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetDepResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetDepResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetDepResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetDepResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetDepResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// SetDeptResponse200Headers the declared response headers of an HTTP 200 response for SetDept
+type SetDeptResponse200Headers struct {
+	ContentLocation *string
+	ETag            *string
+	Location        *string
+}
+
+// SetDeptResponseDefaultHeaders the declared response headers of an HTTP default response for SetDept
+type SetDeptResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type SetDeptResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Dep
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *SetDeptResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *SetDeptResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r SetDeptResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetDeptResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListExtractsResponse200Headers the declared response headers of an HTTP 200 response for ListExtracts
+type ListExtractsResponse200Headers struct {
+	ETag *string
+}
+
+// ListExtractsResponse304Headers the declared response headers of an HTTP 304 response for ListExtracts
+type ListExtractsResponse304Headers struct {
+	ETag *string
+}
+
+// ListExtractsResponseDefaultHeaders the declared response headers of an HTTP default response for ListExtracts
+type ListExtractsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListExtractsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ExtractPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListExtractsResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListExtractsResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListExtractsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListExtractsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListExtractsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetExtractResponse200Headers the declared response headers of an HTTP 200 response for GetExtract
+type GetExtractResponse200Headers struct {
+	ETag *string
+}
+
+// GetExtractResponse304Headers the declared response headers of an HTTP 304 response for GetExtract
+type GetExtractResponse304Headers struct {
+	ETag *string
+}
+
+// GetExtractResponseDefaultHeaders the declared response headers of an HTTP default response for GetExtract
+type GetExtractResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetExtractResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Extract
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetExtractResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetExtractResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetExtractResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetExtractResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetExtractResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetExtractFileResponse200Headers the declared response headers of an HTTP 200 response for GetExtractFile
+type GetExtractFileResponse200Headers struct {
+	ETag *string
+}
+
+// GetExtractFileResponse206Headers the declared response headers of an HTTP 206 response for GetExtractFile
+type GetExtractFileResponse206Headers struct {
+	ETag *string
+}
+
+// GetExtractFileResponseDefaultHeaders the declared response headers of an HTTP default response for GetExtractFile
+type GetExtractFileResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetExtractFileResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetExtractFileResponse200Headers
+	// Headers206 the parsed response headers for an HTTP 206 response
+	Headers206 *GetExtractFileResponse206Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetExtractFileResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetExtractFileResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetExtractFileResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -23379,6 +28401,104 @@ func (r GetRowMetadataResponse) StatusCode() int {
 	return 0
 }
 
+// ListMonthDataResponse200Headers the declared response headers of an HTTP 200 response for ListMonthData
+type ListMonthDataResponse200Headers struct {
+	ETag *string
+}
+
+// ListMonthDataResponse304Headers the declared response headers of an HTTP 304 response for ListMonthData
+type ListMonthDataResponse304Headers struct {
+	ETag *string
+}
+
+// ListMonthDataResponseDefaultHeaders the declared response headers of an HTTP default response for ListMonthData
+type ListMonthDataResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListMonthDataResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *MonthDataPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListMonthDataResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListMonthDataResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListMonthDataResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListMonthDataResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListMonthDataResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetMonthDataResponse200Headers the declared response headers of an HTTP 200 response for GetMonthData
+type GetMonthDataResponse200Headers struct {
+	ETag *string
+}
+
+// GetMonthDataResponse304Headers the declared response headers of an HTTP 304 response for GetMonthData
+type GetMonthDataResponse304Headers struct {
+	ETag *string
+}
+
+// GetMonthDataResponseDefaultHeaders the declared response headers of an HTTP default response for GetMonthData
+type GetMonthDataResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetMonthDataResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *MonthData
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetMonthDataResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetMonthDataResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetMonthDataResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetMonthDataResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetMonthDataResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // IssueTokenResponseDefaultHeaders the declared response headers of an HTTP default response for IssueToken
 type IssueTokenResponseDefaultHeaders struct {
 	ETag            *string
@@ -23513,6 +28633,148 @@ func (r GetCollectionOpenAPIResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r GetCollectionOpenAPIResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListPeriodResponse200Headers the declared response headers of an HTTP 200 response for ListPeriod
+type ListPeriodResponse200Headers struct {
+	ETag *string
+}
+
+// ListPeriodResponse304Headers the declared response headers of an HTTP 304 response for ListPeriod
+type ListPeriodResponse304Headers struct {
+	ETag *string
+}
+
+// ListPeriodResponseDefaultHeaders the declared response headers of an HTTP default response for ListPeriod
+type ListPeriodResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListPeriodResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PeriodPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListPeriodResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListPeriodResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListPeriodResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListPeriodResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListPeriodResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// SetVdateResponse200Headers the declared response headers of an HTTP 200 response for SetVdate
+type SetVdateResponse200Headers struct {
+	ContentLocation *string
+	ETag            *string
+	Location        *string
+}
+
+// SetVdateResponseDefaultHeaders the declared response headers of an HTTP default response for SetVdate
+type SetVdateResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type SetVdateResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Period
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *SetVdateResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *SetVdateResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r SetVdateResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetVdateResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetPeriodResponse200Headers the declared response headers of an HTTP 200 response for GetPeriod
+type GetPeriodResponse200Headers struct {
+	ETag *string
+}
+
+// GetPeriodResponse304Headers the declared response headers of an HTTP 304 response for GetPeriod
+type GetPeriodResponse304Headers struct {
+	ETag *string
+}
+
+// GetPeriodResponseDefaultHeaders the declared response headers of an HTTP default response for GetPeriod
+type GetPeriodResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetPeriodResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Period
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetPeriodResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetPeriodResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetPeriodResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPeriodResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPeriodResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -23688,6 +28950,104 @@ func (r UndoPublishResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r UndoPublishResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListReconcileFindingsResponse200Headers the declared response headers of an HTTP 200 response for ListReconcileFindings
+type ListReconcileFindingsResponse200Headers struct {
+	ETag *string
+}
+
+// ListReconcileFindingsResponse304Headers the declared response headers of an HTTP 304 response for ListReconcileFindings
+type ListReconcileFindingsResponse304Headers struct {
+	ETag *string
+}
+
+// ListReconcileFindingsResponseDefaultHeaders the declared response headers of an HTTP default response for ListReconcileFindings
+type ListReconcileFindingsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListReconcileFindingsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ReconcileFindingPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListReconcileFindingsResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListReconcileFindingsResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListReconcileFindingsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListReconcileFindingsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListReconcileFindingsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetReconcileFindingResponse200Headers the declared response headers of an HTTP 200 response for GetReconcileFinding
+type GetReconcileFindingResponse200Headers struct {
+	ETag *string
+}
+
+// GetReconcileFindingResponse304Headers the declared response headers of an HTTP 304 response for GetReconcileFinding
+type GetReconcileFindingResponse304Headers struct {
+	ETag *string
+}
+
+// GetReconcileFindingResponseDefaultHeaders the declared response headers of an HTTP default response for GetReconcileFinding
+type GetReconcileFindingResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetReconcileFindingResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ReconcileFinding
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetReconcileFindingResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetReconcileFindingResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetReconcileFindingResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetReconcileFindingResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetReconcileFindingResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -23954,6 +29314,104 @@ func (r GetRejectionResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r GetRejectionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListReplResultsResponse200Headers the declared response headers of an HTTP 200 response for ListReplResults
+type ListReplResultsResponse200Headers struct {
+	ETag *string
+}
+
+// ListReplResultsResponse304Headers the declared response headers of an HTTP 304 response for ListReplResults
+type ListReplResultsResponse304Headers struct {
+	ETag *string
+}
+
+// ListReplResultsResponseDefaultHeaders the declared response headers of an HTTP default response for ListReplResults
+type ListReplResultsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListReplResultsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ReplResultPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListReplResultsResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListReplResultsResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListReplResultsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListReplResultsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListReplResultsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetReplResultResponse200Headers the declared response headers of an HTTP 200 response for GetReplResult
+type GetReplResultResponse200Headers struct {
+	ETag *string
+}
+
+// GetReplResultResponse304Headers the declared response headers of an HTTP 304 response for GetReplResult
+type GetReplResultResponse304Headers struct {
+	ETag *string
+}
+
+// GetReplResultResponseDefaultHeaders the declared response headers of an HTTP default response for GetReplResult
+type GetReplResultResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetReplResultResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ReplResult
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetReplResultResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetReplResultResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetReplResultResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetReplResultResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetReplResultResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -24450,6 +29908,148 @@ func (r GetStoreDayResponse) StatusCode() int {
 	return 0
 }
 
+// ListSystemOptionsResponse200Headers the declared response headers of an HTTP 200 response for ListSystemOptions
+type ListSystemOptionsResponse200Headers struct {
+	ETag *string
+}
+
+// ListSystemOptionsResponse304Headers the declared response headers of an HTTP 304 response for ListSystemOptions
+type ListSystemOptionsResponse304Headers struct {
+	ETag *string
+}
+
+// ListSystemOptionsResponseDefaultHeaders the declared response headers of an HTTP default response for ListSystemOptions
+type ListSystemOptionsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListSystemOptionsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SystemOptionPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListSystemOptionsResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListSystemOptionsResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListSystemOptionsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListSystemOptionsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListSystemOptionsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ChangeOptionsResponse200Headers the declared response headers of an HTTP 200 response for ChangeOptions
+type ChangeOptionsResponse200Headers struct {
+	ContentLocation *string
+	ETag            *string
+	Location        *string
+}
+
+// ChangeOptionsResponseDefaultHeaders the declared response headers of an HTTP default response for ChangeOptions
+type ChangeOptionsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ChangeOptionsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SystemOption
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ChangeOptionsResponse200Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ChangeOptionsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ChangeOptionsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ChangeOptionsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetSystemOptionResponse200Headers the declared response headers of an HTTP 200 response for GetSystemOption
+type GetSystemOptionResponse200Headers struct {
+	ETag *string
+}
+
+// GetSystemOptionResponse304Headers the declared response headers of an HTTP 304 response for GetSystemOption
+type GetSystemOptionResponse304Headers struct {
+	ETag *string
+}
+
+// GetSystemOptionResponseDefaultHeaders the declared response headers of an HTTP default response for GetSystemOption
+type GetSystemOptionResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetSystemOptionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SystemOption
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetSystemOptionResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetSystemOptionResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetSystemOptionResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetSystemOptionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetSystemOptionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // ListTranDataResponse200Headers the declared response headers of an HTTP 200 response for ListTranData
 type ListTranDataResponse200Headers struct {
 	ETag *string
@@ -24542,6 +30142,104 @@ func (r GetTranDataResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r GetTranDataResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ListWeekDataResponse200Headers the declared response headers of an HTTP 200 response for ListWeekData
+type ListWeekDataResponse200Headers struct {
+	ETag *string
+}
+
+// ListWeekDataResponse304Headers the declared response headers of an HTTP 304 response for ListWeekData
+type ListWeekDataResponse304Headers struct {
+	ETag *string
+}
+
+// ListWeekDataResponseDefaultHeaders the declared response headers of an HTTP default response for ListWeekData
+type ListWeekDataResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListWeekDataResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *WeekDataPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListWeekDataResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListWeekDataResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListWeekDataResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListWeekDataResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListWeekDataResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetWeekDataResponse200Headers the declared response headers of an HTTP 200 response for GetWeekData
+type GetWeekDataResponse200Headers struct {
+	ETag *string
+}
+
+// GetWeekDataResponse304Headers the declared response headers of an HTTP 304 response for GetWeekData
+type GetWeekDataResponse304Headers struct {
+	ETag *string
+}
+
+// GetWeekDataResponseDefaultHeaders the declared response headers of an HTTP default response for GetWeekData
+type GetWeekDataResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetWeekDataResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *WeekData
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetWeekDataResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetWeekDataResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetWeekDataResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetWeekDataResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetWeekDataResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -24750,6 +30448,149 @@ func (c *ClientWithResponses) RestartBatchWithResponse(ctx context.Context, id i
 		return nil, err
 	}
 	return ParseRestartBatchResponse(rsp)
+}
+
+// ListCalendarWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/calendar/ (the `ListCalendar` operationId).
+func (c *ClientWithResponses) ListCalendarWithResponse(ctx context.Context, params *ListCalendarParams, reqEditors ...RequestEditorFn) (*ListCalendarResponse, error) {
+	rsp, err := c.ListCalendar(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListCalendarResponse(rsp)
+}
+
+// GetCalendarWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/calendar/{id} (the `GetCalendar` operationId).
+func (c *ClientWithResponses) GetCalendarWithResponse(ctx context.Context, id string, params *GetCalendarParams, reqEditors ...RequestEditorFn) (*GetCalendarResponse, error) {
+	rsp, err := c.GetCalendar(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetCalendarResponse(rsp)
+}
+
+// ListDailyDataWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/daily_data/ (the `ListDailyData` operationId).
+func (c *ClientWithResponses) ListDailyDataWithResponse(ctx context.Context, params *ListDailyDataParams, reqEditors ...RequestEditorFn) (*ListDailyDataResponse, error) {
+	rsp, err := c.ListDailyData(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListDailyDataResponse(rsp)
+}
+
+// GetDailyDataWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/daily_data/{id} (the `GetDailyData` operationId).
+func (c *ClientWithResponses) GetDailyDataWithResponse(ctx context.Context, id string, params *GetDailyDataParams, reqEditors ...RequestEditorFn) (*GetDailyDataResponse, error) {
+	rsp, err := c.GetDailyData(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetDailyDataResponse(rsp)
+}
+
+// ListDepsWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/deps/ (the `ListDeps` operationId).
+func (c *ClientWithResponses) ListDepsWithResponse(ctx context.Context, params *ListDepsParams, reqEditors ...RequestEditorFn) (*ListDepsResponse, error) {
+	rsp, err := c.ListDeps(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListDepsResponse(rsp)
+}
+
+// GetDepWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/deps/{id} (the `GetDep` operationId).
+func (c *ClientWithResponses) GetDepWithResponse(ctx context.Context, id int64, params *GetDepParams, reqEditors ...RequestEditorFn) (*GetDepResponse, error) {
+	rsp, err := c.GetDep(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetDepResponse(rsp)
+}
+
+// SetDeptWithBodyWithResponse Set a department's accounting method; a change once it is in the ledger is 409
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+func (c *ClientWithResponses) SetDeptWithBodyWithResponse(ctx context.Context, id int64, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetDeptResponse, error) {
+	rsp, err := c.SetDeptWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetDeptResponse(rsp)
+}
+
+// SetDeptWithResponse Set a department's accounting method; a change once it is in the ledger is 409
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /ords/rms/deps/{id} (the `SetDept` operationId).
+func (c *ClientWithResponses) SetDeptWithResponse(ctx context.Context, id int64, body SetDeptJSONRequestBody, reqEditors ...RequestEditorFn) (*SetDeptResponse, error) {
+	rsp, err := c.SetDept(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetDeptResponse(rsp)
+}
+
+// ListExtractsWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/extracts/ (the `ListExtracts` operationId).
+func (c *ClientWithResponses) ListExtractsWithResponse(ctx context.Context, params *ListExtractsParams, reqEditors ...RequestEditorFn) (*ListExtractsResponse, error) {
+	rsp, err := c.ListExtracts(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListExtractsResponse(rsp)
+}
+
+// GetExtractWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/extracts/{id} (the `GetExtract` operationId).
+func (c *ClientWithResponses) GetExtractWithResponse(ctx context.Context, id int64, params *GetExtractParams, reqEditors ...RequestEditorFn) (*GetExtractResponse, error) {
+	rsp, err := c.GetExtract(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetExtractResponse(rsp)
+}
+
+// GetExtractFileWithResponse Download an extract, whose checksum is in its manifest
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/extracts/{id}/file (the `GetExtractFile` operationId).
+func (c *ClientWithResponses) GetExtractFileWithResponse(ctx context.Context, id int64, params *GetExtractFileParams, reqEditors ...RequestEditorFn) (*GetExtractFileResponse, error) {
+	rsp, err := c.GetExtractFile(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetExtractFileResponse(rsp)
 }
 
 // DeleteMatchingIfItemWithResponse Delete the rows that match a filter
@@ -25914,6 +31755,32 @@ func (c *ClientWithResponses) GetRowMetadataWithResponse(ctx context.Context, ta
 	return ParseGetRowMetadataResponse(rsp)
 }
 
+// ListMonthDataWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/month_data/ (the `ListMonthData` operationId).
+func (c *ClientWithResponses) ListMonthDataWithResponse(ctx context.Context, params *ListMonthDataParams, reqEditors ...RequestEditorFn) (*ListMonthDataResponse, error) {
+	rsp, err := c.ListMonthData(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListMonthDataResponse(rsp)
+}
+
+// GetMonthDataWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/month_data/{id} (the `GetMonthData` operationId).
+func (c *ClientWithResponses) GetMonthDataWithResponse(ctx context.Context, id string, params *GetMonthDataParams, reqEditors ...RequestEditorFn) (*GetMonthDataResponse, error) {
+	rsp, err := c.GetMonthData(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetMonthDataResponse(rsp)
+}
+
 // IssueTokenWithBodyWithResponse Get a bearer token for a client id and secret
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -25977,6 +31844,58 @@ func (c *ClientWithResponses) GetCollectionOpenAPIWithResponse(ctx context.Conte
 		return nil, err
 	}
 	return ParseGetCollectionOpenAPIResponse(rsp)
+}
+
+// ListPeriodWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/period/ (the `ListPeriod` operationId).
+func (c *ClientWithResponses) ListPeriodWithResponse(ctx context.Context, params *ListPeriodParams, reqEditors ...RequestEditorFn) (*ListPeriodResponse, error) {
+	rsp, err := c.ListPeriod(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListPeriodResponse(rsp)
+}
+
+// SetVdateWithBodyWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+func (c *ClientWithResponses) SetVdateWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetVdateResponse, error) {
+	rsp, err := c.SetVdateWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetVdateResponse(rsp)
+}
+
+// SetVdateWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
+func (c *ClientWithResponses) SetVdateWithResponse(ctx context.Context, body SetVdateJSONRequestBody, reqEditors ...RequestEditorFn) (*SetVdateResponse, error) {
+	rsp, err := c.SetVdate(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetVdateResponse(rsp)
+}
+
+// GetPeriodWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/period/{id} (the `GetPeriod` operationId).
+func (c *ClientWithResponses) GetPeriodWithResponse(ctx context.Context, id string, params *GetPeriodParams, reqEditors ...RequestEditorFn) (*GetPeriodResponse, error) {
+	rsp, err := c.GetPeriod(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPeriodResponse(rsp)
 }
 
 // ApplyPublishWithBodyWithResponse Publish the changes in one transaction; 409 if they conflict, or are not those expected
@@ -26068,6 +31987,32 @@ func (c *ClientWithResponses) UndoPublishWithResponse(ctx context.Context, body 
 		return nil, err
 	}
 	return ParseUndoPublishResponse(rsp)
+}
+
+// ListReconcileFindingsWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/reconcile_findings/ (the `ListReconcileFindings` operationId).
+func (c *ClientWithResponses) ListReconcileFindingsWithResponse(ctx context.Context, params *ListReconcileFindingsParams, reqEditors ...RequestEditorFn) (*ListReconcileFindingsResponse, error) {
+	rsp, err := c.ListReconcileFindings(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListReconcileFindingsResponse(rsp)
+}
+
+// GetReconcileFindingWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/reconcile_findings/{id} (the `GetReconcileFinding` operationId).
+func (c *ClientWithResponses) GetReconcileFindingWithResponse(ctx context.Context, id string, params *GetReconcileFindingParams, reqEditors ...RequestEditorFn) (*GetReconcileFindingResponse, error) {
+	rsp, err := c.GetReconcileFinding(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetReconcileFindingResponse(rsp)
 }
 
 // ListRejectionsWithResponse Read a page of rows, or export them all
@@ -26172,6 +32117,32 @@ func (c *ClientWithResponses) GetRejectionWithResponse(ctx context.Context, id s
 		return nil, err
 	}
 	return ParseGetRejectionResponse(rsp)
+}
+
+// ListReplResultsWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/repl_results/ (the `ListReplResults` operationId).
+func (c *ClientWithResponses) ListReplResultsWithResponse(ctx context.Context, params *ListReplResultsParams, reqEditors ...RequestEditorFn) (*ListReplResultsResponse, error) {
+	rsp, err := c.ListReplResults(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListReplResultsResponse(rsp)
+}
+
+// GetReplResultWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/repl_results/{id} (the `GetReplResult` operationId).
+func (c *ClientWithResponses) GetReplResultWithResponse(ctx context.Context, id string, params *GetReplResultParams, reqEditors ...RequestEditorFn) (*GetReplResultResponse, error) {
+	rsp, err := c.GetReplResult(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetReplResultResponse(rsp)
 }
 
 // ListRestartControlWithResponse Read a page of rows, or export them all
@@ -26304,6 +32275,58 @@ func (c *ClientWithResponses) GetStoreDayWithResponse(ctx context.Context, id st
 	return ParseGetStoreDayResponse(rsp)
 }
 
+// ListSystemOptionsWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/system_options/ (the `ListSystemOptions` operationId).
+func (c *ClientWithResponses) ListSystemOptionsWithResponse(ctx context.Context, params *ListSystemOptionsParams, reqEditors ...RequestEditorFn) (*ListSystemOptionsResponse, error) {
+	rsp, err := c.ListSystemOptions(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListSystemOptionsResponse(rsp)
+}
+
+// ChangeOptionsWithBodyWithResponse Change the options that are given; a change that would falsify history is 409
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+func (c *ClientWithResponses) ChangeOptionsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ChangeOptionsResponse, error) {
+	rsp, err := c.ChangeOptionsWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseChangeOptionsResponse(rsp)
+}
+
+// ChangeOptionsWithResponse Change the options that are given; a change that would falsify history is 409
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /ords/rms/system_options/ (the `ChangeOptions` operationId).
+func (c *ClientWithResponses) ChangeOptionsWithResponse(ctx context.Context, body ChangeOptionsJSONRequestBody, reqEditors ...RequestEditorFn) (*ChangeOptionsResponse, error) {
+	rsp, err := c.ChangeOptions(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseChangeOptionsResponse(rsp)
+}
+
+// GetSystemOptionWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/system_options/{id} (the `GetSystemOption` operationId).
+func (c *ClientWithResponses) GetSystemOptionWithResponse(ctx context.Context, id string, params *GetSystemOptionParams, reqEditors ...RequestEditorFn) (*GetSystemOptionResponse, error) {
+	rsp, err := c.GetSystemOption(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetSystemOptionResponse(rsp)
+}
+
 // ListTranDataWithResponse Read a page of rows, or export them all
 //
 // Returns a wrapper object for the known response body format(s).
@@ -26328,6 +32351,32 @@ func (c *ClientWithResponses) GetTranDataWithResponse(ctx context.Context, id in
 		return nil, err
 	}
 	return ParseGetTranDataResponse(rsp)
+}
+
+// ListWeekDataWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/week_data/ (the `ListWeekData` operationId).
+func (c *ClientWithResponses) ListWeekDataWithResponse(ctx context.Context, params *ListWeekDataParams, reqEditors ...RequestEditorFn) (*ListWeekDataResponse, error) {
+	rsp, err := c.ListWeekData(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListWeekDataResponse(rsp)
+}
+
+// GetWeekDataWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/week_data/{id} (the `GetWeekData` operationId).
+func (c *ClientWithResponses) GetWeekDataWithResponse(ctx context.Context, id string, params *GetWeekDataParams, reqEditors ...RequestEditorFn) (*GetWeekDataResponse, error) {
+	rsp, err := c.GetWeekData(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetWeekDataResponse(rsp)
 }
 
 // GetReadinessWithResponse Check that this instance can take loads; 503 if not
@@ -27387,6 +33436,912 @@ func ParseRestartBatchResponse(rsp *http.Response) (*RestartBatchResponse, error
 		response.Headers202 = &headers
 	case true:
 		var headers RestartBatchResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListCalendarResponse parses an HTTP response from a ListCalendarWithResponse call
+func ParseListCalendarResponse(rsp *http.Response) (*ListCalendarResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListCalendarResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest CalendarPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListCalendarResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListCalendarResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListCalendarResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetCalendarResponse parses an HTTP response from a GetCalendarWithResponse call
+func ParseGetCalendarResponse(rsp *http.Response) (*GetCalendarResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetCalendarResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Calendar
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetCalendarResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetCalendarResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetCalendarResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListDailyDataResponse parses an HTTP response from a ListDailyDataWithResponse call
+func ParseListDailyDataResponse(rsp *http.Response) (*ListDailyDataResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListDailyDataResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DailyDataPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListDailyDataResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListDailyDataResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListDailyDataResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetDailyDataResponse parses an HTTP response from a GetDailyDataWithResponse call
+func ParseGetDailyDataResponse(rsp *http.Response) (*GetDailyDataResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetDailyDataResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DailyData
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetDailyDataResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetDailyDataResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetDailyDataResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListDepsResponse parses an HTTP response from a ListDepsWithResponse call
+func ParseListDepsResponse(rsp *http.Response) (*ListDepsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListDepsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DepPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListDepsResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListDepsResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListDepsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetDepResponse parses an HTTP response from a GetDepWithResponse call
+func ParseGetDepResponse(rsp *http.Response) (*GetDepResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetDepResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Dep
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetDepResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetDepResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetDepResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseSetDeptResponse parses an HTTP response from a SetDeptWithResponse call
+func ParseSetDeptResponse(rsp *http.Response) (*SetDeptResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetDeptResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Dep
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers SetDeptResponse200Headers
+		if values := rsp.Header.Values("Content-Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentLocation = &value
+		}
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers SetDeptResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListExtractsResponse parses an HTTP response from a ListExtractsWithResponse call
+func ParseListExtractsResponse(rsp *http.Response) (*ListExtractsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListExtractsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ExtractPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListExtractsResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListExtractsResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListExtractsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetExtractResponse parses an HTTP response from a GetExtractWithResponse call
+func ParseGetExtractResponse(rsp *http.Response) (*GetExtractResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetExtractResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Extract
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetExtractResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetExtractResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetExtractResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetExtractFileResponse parses an HTTP response from a GetExtractFileWithResponse call
+func ParseGetExtractFileResponse(rsp *http.Response) (*GetExtractFileResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetExtractFileResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetExtractFileResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 206:
+		var headers GetExtractFileResponse206Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers206 = &headers
+	case true:
+		var headers GetExtractFileResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
@@ -32777,6 +39732,189 @@ func ParseGetRowMetadataResponse(rsp *http.Response) (*GetRowMetadataResponse, e
 	return response, nil
 }
 
+// ParseListMonthDataResponse parses an HTTP response from a ListMonthDataWithResponse call
+func ParseListMonthDataResponse(rsp *http.Response) (*ListMonthDataResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListMonthDataResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest MonthDataPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListMonthDataResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListMonthDataResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListMonthDataResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetMonthDataResponse parses an HTTP response from a GetMonthDataWithResponse call
+func ParseGetMonthDataResponse(rsp *http.Response) (*GetMonthDataResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetMonthDataResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest MonthData
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetMonthDataResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetMonthDataResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetMonthDataResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseIssueTokenResponse parses an HTTP response from a IssueTokenWithResponse call
 func ParseIssueTokenResponse(rsp *http.Response) (*IssueTokenResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -33011,6 +40149,280 @@ func ParseGetCollectionOpenAPIResponse(rsp *http.Response) (*GetCollectionOpenAP
 	switch {
 	case true:
 		var headers GetCollectionOpenAPIResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListPeriodResponse parses an HTTP response from a ListPeriodWithResponse call
+func ParseListPeriodResponse(rsp *http.Response) (*ListPeriodResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListPeriodResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PeriodPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListPeriodResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListPeriodResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListPeriodResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseSetVdateResponse parses an HTTP response from a SetVdateWithResponse call
+func ParseSetVdateResponse(rsp *http.Response) (*SetVdateResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetVdateResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Period
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers SetVdateResponse200Headers
+		if values := rsp.Header.Values("Content-Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentLocation = &value
+		}
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers SetVdateResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetPeriodResponse parses an HTTP response from a GetPeriodWithResponse call
+func ParseGetPeriodResponse(rsp *http.Response) (*GetPeriodResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPeriodResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Period
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetPeriodResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetPeriodResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetPeriodResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
@@ -33346,6 +40758,189 @@ func ParseUndoPublishResponse(rsp *http.Response) (*UndoPublishResponse, error) 
 	switch {
 	case true:
 		var headers UndoPublishResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListReconcileFindingsResponse parses an HTTP response from a ListReconcileFindingsWithResponse call
+func ParseListReconcileFindingsResponse(rsp *http.Response) (*ListReconcileFindingsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListReconcileFindingsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ReconcileFindingPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListReconcileFindingsResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListReconcileFindingsResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListReconcileFindingsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetReconcileFindingResponse parses an HTTP response from a GetReconcileFindingWithResponse call
+func ParseGetReconcileFindingResponse(rsp *http.Response) (*GetReconcileFindingResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetReconcileFindingResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ReconcileFinding
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetReconcileFindingResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetReconcileFindingResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetReconcileFindingResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
@@ -33846,6 +41441,189 @@ func ParseGetRejectionResponse(rsp *http.Response) (*GetRejectionResponse, error
 		response.Headers304 = &headers
 	case true:
 		var headers GetRejectionResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListReplResultsResponse parses an HTTP response from a ListReplResultsWithResponse call
+func ParseListReplResultsResponse(rsp *http.Response) (*ListReplResultsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListReplResultsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ReplResultPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListReplResultsResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListReplResultsResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListReplResultsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetReplResultResponse parses an HTTP response from a GetReplResultWithResponse call
+func ParseGetReplResultResponse(rsp *http.Response) (*GetReplResultResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetReplResultResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ReplResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetReplResultResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetReplResultResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetReplResultResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
@@ -34795,6 +42573,280 @@ func ParseGetStoreDayResponse(rsp *http.Response) (*GetStoreDayResponse, error) 
 	return response, nil
 }
 
+// ParseListSystemOptionsResponse parses an HTTP response from a ListSystemOptionsWithResponse call
+func ParseListSystemOptionsResponse(rsp *http.Response) (*ListSystemOptionsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListSystemOptionsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SystemOptionPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListSystemOptionsResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListSystemOptionsResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListSystemOptionsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseChangeOptionsResponse parses an HTTP response from a ChangeOptionsWithResponse call
+func ParseChangeOptionsResponse(rsp *http.Response) (*ChangeOptionsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ChangeOptionsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SystemOption
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ChangeOptionsResponse200Headers
+		if values := rsp.Header.Values("Content-Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentLocation = &value
+		}
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		response.Headers200 = &headers
+	case true:
+		var headers ChangeOptionsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetSystemOptionResponse parses an HTTP response from a GetSystemOptionWithResponse call
+func ParseGetSystemOptionResponse(rsp *http.Response) (*GetSystemOptionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetSystemOptionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SystemOption
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetSystemOptionResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetSystemOptionResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetSystemOptionResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseListTranDataResponse parses an HTTP response from a ListTranDataWithResponse call
 func ParseListTranDataResponse(rsp *http.Response) (*ListTranDataResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -34944,6 +42996,189 @@ func ParseGetTranDataResponse(rsp *http.Response) (*GetTranDataResponse, error) 
 		response.Headers304 = &headers
 	case true:
 		var headers GetTranDataResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListWeekDataResponse parses an HTTP response from a ListWeekDataWithResponse call
+func ParseListWeekDataResponse(rsp *http.Response) (*ListWeekDataResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListWeekDataResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest WeekDataPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListWeekDataResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListWeekDataResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListWeekDataResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetWeekDataResponse parses an HTTP response from a GetWeekDataWithResponse call
+func ParseGetWeekDataResponse(rsp *http.Response) (*GetWeekDataResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetWeekDataResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest WeekData
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetWeekDataResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetWeekDataResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetWeekDataResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {

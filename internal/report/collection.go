@@ -22,7 +22,7 @@ type Collection struct {
 	TakesSince  bool          // the since parameter narrows it
 
 	order []filter.Order // before the key, when the query names none
-	// extent is set where the key has only a BRIN index. It selects the rows, about, and the lowest and highest key.
+	// extent is set where the key has only a BRIN index. It selects, for each run of keys in order, its rows, about, and its lowest and highest key.
 	extent string
 	// brin are the tables behind it that have only a BRIN index.
 	brin []string
@@ -108,7 +108,7 @@ func productionTable(t feed.Table) *Collection {
 	var extent string
 	var brin []string
 	if t.Journal != "" {
-		extent, brin = "SELECT last_value, 0, last_value FROM "+t.Journal, []string{"rms." + t.Name}
+		extent, brin = "SELECT last_id - first_id, first_id, last_id FROM backroom."+t.Name+"_span ORDER BY 2", []string{"rms." + t.Name}
 	}
 	return &Collection{
 		Name: t.Name, Description: t.Description, Columns: t.Columns, Key: t.Key, extent: extent, brin: brin,

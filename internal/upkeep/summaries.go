@@ -12,7 +12,7 @@ import (
 )
 
 // Summaries keeps BRIN indexes up to date. Until new pages are summarised, every
-// lookup reads them all. A table's index is named after it, with _brin.
+// lookup reads them all. A partition's index is named after it, with _brin.
 type Summaries struct {
 	pages sync.Map // by table: its size when this process last summarised it
 }
@@ -20,12 +20,25 @@ type Summaries struct {
 // CatchUp summarises what the tables have gained, if that is much. It gives way
 // to a vacuum or another instance, because only speed depends on it.
 func (s *Summaries) CatchUp(ctx context.Context, pool *pgxpool.Pool, tables ...string) error {
-	var sizes []int64
-	err := pool.QueryRow(ctx, `SELECT ARRAY(SELECT pg_relation_size(t::regclass) / 8192 FROM unnest($1::text[]) t)`, tables).Scan(&sizes)
-	for i := 0; err == nil && i < len(sizes); i++ {
-		err = s.summarise(ctx, pool, tables[i], sizes[i])
+	partitions, err := partitionsOf(ctx, pool, tables...)
+	for i := 0; err == nil && i < len(partitions); i++ {
+		err = s.summarise(ctx, pool, partitions[i].Table, partitions[i].Pages)
 	}
 	return err
+}
+
+type partition struct {
+	Table string
+	Pages int64
+}
+
+// partitionsOf lists the partitions that hold the tables' rows. A partition stands for itself.
+func partitionsOf(ctx context.Context, db postgres.Querier, tables ...string) ([]partition, error) {
+	rows, _ := db.Query(ctx, `
+		SELECT (pg_identify_object('pg_class'::regclass, relid, 0)).identity, size / 8192
+		  FROM unnest($1::text[]) t, pg_partition_tree(t::regclass), pg_relation_size(relid) size
+		 WHERE isleaf AND size IS NOT NULL -- null for one that purge has just dropped`, tables)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[partition])
 }
 
 type beginner interface {

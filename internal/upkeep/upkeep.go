@@ -125,17 +125,17 @@ func (k *Keeper) tidy(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
 // for ever. A report that needs the index sooner catches up for itself.
 func (k *Keeper) summariseInALull(ctx context.Context, conn *pgx.Conn, table string) error {
 	const burstPages, longestWait = 1000, 10 * sweepEvery
-	var pages int64
-	if err := conn.QueryRow(ctx, `SELECT pg_relation_size($1::text::regclass) / 8192`, table).Scan(&pages); err != nil {
-		return err
+	partitions, err := partitionsOf(ctx, conn, table)
+	for i := 0; err == nil && i < len(partitions); i++ {
+		p := partitions[i]
+		if last := k.growth[p.Table]; p.Pages-last.pages > burstPages && time.Since(last.summarised) < longestWait {
+			k.growth[p.Table] = growth{p.Pages, last.summarised}
+			continue
+		}
+		k.growth[p.Table] = growth{p.Pages, time.Now()}
+		err = k.Summaries.summarise(ctx, conn, p.Table, p.Pages)
 	}
-	last := k.growth[table]
-	if pages-last.pages > burstPages && time.Since(last.summarised) < longestWait {
-		k.growth[table] = growth{pages, last.summarised}
-		return nil
-	}
-	k.growth[table] = growth{pages, time.Now()}
-	return k.Summaries.summarise(ctx, conn, table, pages)
+	return err
 }
 
 // recount replaces the tally of waiting rows, in one snapshot, to learn which is now the oldest.
@@ -143,7 +143,7 @@ func recount(ctx context.Context, conn *pgx.Conn, f *feed.Feed) error {
 	_, err := conn.Exec(ctx, fmt.Sprintf(`
 		WITH replaced AS (DELETE FROM backroom.tally WHERE staging_table = $1 AND error_code IS NULL)
 		INSERT INTO backroom.tally (staging_table, added, lowest_id, oldest)
-		SELECT $1, count(*), min(%s), min(create_datetime) FROM %s`, f.ID, f.Waiting()), f.Table)
+		SELECT $1, count(*), min(%s), min(coalesce(retry_datetime, create_datetime)) FROM %s`, f.ID, f.Waiting()), f.Table)
 	return err
 }
 

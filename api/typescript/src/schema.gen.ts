@@ -243,6 +243,160 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/calendar/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listCalendar"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/calendar/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getCalendar"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/daily_data/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listDailyData"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/daily_data/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getDailyData"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/deps/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listDeps"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/deps/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getDep"];
+        /** Set a department's accounting method; a change once it is in the ledger is 409 */
+        put: operations["setDept"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/extracts/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listExtracts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/extracts/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getExtract"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/extracts/{id}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download an extract, whose checksum is in its manifest */
+        get: operations["getExtractFile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/if_item/": {
         parameters: {
             query?: never;
@@ -958,6 +1112,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/month_data/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listMonthData"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/month_data/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getMonthData"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/oauth/token": {
         parameters: {
             query?: never;
@@ -1018,6 +1206,41 @@ export interface paths {
         };
         /** Read the OpenAPI document of one collection */
         get: operations["getCollectionOpenAPI"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/period/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listPeriod"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Set the business date; one in a closed month, or over a year ahead, is 409 */
+        patch: operations["setVdate"];
+        trace?: never;
+    };
+    "/ords/rms/period/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getPeriod"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1105,6 +1328,40 @@ export interface paths {
         put?: never;
         /** Revert the last publish; 409 if production has changed those rows since */
         post: operations["undoPublish"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/reconcile_findings/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listReconcileFindings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/reconcile_findings/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getReconcileFinding"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1205,6 +1462,40 @@ export interface paths {
         };
         /** Read one row */
         get: operations["getRejection"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/repl_results/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listReplResults"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/repl_results/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getReplResult"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1383,6 +1674,41 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/system_options/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listSystemOptions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Change the options that are given; a change that would falsify history is 409 */
+        patch: operations["changeOptions"];
+        trace?: never;
+    };
+    "/ords/rms/system_options/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getSystemOption"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/tran_data/": {
         parameters: {
             query?: never;
@@ -1409,6 +1735,40 @@ export interface paths {
         };
         /** Read one row */
         get: operations["getTranData"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/week_data/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listWeekData"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/week_data/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getWeekData"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1583,6 +1943,47 @@ export interface components {
             /** @description The server's setting when absent. */
             threads?: number;
         };
+        /** @description Fiscal months. */
+        Calendar: {
+            /**
+             * Format: date-time
+             * @description The month's last day.
+             */
+            eom_date: string;
+            /** Format: int64 */
+            fiscal_month: number;
+            /** Format: int64 */
+            fiscal_quarter: number;
+            /** Format: int64 */
+            fiscal_year: number;
+            links: components["schemas"]["Link"][];
+            /** Format: date-time */
+            start_date: string;
+            /** @description open or closed. */
+            status: string;
+        };
+        /** @description A page of calendar. */
+        CalendarPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Calendar"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         CatalogEntry: {
             links: components["schemas"]["Link"][];
             name: string;
@@ -1595,8 +1996,207 @@ export interface components {
             links: components["schemas"]["Link"][];
             offset: number;
         };
+        /** @description The stock ledger, for each day with a transaction. */
+        DailyData: {
+            /**
+             * Format: decimal
+             * @description Negative when stock is written off. Exact, with up to 28 digits before the point and 4 after.
+             */
+            adjustments_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            adjustments_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            clearance_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            closing_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            closing_retail: number;
+            /**
+             * Format: decimal
+             * @description By the department's method. Exact, with up to 28 digits before the point and 4 after.
+             */
+            cost_of_sales: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            cost_variance: number;
+            /**
+             * Format: date-time
+             * @description The period's last day.
+             */
+            data_date: string;
+            /** Format: int64 */
+            dept: number;
+            /**
+             * Format: decimal
+             * @description The part of the opening stock that was ranged in the period. Exact, with up to 28 digits before the point and 4 after.
+             */
+            initial_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            initial_retail: number;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            location: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            markup_retail: number;
+            /**
+             * Format: decimal
+             * @description In the location's currency, like every amount. Exact, with up to 28 digits before the point and 4 after.
+             */
+            opening_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            opening_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            permanent_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            promotional_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            purchases_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            purchases_retail: number;
+            /**
+             * Format: decimal
+             * @description Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
+             */
+            residual_cost: number;
+            /**
+             * Format: decimal
+             * @description Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+             */
+            residual_retail: number;
+            /**
+             * Format: decimal
+             * @description Net sales at average cost, whatever the method. Exact, with up to 28 digits before the point and 4 after.
+             */
+            sales_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            sales_retail: number;
+            /**
+             * Format: decimal
+             * @description Positive when a count finds less than the book. Exact, with up to 28 digits before the point and 4 after.
+             */
+            shrink_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            shrink_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_in_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_in_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_out_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_out_retail: number;
+        };
+        /** @description A page of daily_data. */
+        DailyDataPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["DailyData"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         Deleted: {
             rowsDeleted: number;
+        };
+        /** @description Departments, and how the ledger values their stock. */
+        Dep: {
+            /** @description cost or retail. */
+            accounting_method: string;
+            /** Format: int64 */
+            dept: number;
+            links: components["schemas"]["Link"][];
+        };
+        /** @description A page of deps. */
+        DepPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Dep"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        DeptChange: {
+            /** @enum {string} */
+            accounting_method: "cost" | "retail";
         };
         Envelope: {
             /**
@@ -1621,6 +2221,63 @@ export interface components {
              * @example StoreCre
              */
             type: string;
+        };
+        /** @description The manifest of each extract; extracts/{id}/file is its file. */
+        Extract: {
+            /**
+             * Format: int64
+             * @description The extract that the changes are since.
+             */
+            base_extract_id: number | null;
+            /** Format: date-time */
+            business_date: string;
+            /** Format: int64 */
+            byte_count: number;
+            /** @description The file's header. */
+            columns: string;
+            /**
+             * Format: int64
+             * @description The batch_id that made it.
+             */
+            extract_id: number;
+            file_name: string;
+            /** @description full, or changes. */
+            kind: string;
+            links: components["schemas"]["Link"][];
+            program: string;
+            /** Format: date-time */
+            publish_datetime: string;
+            /**
+             * Format: int64
+             * @description Without the header.
+             */
+            row_count: number;
+            /** @description Of the whole file, in hexadecimal. */
+            sha256: string;
+            /** Format: date-time */
+            snapshot_datetime: string;
+        };
+        /** @description A page of extracts. */
+        ExtractPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Extract"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
         };
         /** @enum {string} */
         Format: "json" | "csv" | "ndjson";
@@ -2541,6 +3198,229 @@ export interface components {
             name: string;
             primarykey: string[];
         };
+        /** @description The stock ledger by fiscal month. */
+        MonthData: {
+            /**
+             * Format: decimal
+             * @description Negative when stock is written off. Exact, with up to 28 digits before the point and 4 after.
+             */
+            adjustments_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            adjustments_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            clearance_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            closing_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            closing_retail: number;
+            /**
+             * Format: decimal
+             * @description By the department's method. Exact, with up to 28 digits before the point and 4 after.
+             */
+            cost_of_sales: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            cost_variance: number;
+            /** Format: int64 */
+            dept: number;
+            /**
+             * Format: date-time
+             * @description The period's last day.
+             */
+            eom_date: string;
+            /**
+             * Format: decimal
+             * @description The part of the opening stock that was ranged in the period. Exact, with up to 28 digits before the point and 4 after.
+             */
+            initial_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            initial_retail: number;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            location: number;
+            /**
+             * Format: decimal
+             * @description Of the goods that were available for sale. Exact, with up to 28 digits before the point and 4 after.
+             */
+            markon_percent: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            markup_retail: number;
+            /**
+             * Format: decimal
+             * @description In the location's currency, like every amount. Exact, with up to 28 digits before the point and 4 after.
+             */
+            opening_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            opening_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            permanent_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            promotional_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            purchases_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            purchases_retail: number;
+            /**
+             * Format: decimal
+             * @description Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
+             */
+            residual_cost: number;
+            /**
+             * Format: decimal
+             * @description Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+             */
+            residual_retail: number;
+            /**
+             * Format: decimal
+             * @description Net sales at average cost, whatever the method. Exact, with up to 28 digits before the point and 4 after.
+             */
+            sales_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            sales_retail: number;
+            /**
+             * Format: decimal
+             * @description Positive when a count finds less than the book. Exact, with up to 28 digits before the point and 4 after.
+             */
+            shrink_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            shrink_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_in_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_in_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_out_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_out_retail: number;
+        };
+        /** @description A page of month_data. */
+        MonthDataPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["MonthData"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        OptionsChange: {
+            /** @example USD */
+            base_currency?: string;
+            /** @enum {string} */
+            calendar?: "454" | "month";
+            keep_archive_days?: number | null;
+            keep_audit_days?: number | null;
+            keep_batches_days?: number | null;
+            keep_extracts_days?: number | null;
+            keep_keys_days?: number | null;
+            keep_loads_days?: number | null;
+            keep_tran_months?: number | null;
+            month_close_days?: number;
+            round_up_percent?: number;
+        };
+        /** @description The business date, in one row. */
+        Period: {
+            /**
+             * Format: date-time
+             * @description tran_data before this was purged, so older movements are TOO_OLD.
+             */
+            history_from: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: date-time
+             * @description The ledger is closed before this.
+             */
+            open_from: string | null;
+            /** Format: date-time */
+            vdate: string;
+        };
+        /** @description A page of period. */
+        PeriodPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Period"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         Problem: {
             /** @description The nearest ORA error, with the column. */
             cause?: string;
@@ -2669,6 +3549,41 @@ export interface components {
             rows_refused: number;
             rows_staged: number;
         };
+        /** @description What each run of reconcile found wrong. */
+        ReconcileFinding: {
+            /** Format: int64 */
+            batch_id: number;
+            detail: string;
+            /** Format: int64 */
+            finding_no: number;
+            /** @description stock, ledger or load. */
+            kind: string;
+            links: components["schemas"]["Link"][];
+            /** @description The row's path, such as item_loc_soh/1,A. */
+            subject: string;
+        };
+        /** @description A page of reconcile_findings. */
+        ReconcileFindingPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["ReconcileFinding"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         /** @description Each rejected row of every feed. */
         Rejection: {
             /** @description An UNREADABLE row's values as text, with null for each that must be replaced. */
@@ -2791,6 +3706,66 @@ export interface components {
             set?: Record<string, never>;
             /** @example if_tran_data */
             staging_table: string;
+        };
+        /** @description What the latest run of replenish found to order. */
+        ReplResult: {
+            /** Format: int64 */
+            batch_id: number;
+            /** @description Why it cannot be ordered: NO_SUPPLIER, SUPPLIER_NOT_ACTIVE, RATE_NOT_FOUND or OUT_OF_RANGE. */
+            error_code: string | null;
+            item: string;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            loc: number;
+            /**
+             * Format: decimal
+             * @description On hand and on order. Exact, with up to 16 digits before the point and 4 after.
+             */
+            net_stock: number;
+            /**
+             * Format: int64
+             * @description Once auto_po_create has ordered it.
+             */
+            order_no: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            order_point: number;
+            /**
+             * Format: decimal
+             * @description In whole cases. Exact, with up to 16 digits before the point and 4 after.
+             */
+            order_qty: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            order_up_to: number;
+            /** Format: int64 */
+            supplier: number | null;
+        };
+        /** @description A page of repl_results. */
+        ReplResultPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["ReplResult"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
         };
         /** @description Each thread of each batch. */
         RestartControl: {
@@ -3097,6 +4072,68 @@ export interface components {
              */
             total?: number;
         };
+        /** @description The settings that change results, in one row. */
+        SystemOption: {
+            /** @description What exchange rates are against. */
+            base_currency: string;
+            /** @description 454, or month. */
+            calendar: string;
+            /** Format: int64 */
+            keep_archive_days: number | null;
+            /** Format: int64 */
+            keep_audit_days: number | null;
+            /** Format: int64 */
+            keep_batches_days: number | null;
+            /** Format: int64 */
+            keep_extracts_days: number | null;
+            /**
+             * Format: int64
+             * @description Idempotency keys and supplied row ids. Null is for ever, here and below.
+             */
+            keep_keys_days: number | null;
+            /** Format: int64 */
+            keep_loads_days: number | null;
+            /**
+             * Format: int64
+             * @description The fiscal months of tran_data to keep before the current one.
+             */
+            keep_tran_months: number | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description The days after its end that a fiscal month stays open.
+             */
+            month_close_days: number;
+            /**
+             * Format: int64
+             * @description A part case of this size or more is ordered.
+             */
+            round_up_percent: number;
+            /** @description Of today, and of the night's schedule, which sets it. */
+            time_zone: string | null;
+        };
+        /** @description A page of system_options. */
+        SystemOptionPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["SystemOption"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         Token: {
             access_token: string;
             /** @description Seconds. */
@@ -3204,6 +4241,175 @@ export interface components {
         UndoRequest: {
             /** @description Nothing is reverted unless this is the last publish that stands. */
             publish_id?: number;
+        };
+        VdateChange: {
+            /** @example 2026-03-14 */
+            vdate: string;
+        };
+        /** @description The stock ledger by week. */
+        WeekData: {
+            /**
+             * Format: decimal
+             * @description Negative when stock is written off. Exact, with up to 28 digits before the point and 4 after.
+             */
+            adjustments_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            adjustments_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            clearance_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            closing_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            closing_retail: number;
+            /**
+             * Format: decimal
+             * @description By the department's method. Exact, with up to 28 digits before the point and 4 after.
+             */
+            cost_of_sales: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            cost_variance: number;
+            /** Format: int64 */
+            dept: number;
+            /**
+             * Format: date-time
+             * @description The period's last day.
+             */
+            eow_date: string;
+            /**
+             * Format: decimal
+             * @description The part of the opening stock that was ranged in the period. Exact, with up to 28 digits before the point and 4 after.
+             */
+            initial_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            initial_retail: number;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            location: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            markup_retail: number;
+            /**
+             * Format: decimal
+             * @description In the location's currency, like every amount. Exact, with up to 28 digits before the point and 4 after.
+             */
+            opening_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            opening_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            permanent_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            promotional_markdown_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            purchases_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            purchases_retail: number;
+            /**
+             * Format: decimal
+             * @description Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
+             */
+            residual_cost: number;
+            /**
+             * Format: decimal
+             * @description Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+             */
+            residual_retail: number;
+            /**
+             * Format: decimal
+             * @description Net sales at average cost, whatever the method. Exact, with up to 28 digits before the point and 4 after.
+             */
+            sales_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            sales_retail: number;
+            /**
+             * Format: decimal
+             * @description Positive when a count finds less than the book. Exact, with up to 28 digits before the point and 4 after.
+             */
+            shrink_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            shrink_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_in_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_in_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_out_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            transfers_out_retail: number;
+        };
+        /** @description A page of week_data. */
+        WeekDataPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["WeekData"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
         };
     };
     responses: {
@@ -3846,6 +5052,412 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Batch"];
                 };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listCalendar: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CalendarPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getCalendar: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `eom_date`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Calendar"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listDailyData: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DailyDataPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getDailyData: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `location,data_date,dept`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DailyData"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listDeps: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DepPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getDep: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `dept`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dep"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    setDept: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The department, which need not have items yet. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description How its stock is valued. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DeptChange"];
+            };
+        };
+        responses: {
+            /** @description The department as it is now. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The row's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dep"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listExtracts: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExtractPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getExtract: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `extract_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Extract"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getExtractFile: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Resumes a download, as in bytes=1000-. */
+                Range?: string;
+            };
+            path: {
+                /** @description The extract_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    /** @description The file's SHA-256, in quotes. */
+                    ETag?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description The range that was asked for. */
+            206: {
+                headers: {
+                    /** @description The file's SHA-256, in quotes. */
+                    ETag?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description It is as If-None-Match says. */
+            304: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             default: components["responses"]["Error"];
         };
@@ -6350,6 +7962,87 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listMonthData: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MonthDataPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getMonthData: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `location,eom_date,dept`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MonthData"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
     issueToken: {
         parameters: {
             query?: never;
@@ -6452,6 +8145,119 @@ export interface operations {
                     };
                 };
             };
+            default: components["responses"]["Error"];
+        };
+    };
+    listPeriod: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PeriodPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    setVdate: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The new date. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["VdateChange"];
+            };
+        };
+        responses: {
+            /** @description The period as it is now. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The row's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Period"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getPeriod: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `vdate`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Period"];
+                };
+            };
+            304: components["responses"]["NotModified"];
             default: components["responses"]["Error"];
         };
     };
@@ -6584,6 +8390,87 @@ export interface operations {
                     "application/json": components["schemas"]["Publication"];
                 };
             };
+            default: components["responses"]["Error"];
+        };
+    };
+    listReconcileFindings: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReconcileFindingPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getReconcileFinding: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `batch_id,finding_no`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReconcileFinding"];
+                };
+            };
+            304: components["responses"]["NotModified"];
             default: components["responses"]["Error"];
         };
     };
@@ -6799,6 +8686,87 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Rejection"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listReplResults: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReplResultPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getReplResult: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `loc,item`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReplResult"];
                 };
             };
             304: components["responses"]["NotModified"];
@@ -7210,6 +9178,119 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listSystemOptions: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SystemOptionPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    changeOptions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description A null retention is for ever. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OptionsChange"];
+            };
+        };
+        responses: {
+            /** @description The options as they are now. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The row's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SystemOption"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getSystemOption: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `base_currency`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SystemOption"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
     listTranData: {
         parameters: {
             query?: {
@@ -7285,6 +9366,87 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TranData"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listWeekData: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WeekDataPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getWeekData: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `location,eow_date,dept`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WeekData"];
                 };
             };
             304: components["responses"]["NotModified"];

@@ -1,0 +1,139 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/postgres"
+)
+
+const (
+	idsPerPartition  = 1_000_000_000_000
+	openingPartition = -1
+)
+
+// BeginMonth sends new rows to a partition of their own, unless the month has one.
+func BeginMonth(ctx context.Context, tx pgx.Tx, start time.Time) error {
+	var current int64
+	var begun bool
+	err := tx.QueryRow(ctx, `
+		UPDATE backroom.tran_partition SET month_start = coalesce(month_start, $1) WHERE last_id IS NULL
+		RETURNING partition_no, month_start = $1`, start).Scan(&current, &begun)
+	if err != nil || begun {
+		return err
+	}
+	next := current + 1
+	// The first ALTER waits for those who hold ids, and keeps others from taking more.
+	_, err = tx.Exec(ctx, fmt.Sprintf(`
+		CALL backroom.add_tran_partition(%[1]d + 1);
+		ALTER SEQUENCE rms.tran_ids OWNED BY rms.tran_data.tran_id;
+		UPDATE backroom.tran_partition SET last_id = (SELECT last_value + %[4]d - 1 FROM rms.tran_ids) WHERE last_id IS NULL;
+		INSERT INTO backroom.tran_partition VALUES (%[1]d, %[2]d, NULL, '%[3]s');
+		ALTER SEQUENCE rms.tran_ids RESTART WITH %[2]d`,
+		next, next*idsPerPartition, start.Format(time.DateOnly), postgres.IDsPerBlock))
+	return err
+}
+
+// Purge replaces the rows dated before a day with an opening balance for each item and location,
+// and returns how many went. It does nothing, and returns false, while a reader has yet to take one of them.
+func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, done bool, err error) {
+	var through int64
+	var unread bool
+	// Locked, so that no reader starts again from the beginning meanwhile.
+	err = tx.QueryRow(ctx, `SELECT min(through_id) FROM (SELECT through_id FROM backroom.journal_reader FOR UPDATE) r`).Scan(&through)
+	if err == nil {
+		err = UseIndex(ctx, tx)
+	}
+	if err == nil {
+		err = tx.QueryRow(ctx, `
+			SELECT EXISTS (SELECT FROM backroom.journal_range) OR EXISTS (SELECT FROM rms.tran_data WHERE tran_id > $1 AND tran_date < $2)`,
+			through, before).Scan(&unread)
+	}
+	if err != nil || unread {
+		return 0, false, err
+	}
+	// Rows up to a settled id never change, so each statement below means the same ones.
+	p := purge{tx: tx, old: fmt.Sprintf("tran_id <= %d AND tran_date < '%s'", through, before.Format(time.DateOnly))}
+	if err := p.openBalances(ctx, before); err != nil {
+		return 0, false, err
+	}
+	rows, _ := tx.Query(ctx, `
+		SELECT partition_no, backroom.tran_partition_name(partition_no), last_id IS NOT NULL AND last_id <= $1
+		  FROM backroom.tran_partition WHERE partition_no >= 0`, through)
+	partitions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[partition])
+	for i := 0; err == nil && i < len(partitions); i++ {
+		err = p.thin(ctx, partitions[i])
+	}
+	if err == nil {
+		_, err = tx.Exec(ctx, "LOCK rms.tran_data;"+p.swaps)
+	}
+	return p.removed, err == nil, err
+}
+
+type partition struct {
+	No       int64
+	Name     string
+	Finished bool // nothing more is written to it
+}
+
+type purge struct {
+	tx      pgx.Tx
+	old     string // the condition on a row that goes
+	removed int64
+	swaps   string // left to the end, because they keep everyone out of tran_data until the commit
+}
+
+// replace fills a new table, to take a partition's place. The insert names the table with %[1]s.
+func (p *purge) replace(ctx context.Context, old partition, insert string) error {
+	if _, err := p.tx.Exec(ctx, `CALL backroom.create_tran_table($1, $2)`, old.Name+"_new", old.No); err != nil {
+		return err
+	}
+	p.swaps += fmt.Sprintf(`
+		DROP TABLE backroom.%[1]s;
+		ALTER TABLE backroom.%[1]s_new RENAME TO %[1]s;
+		ALTER INDEX backroom.%[1]s_new_brin RENAME TO %[1]s_brin;
+		CALL backroom.attach_tran_partition(%[2]d);`, old.Name, old.No)
+	_, err := p.tx.Exec(ctx, fmt.Sprintf(insert+`; SELECT brin_summarize_new_values('%[1]s_brin')`, "backroom."+old.Name+"_new"))
+	return err
+}
+
+func (p *purge) openBalances(ctx context.Context, before time.Time) error {
+	err := p.replace(ctx, partition{No: openingPartition, Name: "tran_data_opening"}, `
+		INSERT INTO %[1]s (tran_id, location, dept, item, tran_date, tran_code, units, total_cost, total_retail)
+		SELECT -row_number() OVER (ORDER BY location, item, dept), location, dept, item, date '`+before.Format(time.DateOnly)+`' - 1, 0, units, cost, retail
+		  FROM (SELECT location, dept, item, sum(backroom.units_sign(tran_code) * units) AS units,
+		               sum(backroom.value_sign(tran_code) * total_cost + coalesce(cost_residual, 0)) AS cost,
+		               sum(backroom.value_sign(tran_code) * total_retail + coalesce(retail_residual, 0)) AS retail
+		          FROM rms.tran_data WHERE `+p.old+` GROUP BY 1, 2, 3) balance
+		 WHERE (units, cost, retail) <> (0, 0, 0)`)
+	if err == nil {
+		_, err = p.tx.Exec(ctx, `
+			UPDATE backroom.tran_partition SET first_id = (SELECT coalesce(min(tran_id), -1) FROM backroom.tran_data_opening_new) WHERE partition_no < 0`)
+	}
+	return err
+}
+
+// thin takes the old rows out of a partition. Deleting leaves their room behind, so it is done only to a
+// minority, in a partition that a later purge drops. Otherwise the rows that stay are copied, if there are any.
+func (p *purge) thin(ctx context.Context, part partition) error {
+	table := "backroom." + part.Name
+	var going, staying int64
+	err := p.tx.QueryRow(ctx, `
+		WITH old AS (SELECT count(*) AS rows, max(load_id) AS load_id FROM `+table+` WHERE `+p.old+`)
+		UPDATE backroom.purged SET through_load_id = greatest(through_load_id, load_id) FROM old
+		RETURNING rows, (SELECT count(*) FROM (SELECT FROM `+table+` WHERE NOT (`+p.old+`) LIMIT rows + 1) kept)`).Scan(&going, &staying)
+	p.removed += going
+	switch {
+	case err != nil:
+	case part.Finished && staying == 0:
+		p.swaps += fmt.Sprintf(`DROP TABLE %s; DELETE FROM backroom.tran_partition WHERE partition_no = %d;`, table, part.No)
+	case part.Finished && staying <= going:
+		err = p.replace(ctx, part, `INSERT INTO %[1]s SELECT * FROM `+table+` WHERE NOT (`+p.old+`)`)
+	case going > 0:
+		_, err = p.tx.Exec(ctx, `DELETE FROM `+table+` WHERE `+p.old)
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+)
+
+// Level is one of the ledger's three tables.
+type Level struct{ Table, Date string }
+
+// The levels. Each row is keyed by the last day of its period.
+var (
+	Days   = Level{"daily_data", "data_date"}
+	Weeks  = Level{"week_data", "eow_date"}
+	Months = Level{"month_data", "eom_date"}
+)
+
+var amount = feed.Decimal(32, 4)
+
+// Tables are the ledger, to read.
+var Tables = []feed.Table{
+	Days.declare("The stock ledger, for each day with a transaction"),
+	Weeks.declare("The stock ledger by week"),
+	Months.declare("The stock ledger by fiscal month",
+		feed.Column{Name: "markon_percent", Type: amount, Doc: "Of the goods that were available for sale."}),
+}
+
+func (l Level) declare(description string, more ...feed.Column) feed.Table {
+	return feed.Table{
+		Name: l.Table, Description: description, Key: []string{"location", l.Date, "dept"}, Location: "location",
+		Columns: append(l.columns(), more...),
+	}
+}
+
+func (l Level) columns() []feed.Column {
+	money := func(name, doc string) feed.Column {
+		return feed.Column{Name: name, Type: amount, Required: true, Doc: doc}
+	}
+	columns := []feed.Column{
+		{Name: "location", Type: feed.Location, Required: true},
+		{Name: l.Date, Type: feed.Date, Required: true, Doc: "The period's last day."},
+		{Name: "dept", Type: feed.Integer(10), Required: true},
+		money("opening_cost", "In the location's currency, like every amount."), money("opening_retail", ""),
+	}
+	for _, f := range flows {
+		columns = append(columns, money(f.column, f.doc))
+	}
+	return append(columns, money("closing_cost", ""), money("closing_retail", ""))
+}
+
+// FlowColumns are the columns whose days add up to weeks and months.
+func FlowColumns() (columns []string) {
+	for _, f := range flows {
+		columns = append(columns, f.column)
+	}
+	return columns
+}
+
+// ClosingSQL is a row's closing stock, in terms of its other columns.
+func ClosingSQL() (cost, retail string) {
+	cost, retail = "opening_cost", "opening_retail"
+	operator := map[int]string{1: " + ", -1: " - "}
+	for _, f := range flows[initialRetail+1:] { // the opening stock includes the initial
+		if f.cost != 0 {
+			cost += operator[f.cost] + f.column
+		} else if f.retail != 0 {
+			retail += operator[f.retail] + f.column
+		}
+	}
+	return cost, retail
+}
+
+// key names an account.
+type key struct{ location, dept int64 }
+
+// takeOut deletes some locations' rows that end on or after a day, and hands each to visit.
+func (l Level) takeOut(ctx context.Context, tx pgx.Tx, locations []int64, from pgbin.Day, visit func(key, *entry)) error {
+	sql := fmt.Sprintf(`DELETE FROM rms.%s WHERE location = ANY($1) AND %s >= $2 RETURNING %s`,
+		l.Table, l.Date, strings.Join(feed.Names(l.columns()), ", "))
+	return postgres.EachRow(ctx, tx, sql, postgres.Args{locations, from.Time()}, func(cells [][]byte) error {
+		var opening value
+		e := &entry{end: pgbin.Date(cells[1])}
+		amounts := []*udecimal.Decimal{&opening.cost, &opening.retail}
+		for f := range e.flows {
+			amounts = append(amounts, &e.flows[f])
+		}
+		if !readAmounts(cells[3:], amounts...) {
+			return fmt.Errorf("%s holds NaN at location %d on %s", l.Table, pgbin.Int(cells[0]), e.end)
+		}
+		e.brought = value{opening.cost.Sub(e.flows[initialCost]), opening.retail.Sub(e.flows[initialRetail])}
+		visit(key{pgbin.Int(cells[0]), pgbin.Int(cells[2])}, e)
+		return nil
+	})
+}
+
+// readAmounts returns false for NaN, which only plain SQL can put there.
+func readAmounts(cells [][]byte, amounts ...*udecimal.Decimal) (ok bool) {
+	for i, amount := range amounts {
+		if *amount, ok = pgbin.Numeric(cells[i]); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// appendRows encodes entries for write.
+func appendRows(rows []byte, k key, entries []*entry) []byte {
+	for _, e := range entries {
+		rows = pgbin.AppendRowStart(rows, 7+len(e.flows))
+		rows = pgbin.AppendInt8(pgbin.AppendDate(pgbin.AppendInt8(rows, k.location), e.end), k.dept)
+		opening, closing := e.opening(), e.closing()
+		rows = pgbin.AppendNumeric(pgbin.AppendNumeric(rows, opening.cost), opening.retail)
+		for _, amount := range e.flows {
+			rows = pgbin.AppendNumeric(rows, amount)
+		}
+		rows = pgbin.AppendNumeric(pgbin.AppendNumeric(rows, closing.cost), closing.retail)
+	}
+	return rows
+}
+
+func (l Level) write(ctx context.Context, tx pgx.Tx, rows []byte) error {
+	return pgbin.Copy(ctx, tx, "rms."+l.Table, feed.Names(l.columns()), rows)
+}

@@ -1,0 +1,65 @@
+package purge
+
+import (
+	"fmt"
+	"strings"
+
+	"backroom/internal/feed"
+)
+
+// rule says which rows of a table are past keeping.
+type rule struct {
+	table  string
+	before string // the moment or date that retention reaches back to; null keeps everything
+	old    string // a condition on a row, t, in which $before stands for that
+	// A row also stays while inUse selects its key.
+	key, inUse string
+}
+
+// ago is the moment that the longest of some settings reaches back to.
+func ago(settings ...string) string {
+	return fmt.Sprintf(`(SELECT now() - greatest(%s) * interval '1 day' FROM rms.system_options WHERE %s IS NOT NULL)`,
+		strings.Join(settings, ", "), strings.Join(settings, " + "))
+}
+
+// historyFrom is as the last purge left it, since tran_data goes last. A chunk that was posting during
+// that purge has long ended, so none can miss both TOO_OLD and the record that its line is a duplicate.
+const historyFrom = `(SELECT history_from FROM rms.period)`
+
+const loadIsGone = `NOT EXISTS (SELECT FROM rms.load WHERE load_id = t.load_id)`
+
+// history lists everything that grows, each after what refers to it.
+func history(feeds feed.Set) []rule {
+	// staged selects from every row that is waiting or rejected.
+	staged := func(columns string) string {
+		all := []string{`SELECT load_id, row_id, staging_table FROM rms.unreadable_row`}
+		for _, f := range feeds {
+			all = append(all, fmt.Sprintf(`SELECT load_id, %s, '%s' FROM %s`, f.ID, f.Table, f.Relation()))
+		}
+		return `SELECT ` + columns + ` FROM (` + strings.Join(all, " UNION ALL ") + `) s`
+	}
+	// A key is answered from its load or its batch, so these last at least as long.
+	keys, loads, batches := ago("keep_keys_days"), ago("keep_loads_days", "keep_keys_days"), ago("keep_batches_days", "keep_keys_days")
+	return []rule{
+		{table: "backroom.request_key", before: keys, old: `create_datetime < $before`},
+		{table: "backroom.supplied_id", before: keys, old: `create_datetime < $before`, key: "row_id, staging_table", inUse: staged("row_id, staging_table")},
+		{table: "rms.load", before: loads, old: `create_datetime < $before`, key: "load_id", inUse: staged("load_id")},
+		{table: "backroom.load_body", before: loads, old: loadIsGone},
+		{table: "rms.message", before: loads, old: `status NOT IN ('parked', 'held') AND ` + loadIsGone},
+		// A load's discarded rows are counted from the archive, so they stay while it does.
+		{table: "rms.archived_row", before: ago("keep_archive_days"), old: `archive_datetime < $before AND (reason = 'overwritten' OR ` + loadIsGone + `)`},
+		{table: "rms.batch", before: batches, old: `end_datetime < $before AND status NOT IN ('queued', 'running', 'held')`},
+		// The latest is what the next is compared with.
+		{table: "backroom.extract", before: ago("keep_extracts_days"), old: `publish_datetime < $before
+			AND EXISTS (SELECT FROM backroom.extract WHERE program = t.program AND publish_datetime > t.publish_datetime)`},
+		{table: "rms.audit", before: ago("keep_audit_days"), old: `create_datetime < $before`},
+
+		{table: "backroom.posted_receipt", before: historyFrom, old: `tran_date < $before`},
+		{table: "rms.stock_count", before: historyFrom, old: `count_date < $before`},
+		{table: "rms.price_hist", before: historyFrom, old: `action_date < $before`},
+		{table: "rms.price_change", before: historyFrom, old: `due_date IS NULL AND status <> 'active' AND coalesce(end_date, effective_date) < $before`},
+		{table: "backroom.posted_day", before: historyFrom, old: `tran_date < $before`},
+		{table: "rms.store_close", before: historyFrom, old: `tran_date < $before`},
+		{table: "backroom.store_finding", before: historyFrom, old: `tran_date < $before`},
+	}
+}

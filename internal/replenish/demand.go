@@ -1,0 +1,97 @@
+package replenish
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/journal"
+	"backroom/internal/period"
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+)
+
+const demandDays = 28
+
+// window is the sales that make up demand: those of the 28 days through end, posted through an id.
+type window struct {
+	end       pgbin.Day
+	throughID int64
+}
+
+func (w window) start() pgbin.Day { return w.end - demandDays + 1 }
+
+// updateDemand moves backroom.demand on to tonight's window. It reads only the
+// sales that enter or leave it: two days' worth on most nights, and not 28.
+func updateDemand(ctx context.Context, tx pgx.Tx) error {
+	var needed bool
+	var old window
+	var oldEnd *time.Time
+	err := tx.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM rms.item_loc WHERE repl_method = 'T'), demand_through_id, demand_end FROM backroom.replenishment`).
+		Scan(&needed, &old.throughID, &oldEnd)
+	if err != nil || !needed {
+		return err
+	}
+	p, err := period.Read(ctx, tx)
+	if err != nil {
+		return err
+	}
+	now, err := currentWindow(ctx, tx, p.Vdate)
+	if err != nil {
+		return err
+	}
+	if oldEnd != nil {
+		old.end = pgbin.DayOf(*oldEnd)
+	}
+
+	var args postgres.Args
+	var parts []string
+	sales := func(sign string, afterID, throughID int64, first, last pgbin.Day) {
+		parts = append(parts, fmt.Sprintf(`
+			SELECT location, item, %sunits FROM rms.tran_data WHERE tran_code = 1 AND tran_id > %s AND tran_id <= %s AND tran_date BETWEEN %s AND %s`,
+			sign, args.Bind(afterID), args.Bind(throughID), args.Bind(first.Time()), args.Bind(last.Time())))
+	}
+	moved := now.end - old.end
+	purged := p.HistoryFrom != nil && old.start() < pgbin.DayOf(*p.HistoryFrom)
+	if oldEnd == nil || purged || moved < 0 || moved >= demandDays/2 {
+		sales("", math.MinInt64, now.throughID, now.start(), now.end)
+	} else {
+		parts = append(parts, `SELECT loc, unnest(items), unnest(units) FROM replaced`)
+		sales("", old.throughID, now.throughID, now.start(), now.end)
+		if moved > 0 {
+			sales("", math.MinInt64, old.throughID, old.end+1, now.end)
+			sales("-", math.MinInt64, old.throughID, old.start(), now.start()-1)
+		}
+	}
+	_, err = tx.Exec(ctx, fmt.Sprintf(`
+		WITH replaced AS (DELETE FROM backroom.demand RETURNING *),
+		     noted AS (UPDATE backroom.replenishment SET demand_through_id = %s, demand_end = %s)
+		INSERT INTO backroom.demand
+		SELECT loc, dept, array_agg(item), array_agg(units)
+		  FROM (SELECT loc, item, sum(units) AS units FROM (%s) s (loc, item, units) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
+		  JOIN rms.item_master USING (item)
+		 GROUP BY 1, 2`, args.Bind(now.throughID), args.Bind(now.end.Time()), strings.Join(parts, " UNION ALL ")), args...)
+	return err
+}
+
+// currentWindow ends on the business date once that has sales. During the night before it, it has none yet.
+func currentWindow(ctx context.Context, tx pgx.Tx, vdate time.Time) (w window, err error) {
+	if w.throughID, err = journal.Settled(ctx, tx); err != nil {
+		return w, err
+	}
+	if err := journal.UseIndex(ctx, tx); err != nil {
+		return w, err
+	}
+	var trading bool
+	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM rms.tran_data WHERE tran_code = 1 AND tran_date = $1 AND tran_id <= $2)`,
+		vdate, w.throughID).Scan(&trading)
+	if w.end = pgbin.DayOf(vdate); !trading {
+		w.end--
+	}
+	return w, err
+}

@@ -1,0 +1,133 @@
+package replenish
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/batch"
+	"backroom/internal/promote"
+)
+
+// Orders is the program auto_po_create. Its threads share the locations.
+type Orders struct{}
+
+// Name implements batch.Program.
+func (Orders) Name() string { return "auto_po_create" }
+
+// holdNeeds keeps replenish from replacing the needs until the transaction ends.
+func holdNeeds(ctx context.Context, tx pgx.Tx) error {
+	var batchID *int64
+	var complete bool
+	err := tx.QueryRow(ctx, `SELECT batch_id, complete FROM backroom.replenishment FOR SHARE`).Scan(&batchID, &complete)
+	if err == nil && !complete {
+		return fmt.Errorf("batch %d of replenish has not completed; restart it, or run replenish again", *batchID)
+	}
+	return err
+}
+
+// Plan implements batch.Program. It numbers the orders, so that their numbers do not depend on the threads.
+func (Orders) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, error) {
+	if err := holdNeeds(ctx, tx); err != nil {
+		return nil, err
+	}
+	_, err := tx.Exec(ctx, `
+		DELETE FROM backroom.repl_order WHERE NOT raised;
+		WITH rates AS MATERIALIZED (
+		    SELECT currency_code, CASE WHEN currency_code = base_currency THEN 1 ELSE (
+		           SELECT exchange_rate FROM rms.currency_rates r WHERE r.currency_code = c.currency_code AND effective_date <= vdate
+		            ORDER BY effective_date DESC LIMIT 1) END AS rate
+		      FROM (SELECT currency_code FROM rms.store UNION SELECT currency_code FROM rms.sups) c, rms.system_options, rms.period
+		), orders AS (
+		    SELECT loc, supplier, lines, sups.currency_code, from_rate, to_rate,
+		           CASE WHEN sups.status IS DISTINCT FROM 'A' THEN 'SUPPLIER_NOT_ACTIVE'
+		                WHEN from_rate IS NULL OR to_rate IS NULL THEN 'RATE_NOT_FOUND'
+		                WHEN round(dearest * to_rate / from_rate, 4) >= 1e16 THEN 'OUT_OF_RANGE' END AS error_code
+		      FROM (SELECT loc, supplier, count(*) AS lines, max(av_cost) AS dearest FROM backroom.repl_need WHERE error_code IS NULL GROUP BY 1, 2) n
+		      JOIN rms.store ON store = loc
+		      LEFT JOIN rms.sups USING (supplier)
+		      LEFT JOIN rates ours ON ours.currency_code = store.currency_code
+		      LEFT JOIN rates theirs ON theirs.currency_code = sups.currency_code,
+		           LATERAL (SELECT CASE WHEN sups.currency_code = store.currency_code THEN 1 ELSE ours.rate END AS from_rate,
+		                           CASE WHEN sups.currency_code = store.currency_code THEN 1 ELSE theirs.rate END AS to_rate) exchange
+		     WHERE NOT EXISTS (SELECT FROM backroom.repl_order o WHERE (o.loc, o.supplier) = (n.loc, n.supplier) OFFSET 0)
+		     ORDER BY loc, supplier)
+		INSERT INTO backroom.repl_order (loc, supplier, lines, currency_code, from_rate, to_rate, error_code, order_no)
+		SELECT *, CASE WHEN error_code IS NULL THEN nextval('rms.order_nos') END FROM orders`)
+	if err != nil {
+		return nil, err
+	}
+	return batch.DivideBy(ctx, tx, run.Threads, `
+		SELECT o.loc::text, sum(lines)::bigint FROM backroom.repl_order o WHERE NOT raised GROUP BY o.loc ORDER BY o.loc`)
+}
+
+var lineKeys = promote.ForeignKeys{Tables: []string{"rms.ordloc"}, Constraints: []string{"ordloc_ordhead", "ordloc_item_loc"}}
+
+// Thread implements batch.Program. A chunk is all the orders of some locations.
+func (Orders) Thread(run batch.Run, share batch.Share, bookmark string) batch.Work {
+	first, shareEnd := share.Remaining(bookmark)
+	return func(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
+		if err := holdNeeds(ctx, tx); err != nil {
+			return chunk, err
+		}
+		var last *int64
+		err = tx.QueryRow(ctx, `
+			SELECT max(loc), coalesce(sum(lines - refused), 0), coalesce(sum(refused), 0) FROM (
+			       SELECT *, sum(lines) OVER (ORDER BY loc) - lines AS earlier FROM (
+			              SELECT loc, sum(lines) AS lines, coalesce(sum(lines) FILTER (WHERE error_code IS NOT NULL), 0) AS refused
+			                FROM backroom.repl_order WHERE loc BETWEEN $1 AND $2 AND NOT raised GROUP BY loc ORDER BY loc LIMIT 200) l) l
+			 WHERE earlier < $3`, first, shareEnd, run.ChunkRows).Scan(&last, &chunk.Promoted, &chunk.Rejected)
+		if err != nil || last == nil {
+			return batch.Chunk{Last: true}, err
+		}
+		err = raise(ctx, tx, run.BatchID, first, *last, int(chunk.Promoted))
+		first, chunk.Bookmark = *last+1, strconv.FormatInt(*last, 10)
+		return chunk, err
+	}
+}
+
+// Consolidation implements batch.Program.
+func (Orders) Consolidation(batch.Run) batch.Work { return nil }
+
+// raise writes the orders of the locations from first through last.
+func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int) error {
+	// The lock lets the join with item_loc stand in for the lines' foreign key.
+	_, err := tx.Exec(ctx, `
+		LOCK rms.item_loc IN SHARE MODE;
+		SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_custom_plan`)
+	if err != nil {
+		return err
+	}
+	const due = `loc BETWEEN $1 AND $2 AND order_no IS NOT NULL AND NOT raised`
+	const needs = `(SELECT * FROM backroom.repl_need WHERE loc BETWEEN $1 AND $2 AND error_code IS NULL) n
+		JOIN (SELECT loc, supplier, order_no, from_rate, to_rate FROM backroom.repl_order WHERE ` + due + `) o USING (loc, supplier)`
+	_, err = tx.Exec(ctx, `
+		INSERT INTO rms.ordhead (order_no, supplier, currency_code, written_date, origin, batch_id)
+		SELECT order_no, supplier, currency_code, (SELECT vdate FROM rms.period), 'replenishment', $3 FROM backroom.repl_order WHERE `+due,
+		first, last, batchID)
+	if err != nil {
+		return err
+	}
+	err = lineKeys.Insert(ctx, tx, lines, func() []promote.Parent { return nil }, func() error {
+		// The cast makes the division exact enough to round once.
+		_, err := tx.Exec(ctx, `
+			INSERT INTO rms.ordloc (order_no, loc, item, qty_ordered, unit_cost)
+			SELECT order_no, loc, item, order_qty,
+			       greatest(CASE WHEN from_rate = to_rate THEN av_cost ELSE round((av_cost * to_rate)::numeric(70, 30) / from_rate, 4) END, 0)
+			  FROM `+needs+` JOIN (SELECT loc, item FROM rms.item_loc WHERE loc BETWEEN $1 AND $2) ranged USING (loc, item)`, first, last)
+		return err
+	})
+	for _, statement := range []string{
+		`DELETE FROM backroom.repl_remainder r USING ` + needs + ` WHERE r.loc BETWEEN $1 AND $2 AND (r.loc, r.item) = (n.loc, n.item)`,
+		`INSERT INTO backroom.repl_remainder SELECT loc, item, order_up_to - net_stock - order_qty FROM ` + needs + `
+		  WHERE net_stock + order_qty < least(order_point, order_up_to)`,
+		`UPDATE backroom.repl_order SET raised = true WHERE ` + due,
+	} {
+		if err == nil {
+			_, err = tx.Exec(ctx, statement, first, last)
+		}
+	}
+	return err
+}

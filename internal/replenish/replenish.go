@@ -1,0 +1,98 @@
+// Package replenish works out what each location needs, and raises the orders for it.
+//
+// Only the latest run's needs are kept. A newer run replaces them, and stops any
+// older batch of either program from going on, so that no need is ordered twice.
+package replenish
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/batch"
+	"backroom/internal/feed"
+)
+
+// Results is the latest run's needs, to read.
+var Results = feed.Table{
+	Name: "repl_results", Description: "What the latest run of replenish found to order", Key: []string{"loc", "item"}, Location: "loc",
+	Columns: []feed.Column{
+		{Name: "loc", Type: feed.Location, Required: true},
+		{Name: "item", Type: feed.Item, Required: true},
+		{Name: "batch_id", Type: feed.ID, Required: true},
+		{Name: "supplier", Type: feed.Integer(10)},
+		{Name: "net_stock", Type: feed.Money, Required: true, Doc: "On hand and on order."},
+		{Name: "order_point", Type: feed.Money, Required: true},
+		{Name: "order_up_to", Type: feed.Money, Required: true},
+		{Name: "order_qty", Type: feed.Money, Required: true, Doc: "In whole cases."},
+		{Name: "order_no", Type: feed.ID, Doc: "Once auto_po_create has ordered it."},
+		{Name: "error_code", Type: feed.Text(0), Doc: "Why it cannot be ordered: NO_SUPPLIER, SUPPLIER_NOT_ACTIVE, RATE_NOT_FOUND or OUT_OF_RANGE."},
+	},
+}
+
+//go:embed needs.sql
+var needsSQL string
+
+// Needs is the program replenish. Its threads share the departments.
+type Needs struct{}
+
+// Name implements batch.Program.
+func (Needs) Name() string { return "replenish" }
+
+// Plan implements batch.Program.
+func (Needs) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, error) {
+	// The update waits for any chunk of auto_po_create, whose orders the threads then see.
+	_, err := tx.Exec(ctx, fmt.Sprintf(`
+		UPDATE backroom.replenishment SET batch_id = %d, complete = false;
+		DELETE FROM backroom.repl_need;
+		DELETE FROM backroom.repl_order`, run.BatchID))
+	if err != nil {
+		return nil, err
+	}
+	shares, err := batch.DivideBy(ctx, tx, run.Threads, `SELECT i.dept::text, count(*) FROM rms.item_master i GROUP BY i.dept ORDER BY i.dept`)
+	if err != nil {
+		return nil, err
+	}
+	for i := range shares {
+		shares[i].Rows = 0 // these were items, but a thread counts needs
+	}
+	return shares, updateDemand(ctx, tx)
+}
+
+// Thread implements batch.Program. A chunk is the share's departments at some locations.
+func (Needs) Thread(run batch.Run, share batch.Share, bookmark string) batch.Work {
+	firstDept, lastDept := share.Remaining("")
+	firstLoc, _ := batch.Share{}.Remaining(bookmark)
+	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		// The size of item_loc says about how many locations make a chunk, whatever its statistics.
+		const bytesARow = 100
+		var lastLoc *int64
+		err := tx.QueryRow(ctx, `
+			SELECT max(store) FROM (
+			       SELECT store FROM rms.store WHERE store >= $1 AND $2 = (SELECT batch_id FROM backroom.replenishment) ORDER BY store
+			        LIMIT 1 + $3 * (SELECT count(*) FROM rms.store) / (1 + pg_relation_size('rms.item_loc'))) next`,
+			firstLoc, run.BatchID, int64(run.ChunkRows*run.Threads*bytesARow)).Scan(&lastLoc)
+		if err != nil || lastLoc == nil || firstDept > lastDept {
+			return batch.Chunk{Last: true}, err
+		}
+		// Nothing here is selective, and tables that were loaded tonight have no statistics to say so.
+		_, err = tx.Exec(ctx, `SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_custom_plan`)
+		chunk := batch.Chunk{Bookmark: strconv.FormatInt(*lastLoc, 10)}
+		if err == nil {
+			err = tx.QueryRow(ctx, needsSQL, firstLoc, *lastLoc, firstDept, lastDept).Scan(&chunk.Promoted, &chunk.Rejected)
+		}
+		firstLoc = *lastLoc + 1
+		return chunk, err
+	}
+}
+
+// Consolidation implements batch.Program.
+func (Needs) Consolidation(run batch.Run) batch.Work {
+	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		_, err := tx.Exec(ctx, `UPDATE backroom.replenishment SET complete = true WHERE batch_id = $1`, run.BatchID)
+		return batch.Chunk{Last: true}, err
+	}
+}
