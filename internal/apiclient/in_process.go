@@ -24,6 +24,13 @@ func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	body, pipe := io.Pipe()
 	w := &pipedReply{PipeWriter: pipe, reply: &http.Response{Header: http.Header{}, Body: body, Request: r}, started: make(chan struct{})}
 	go func() {
+		defer func() {
+			// As net/http would, cut the reply and spare the process. An export that fails midway ends so.
+			if panicked := recover(); panicked != nil {
+				w.WriteHeader(http.StatusInternalServerError)
+				_ = pipe.CloseWithError(fmt.Errorf("%s %s: %v", r.Method, r.URL.Path, panicked)) // never fails
+			}
+		}()
 		p.routes.ServeHTTP(w, r.WithContext(httpapi.AsClient(r.Context(), p.client)))
 		w.WriteHeader(http.StatusOK)
 		_ = pipe.Close() // never fails

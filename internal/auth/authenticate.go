@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"sync"
@@ -94,8 +93,7 @@ func (a *Authenticator) IssueToken(ctx context.Context, id, secret string) (stri
 		return "", err
 	}
 	issued := rand.Text()
-	hash := sha256.Sum256([]byte(issued))
-	_, err = a.Pool.Exec(ctx, `INSERT INTO backroom.token VALUES ($1, $2, $3, now() + $4)`, hash[:], id, secretHash, TokenLifetime)
+	_, err = a.Pool.Exec(ctx, `INSERT INTO backroom.token VALUES ($1, $2, $3, now() + $4)`, hashToken(issued), id, secretHash, TokenLifetime)
 	if err != nil {
 		return "", fmt.Errorf("store a token: %w", err)
 	}
@@ -104,9 +102,9 @@ func (a *Authenticator) IssueToken(ctx context.Context, id, secret string) (stri
 
 // Bearer returns the client that holds a token.
 func (a *Authenticator) Bearer(ctx context.Context, presented string) (*Client, error) {
-	hash := sha256.Sum256([]byte(presented))
-	t, err := a.tokens.get(ctx, string(hash[:]), func(ctx context.Context) (token, error) {
-		rows, _ := a.Pool.Query(ctx, `SELECT client_id, secret_hash FROM backroom.token WHERE token_hash = $1 AND expire_datetime > now()`, hash[:])
+	hash := hashToken(presented)
+	t, err := a.tokens.get(ctx, string(hash), func(ctx context.Context) (token, error) {
+		rows, _ := a.Pool.Query(ctx, `SELECT client_id, secret_hash FROM backroom.token WHERE token_hash = $1 AND expire_datetime > now()`, hash)
 		return pgx.CollectOneRow(rows, pgx.RowToStructByPos[token])
 	})
 	if err != nil {

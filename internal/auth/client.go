@@ -1,5 +1,5 @@
-// Package auth knows who may do what: clients, their roles and secrets, bearer
-// tokens, and grants to database roles.
+// Package auth knows who may do what: clients with their secrets and tokens, people
+// with their passwords and sessions, their roles, and grants to database roles.
 package auth
 
 import (
@@ -20,6 +20,12 @@ const (
 	Operator Role = "operator" // also stages and edits rows, and runs batches
 	Admin    Role = "admin"
 )
+
+// Includes reports whether the role can do all that another can.
+func (r Role) Includes(other Role) bool {
+	ladder := []Role{Viewer, Operator, Admin}
+	return r == other || other != Feeder && slices.Index(ladder, r) > slices.Index(ladder, other)
+}
 
 // Client is a till, a system or a script that calls Backroom.
 type Client struct {

@@ -30,6 +30,8 @@ type Registry struct {
 	Pool   *pgxpool.Pool
 	Feeds  func() feed.Set
 	Tables []feed.Table
+	// UserTables, if set, are those of the feeds that users define.
+	UserTables func() []feed.Table
 }
 
 // hashSecret is fast, because it runs on every Basic request. A generated secret has 130 random bits.
@@ -48,7 +50,12 @@ func (r *Registry) Create(ctx context.Context, c *Client) (string, error) {
 		return "", err
 	}
 	secret := rand.Text()
-	err := insertClient(ctx, r.Pool, c, secret)
+	err := pgx.BeginFunc(ctx, r.Pool, func(tx pgx.Tx) error {
+		if err := insertClient(ctx, tx, c, secret); err != nil {
+			return err
+		}
+		return record(ctx, tx, "client.create", "clients/"+c.ID, map[string]any{"role": c.Role, "tables": c.Tables, "reads": c.Reads, "stores": c.Stores})
+	})
 	if postgres.Code(err) == pgerrcode.UniqueViolation {
 		return "", problem.New(problem.Conflict, "the name %s is taken, and a revoked client keeps its name; choose another, or rotate its secret", c.ID)
 	}
@@ -78,9 +85,9 @@ func (r *Registry) check(c *Client) error {
 	case c.Role != Feeder && limited:
 		return problem.New(problem.BadRequest, "--table, --read and --store limit a feeder; a %s is not limited by them", c.Role)
 	case c.Role == Feeder && len(c.Tables)+len(c.Reads) == 0:
-		return problem.New(problem.BadRequest, "a feeder needs at least one --table: %s", strings.Join(r.Feeds().Tables(), ", "))
+		return problem.New(problem.BadRequest, "a feeder needs at least one table to write (--table): %s", strings.Join(r.Feeds().Tables(), ", "))
 	}
-	if err := errors.Join(known(c.Tables, "staging table", r.Feeds().Tables()), known(c.Reads, "production table", r.tableNames())); err != nil {
+	if err := errors.Join(known(c.Tables, "staging table", r.Feeds().Tables()), known(c.Reads, "production table", r.Readable())); err != nil {
 		return err
 	}
 	for table, layout := range c.Layouts {
@@ -104,9 +111,14 @@ func (r *Registry) checkLayout(c *Client, table string, layout decode.Layout) er
 	return nil
 }
 
-func (r *Registry) tableNames() []string {
-	names := make([]string, len(r.Tables))
-	for i, table := range r.Tables {
+// Readable names the production tables that a feeder can be given.
+func (r *Registry) Readable() []string {
+	tables := r.Tables
+	if r.UserTables != nil {
+		tables = slices.Concat(tables, r.UserTables())
+	}
+	names := make([]string, len(tables))
+	for i, table := range tables {
 		names[i] = table.Name
 	}
 	return names
@@ -133,7 +145,7 @@ func (r *Registry) List(ctx context.Context) ([]Client, error) {
 // Rotate gives a client a new secret. The old one, and its tokens, work for the grace period.
 func (r *Registry) Rotate(ctx context.Context, id string, grace time.Duration) (string, error) {
 	secret := rand.Text()
-	return secret, r.change(ctx, id, func(tx pgx.Tx, stored *credentials) error {
+	return secret, r.change(ctx, id, "client.rotate", func(tx pgx.Tx, stored *credentials) error {
 		_, err := tx.Exec(ctx, `
 			UPDATE backroom.client SET old_secret_hash = secret_hash, old_secret_until = now() + $2, secret_hash = $3
 			 WHERE client_id = $1`, id, grace, hashSecret(stored.Salt, secret))
@@ -143,7 +155,7 @@ func (r *Registry) Rotate(ctx context.Context, id string, grace time.Duration) (
 
 // Revoke ends a client's secrets and tokens for good. Its loads stay in its name.
 func (r *Registry) Revoke(ctx context.Context, id string) error {
-	return r.change(ctx, id, func(tx pgx.Tx, _ *credentials) error {
+	return r.change(ctx, id, "client.revoke", func(tx pgx.Tx, _ *credentials) error {
 		_, err := tx.Exec(ctx, `UPDATE backroom.client SET revoke_datetime = now() WHERE client_id = $1`, id)
 		return err
 	})
@@ -152,7 +164,7 @@ func (r *Registry) Revoke(ctx context.Context, id string) error {
 // SaveLayout sets the layout that a client's rows for a table are read with.
 func (r *Registry) SaveLayout(ctx context.Context, id, table string, layout decode.Layout) error {
 	table = strings.ToLower(table)
-	return r.change(ctx, id, func(tx pgx.Tx, stored *credentials) error {
+	return r.change(ctx, id, "client.layout", func(tx pgx.Tx, stored *credentials) error {
 		if err := r.checkLayout(&stored.Client, table, layout); err != nil {
 			return err
 		}
@@ -163,7 +175,7 @@ func (r *Registry) SaveLayout(ctx context.Context, id, table string, layout deco
 }
 
 // change returns only when every instance has dropped what it remembered of the client.
-func (r *Registry) change(ctx context.Context, id string, apply func(pgx.Tx, *credentials) error) error {
+func (r *Registry) change(ctx context.Context, id, action string, apply func(pgx.Tx, *credentials) error) error {
 	err := pgx.BeginFunc(ctx, r.Pool, func(tx pgx.Tx) error {
 		stored, err := readCredentials(ctx, tx, id, "FOR NO KEY UPDATE")
 		if errors.Is(err, pgx.ErrNoRows) {
@@ -171,7 +183,10 @@ func (r *Registry) change(ctx context.Context, id string, apply func(pgx.Tx, *cr
 		} else if err != nil {
 			return err
 		}
-		return apply(tx, stored)
+		if err := apply(tx, stored); err != nil {
+			return err
+		}
+		return record(ctx, tx, action, "clients/"+id, nil)
 	})
 	if err == nil {
 		time.Sleep(rememberFor)

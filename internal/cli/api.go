@@ -62,12 +62,15 @@ func (s *site) withAPI(ctx context.Context, r *remote, settings server.Settings,
 		return use(a)
 	}
 	return s.withBackroom(ctx, existing, settings, quietLog(), func(b *server.Backroom) error {
-		name := fmt.Sprint(os.Getuid())
-		if account, err := user.Current(); err == nil {
-			name = account.Username
-		}
-		// A colon is in no client's name, so the two are never confused.
-		client := &auth.Client{ID: "cli:" + name, Role: auth.Admin}
+		client := &auth.Client{ID: localUser(), Role: auth.Admin}
 		return use(&api{Client: apiclient.InProcess(b.API.Live(), settings.HTTP.Prefix(), client), local: b})
 	})
+}
+
+// localUser is whoever runs this command. A colon is in no client's name, so the two are never confused.
+func localUser() string {
+	if account, err := user.Current(); err == nil {
+		return "cli:" + account.Username
+	}
+	return fmt.Sprint("cli:", os.Getuid())
 }

@@ -54,7 +54,7 @@ func createClientCommand(s *site) *cobra.Command {
 				client.Layouts[strings.ToLower(client.Tables[0])] = saved
 			}
 			return s.administer(cmd.Context(), creating, func(b *server.Backroom) error {
-				secret, err := b.Clients.Create(cmd.Context(), client)
+				secret, err := b.Clients.Create(byUser(cmd), client)
 				if err != nil {
 					return err
 				}
@@ -111,7 +111,7 @@ func rotateClientCommand(s *site) *cobra.Command {
 		Use: "rotate NAME", Short: "Give a client a new secret", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.administer(cmd.Context(), existing, func(b *server.Backroom) error {
-				secret, err := b.Clients.Rotate(cmd.Context(), args[0], grace)
+				secret, err := b.Clients.Rotate(byUser(cmd), args[0], grace)
 				if err != nil {
 					return err
 				}
@@ -128,7 +128,7 @@ func revokeClientCommand(s *site) *cobra.Command {
 		Use: "revoke NAME", Short: "End a client's secrets and tokens at once", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.administer(cmd.Context(), existing, func(b *server.Backroom) error {
-				if err := b.Clients.Revoke(cmd.Context(), args[0]); err != nil {
+				if err := b.Clients.Revoke(byUser(cmd), args[0]); err != nil {
 					return err
 				}
 				return printDone(cmd, args[0], "is revoked")
@@ -148,7 +148,7 @@ func layoutCommand(s *site) *cobra.Command {
 				return err
 			}
 			return s.administer(cmd.Context(), existing, func(b *server.Backroom) error {
-				if err := b.Clients.SaveLayout(cmd.Context(), args[0], args[1], saved); err != nil {
+				if err := b.Clients.SaveLayout(byUser(cmd), args[0], args[1], saved); err != nil {
 					return err
 				}
 				return printDone(cmd, args[0], "has its layout saved")

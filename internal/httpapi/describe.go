@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"net/http"
-	"strings"
 	"sync"
 
 	"backroom/internal/openapi"
@@ -49,9 +48,7 @@ func (a *API) describe() description {
 }
 
 // publicRoot is the public URL without the prefix, or "".
-func (a *API) publicRoot() string {
-	return strings.TrimSuffix(strings.TrimSuffix(a.Settings.PublicURL, "/"), a.prefix)
-}
+func (a *API) publicRoot() string { return a.Settings.Site() }
 
 // @ID getOpenAPI
 // @Summary Read this document

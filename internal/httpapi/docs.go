@@ -19,18 +19,6 @@ var docsHTML string
 // Swagger UI's files are embedded compressed.
 var swaggerUI = sync.OnceValue(func() http.Handler { return statigz.FileServer(static.FS) })
 
-// @ID home
-// @Summary Go to the interactive page
-// @Tags pages
-// @Success 302
-// @Header 302 {string} Location "The page."
-// @Router / [get]
-func (a *API) home(c *call) error {
-	c.Header().Set("Location", "docs") // relative, like the page's own links, to work under a proxy's path
-	c.WriteHeader(http.StatusFound)
-	return nil
-}
-
 // @ID docsPage
 // @Summary Show this API as an interactive page
 // @Tags pages

@@ -110,11 +110,10 @@ func (a *API) Routes() *chi.Mux {
 	a.prefix, a.description = a.Settings.Prefix(), a.describe()
 	base := strings.ToLower(a.prefix)
 	r := chi.NewRouter()
-	r.Use(routeLoosely)
+	r.Use(routeLoosely, a.measured)
 	r.NotFound(a.open(a.notFound))
 	r.MethodNotAllowed(a.open(func(c *call) error { return methodNotAllowed(r, c) }))
 
-	r.Get("/", a.open(a.home))
 	r.Get("/docs", a.open(a.docsPage))
 	r.Get("/docs/{file}", a.open(a.docsAsset))
 	r.Get("/openapi.json", a.open(a.openAPI))

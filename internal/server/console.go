@@ -1,6 +1,42 @@
 package server
 
-// ConsoleSettings are those of the console.
-type ConsoleSettings struct{}
+import (
+	"context"
+	"time"
 
-var consolePart = part{}
+	"backroom/internal/auth"
+	"backroom/internal/console"
+)
+
+// ConsoleSettings are those of the console.
+type ConsoleSettings struct{ OIDC auth.OIDC }
+
+var consolePart = part{
+	defaults: func(s *Settings) { s.Console.OIDC = auth.DefaultOIDC },
+	open: func(_ context.Context, b *Backroom) error {
+		pages := &console.Console{
+			API: b.API, People: b.People(), Clients: b.Clients, OIDC: b.settings.Console.OIDC, Log: b.log,
+			Programs: b.programNames, Zone: b.zone,
+		}
+		b.front = pages.Before
+		return pages.OIDC.Check(b.settings.HTTP.PublicURL)
+	},
+}
+
+// People are the console's accounts.
+func (b *Backroom) People() *auth.People { return &auth.People{Pool: b.control} }
+
+func (b *Backroom) programNames() (names []string) {
+	for _, program := range b.Programs() {
+		names = append(names, program.Name())
+	}
+	return names
+}
+
+func (b *Backroom) zone(ctx context.Context) (*time.Location, error) {
+	var name string
+	if err := b.control.QueryRow(ctx, `SELECT coalesce(time_zone, 'UTC') FROM rms.system_options`).Scan(&name); err != nil {
+		return nil, err
+	}
+	return time.LoadLocation(name)
+}

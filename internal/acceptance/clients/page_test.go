@@ -26,7 +26,7 @@ func TestTheDocsPageStagesASaleWithNoInternet(t *testing.T) {
 	defer stop()
 	browser, stop := chromedp.NewContext(ctx)
 	defer stop()
-	must(t, chromedp.Do(browser, chromedp.Navigate(s.Origin)))
+	must(t, chromedp.Do(browser, chromedp.Navigate(s.Origin+"/docs")))
 	ctx, stop = context.WithTimeout(browser, 3*time.Minute) // only stops a test that would hang
 	defer stop()
 

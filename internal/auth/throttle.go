@@ -1,0 +1,60 @@
+package auth
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/netip"
+	"time"
+
+	"backroom/internal/problem"
+)
+
+const throttlePeriod = 15 * time.Minute
+
+// throttled runs a check of a secret, unless too many have failed lately. An attempt is counted
+// before it is made, so that many at once get no more tries, and is taken back if it succeeds.
+func (p *People) throttled(ctx context.Context, name, address string, check func() error) error {
+	from := network(address)
+	// In this order, one address cannot use up a name's tries and shut its owner out elsewhere.
+	limits := []struct {
+		subject  string
+		attempts int
+	}{{name + " from " + from, 5}, {"from " + from, 100}, {"for " + name, 50}}
+
+	if _, err := p.Pool.Exec(ctx, `DELETE FROM backroom.sign_in_attempt WHERE expire_datetime <= now()`); err != nil {
+		return fmt.Errorf("forget old sign-in attempts: %w", err)
+	}
+	for _, limit := range limits {
+		var attempts int
+		var left time.Duration
+		err := p.Pool.QueryRow(ctx, `
+			INSERT INTO backroom.sign_in_attempt AS a VALUES ($1, 1, now() + $2)
+			    ON CONFLICT (subject) DO UPDATE SET attempts = a.attempts + 1
+			RETURNING attempts, expire_datetime - now()`, limit.subject, throttlePeriod).Scan(&attempts, &left)
+		if err != nil {
+			return fmt.Errorf("count a sign-in attempt: %w", err)
+		}
+		if attempts > limit.attempts {
+			return problem.New(problem.Busy, "there have been too many wrong tries; wait %.0f min, or ask an admin for a link to choose a new password", math.Ceil(left.Minutes()))
+		}
+	}
+	if err := check(); err != nil {
+		return err
+	}
+	for i, limit := range limits { // a row at a time, so that two sign-ins cannot deadlock
+		_, err := p.Pool.Exec(ctx, `UPDATE backroom.sign_in_attempt SET attempts = CASE WHEN $2 THEN 0 ELSE attempts - 1 END WHERE subject = $1`, limit.subject, i == 0)
+		if err != nil {
+			return fmt.Errorf("count a sign-in attempt: %w", err)
+		}
+	}
+	return nil
+}
+
+// network is a remote address without its port. Whoever has one IPv6 address has its whole /64.
+func network(address string) string {
+	remote, _ := netip.ParseAddrPort(address) // unreadable ones count together
+	host := remote.Addr().Unmap()
+	prefix, _ := host.Prefix(min(host.BitLen(), 64))
+	return prefix.String()
+}

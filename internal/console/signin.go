@@ -1,0 +1,155 @@
+package console
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"backroom/internal/auth"
+	"backroom/internal/problem"
+)
+
+const (
+	oidcCallback = "/signin/oidc/callback"
+	oidcCookie   = "backroom_oidc"
+)
+
+func signInPage(v *visit) error { return v.signInForm(nil) }
+
+func (v *visit) signInForm(refusal error) error {
+	nobody, err := v.People.HasNobody(v.ctx)
+	if err != nil {
+		return err
+	}
+	return v.showForm("signin", with{"Nobody": nobody, "OIDC": v.OIDC.Issuer != "", "Shortest": auth.ShortestPassword}, refusal)
+}
+
+// enter takes the result of any way of signing in.
+func (v *visit) enter(session *auth.Session, err error) error {
+	if err != nil {
+		return v.signInForm(err)
+	}
+	v.setCookie(sessionCookie, session.Token, auth.InSession.Lifetime())
+	return v.goTo(v.field("next"))
+}
+
+func signIn(v *visit) error {
+	return v.enter(v.People.SignIn(v.ctx, v.field("name"), v.r.PostForm.Get("password"), v.r.RemoteAddr))
+}
+
+// addFirstPerson lets in whoever has the admin client's secret, which every installation starts with.
+func addFirstPerson(v *visit) error {
+	password, err := v.newPassword()
+	if err == nil {
+		_, err = v.People.AddFirst(v.ctx, v.field("name"), password, v.r.RemoteAddr, func() error {
+			_, err := v.API.Auth.Basic(v.ctx, auth.AdminID, v.field("secret"))
+			if problem.Is(err, problem.Unauthorized) {
+				return problem.New(problem.Unauthorized, "that is not the admin client's secret; if it is lost, run backroom client rotate admin")
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return v.signInForm(err)
+	}
+	return signIn(v)
+}
+
+func (v *visit) newPassword() (string, error) {
+	password := v.r.PostForm.Get("password")
+	if password != v.r.PostForm.Get("again") {
+		return "", problem.New(problem.BadRequest, "the two passwords differ; type them again")
+	}
+	return password, nil
+}
+
+func signInByLink(v *visit) error {
+	if v.r.Method == http.MethodHead { // a look at a link must not use it up
+		return nil
+	}
+	return v.enter(v.People.SignInByLink(v.ctx, v.field("token")))
+}
+
+func choosePasswordPage(v *visit) error { return v.passwordForm(nil) }
+
+func (v *visit) passwordForm(refusal error) error {
+	person, err := v.People.Holder(v.ctx, v.field("token"), auth.PasswordLink)
+	if err != nil {
+		return v.signInForm(err)
+	}
+	return v.showForm("password", with{"Name": person.Name, "Shortest": auth.ShortestPassword}, refusal)
+}
+
+func choosePassword(v *visit) error {
+	password, err := v.newPassword()
+	if err != nil {
+		return v.passwordForm(err)
+	}
+	session, err := v.People.ChoosePassword(v.ctx, v.field("token"), password)
+	if err != nil {
+		return v.passwordForm(err)
+	}
+	return v.enter(session, nil)
+}
+
+var errNoProvider = problem.New(problem.NotFound, "this server has no identity provider (--oidc-issuer); sign in with a local account")
+
+func beginOIDC(v *visit) error {
+	if v.OIDC.Issuer == "" {
+		return v.signInForm(errNoProvider)
+	}
+	attempt := auth.Attempt{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
+	page, err := v.OIDC.Begin(v.ctx, v.origin()+oidcCallback, attempt)
+	if err != nil {
+		return v.signInForm(err)
+	}
+	v.setCookie(oidcCookie, strings.Join([]string{attempt.State, attempt.Nonce, attempt.Verifier, v.field("next")}, " "), 10*time.Minute)
+	http.Redirect(v.w, v.r, page, http.StatusSeeOther)
+	return nil
+}
+
+func finishOIDC(v *visit) error {
+	kept := strings.SplitN(v.cookie(oidcCookie), " ", 4)
+	v.setCookie(oidcCookie, "", 0)
+	switch {
+	case v.OIDC.Issuer == "":
+		return v.signInForm(errNoProvider)
+	case len(kept) != 4 || !hmac.Equal([]byte(kept[0]), []byte(v.field("state"))):
+		return v.signInForm(problem.New(problem.Unauthorized, "this sign-in was not begun in this browser, or took over ten minutes; start again"))
+	case v.field("error") != "":
+		return v.signInForm(problem.New(problem.Unauthorized, "the identity provider refused, with %s", problem.Quote(v.field("error"))))
+	}
+	identity, err := v.OIDC.Finish(v.ctx, v.origin()+oidcCallback, auth.Attempt{State: kept[0], Nonce: kept[1], Verifier: kept[2]}, v.field("code"))
+	if err != nil {
+		return v.signInForm(err)
+	}
+	v.r.Form.Set("next", kept[3])
+	return v.enter(v.People.SignInAs(v.ctx, identity))
+}
+
+func signOut(v *visit) error {
+	if err := v.People.SignOut(v.ctx, v.session); err != nil {
+		return err
+	}
+	v.setCookie(sessionCookie, "", 0)
+	return v.done("signin", "You have signed out.")
+}
+
+func accountPage(v *visit) error { return v.show("account", with{"Shortest": auth.ShortestPassword}) }
+
+func changePassword(v *visit) error {
+	var session *auth.Session
+	password, err := v.newPassword()
+	if err == nil {
+		session, err = v.People.ChangePassword(v.ctx, v.session.Name, v.r.PostForm.Get("current"), password, v.r.RemoteAddr)
+	}
+	if err != nil {
+		return v.showForm("account", with{"Shortest": auth.ShortestPassword}, err)
+	}
+	v.setCookie(sessionCookie, session.Token, auth.InSession.Lifetime())
+	return v.done("account", "Your password is changed, and your other sessions have ended.")
+}

@@ -1,0 +1,166 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"backroom/internal/apiclient"
+)
+
+const (
+	recentNights   = 14
+	troubledStores = 8
+)
+
+// schedule is the API's.
+type schedule struct {
+	On      bool   `json:"on"`
+	Summary string `json:"summary"`
+}
+
+func tonightPage(v *visit) error { return v.showNight("") }
+
+func nightPage(v *visit) error { return v.showNight(v.r.PathValue("id")) }
+
+// showNight shows a night or, with no id, the latest.
+func (v *visit) showNight(id string) error {
+	nights, _, err := v.read("nights", newestFirst("night_id"), "limit", fmt.Sprint(recentNights), "fields", "night_id,business_date,status,late,restarts,start_datetime,end_datetime")
+	if err != nil {
+		return err
+	}
+	var plan schedule
+	if err := v.get("schedule/", &plan); err != nil {
+		return err
+	}
+	data := with{"Nights": nights, "Schedule": plan, "Night": row(nil), "Latest": true, "Verdict": noNight}
+	storesOn := time.Now().In(v.zone).AddDate(0, 0, -1)
+	if id != "" || len(nights) > 0 {
+		night, err := v.one("nights", cmp.Or(id, firstID(nights)))
+		if err != nil {
+			return err
+		}
+		line, err := v.timeline(night)
+		if err != nil {
+			return err
+		}
+		latest := night["night_id"] == firstID(nights)
+		data["Night"], data["Timeline"], data["Latest"] = night, line, latest
+		data["Verdict"], data["Steering"] = verdictOn(night, line, latest, time.Now().In(v.zone)), offered(nightSteering, night["status"])
+		storesOn = timeOf(night["business_date"]).AddDate(0, 0, -1) // a night closes the day before its date
+	}
+	if data["Stores"], err = v.storesOn(storesOn.Format(time.DateOnly)); err != nil {
+		return err
+	}
+	health, err := v.list("staging_health", nil, 1000)
+	if err != nil {
+		return err
+	}
+	notable := slices.DeleteFunc(slices.Clone(health), func(table row) bool { return table["verdict"] == "ok" && table.Int("waiting") == 0 })
+	slices.SortStableFunc(notable, worstFirst)
+	data["Health"], data["Quiet"] = notable, len(health)-len(notable)
+	return v.show("tonight", data)
+}
+
+func firstID(nights []row) string {
+	if len(nights) == 0 {
+		return ""
+	}
+	return nights[0]["night_id"]
+}
+
+func worstFirst(a, b row) int {
+	order := []string{"bad", "warn", "idle", "good"}
+	return slices.Index(order, tone(a["verdict"])) - slices.Index(order, tone(b["verdict"]))
+}
+
+// verdict answers whether the stores can open.
+type verdict struct{ Tone, Headline, Detail string }
+
+var noNight = verdict{"idle", "No night has run yet", "A night loads master data, applies prices, posts sales and stock, raises orders and writes the extracts."}
+
+func verdictOn(night row, line *timeline, latest bool, now time.Time) verdict {
+	expected, window := timeOf(night["expected_end_datetime"]), timeOf(night["window_end_datetime"])
+	left := plural(night.Int("jobs")-night.Int("jobs_done"), "job")
+	switch status := night["status"]; {
+	case status == "completed" && !latest:
+		return verdict{"good", "This night completed", "It took " + took(night["start_datetime"], night["end_datetime"]) + "."}
+	case status == "completed" && night["business_date"] < now.Format(time.DateOnly):
+		return verdict{"warn", "Today's night has not run", "The last one was for " + day(night["business_date"]) + ", so later prices, sales and orders are waiting."}
+	case status == "completed":
+		return verdict{"good", "Stores can open", "The night ended at " + clock(night["end_datetime"]) + ", after " + took(night["start_datetime"], night["end_datetime"]) + "."}
+	case status == "cancelled":
+		return verdict{"bad", "This night was cancelled", "It left " + left + " undone. Their rows wait for the next night."}
+	case len(line.Failed) > 0: // other branches may still be running
+		return verdict{"bad", "Stores are not ready: " + line.Failed[0].Name + " " + line.Failed[0].stopped(),
+			"The night has " + left + " to go. Remove the cause, then restart: work resumes where it stopped."}
+	case status == "failed":
+		return verdict{"bad", "Stores are not ready: the night failed", sentence(night["error"])}
+	case status == "held":
+		return verdict{"warn", "Stores are not ready: the night is on hold", "It has " + left + " to go, once they are released."}
+	case expected.IsZero() || window.IsZero():
+		return verdict{"busy", "The night is running", "It has " + left + " to go."}
+	case expected.After(window):
+		return verdict{"warn", "The night is running late", "It should end at " + clock(expected) + ", " + duration(expected.Sub(window)) + " after its window closes."}
+	}
+	return verdict{"busy", "The night is on time", "It should end at " + clock(expected) + ", with " + duration(window.Sub(expected)) + " to spare."}
+}
+
+// storeDay is how the stores stand on one date.
+type storeDay struct {
+	Date                string
+	All, Fine, Troubled int
+	Worst               []row
+	Names               map[string]string
+}
+
+func (v *visit) storesOn(date string) (d storeDay, err error) {
+	const mostStores = 10_000
+	stores, _, err := v.read("store_days", filter{"tran_date": date}, "limit", fmt.Sprint(mostStores),
+		"fields", "store,verdict,received_lines,received_value,closed_lines,closed_value")
+	if err != nil {
+		return d, err
+	}
+	d.Date, d.All = date, len(stores)
+	stores = slices.DeleteFunc(stores, func(store row) bool { return store["verdict"] == "matched" || store["verdict"] == "open" })
+	slices.SortStableFunc(stores, worstFirst)
+	d.Fine, d.Troubled, d.Worst = d.All-len(stores), len(stores), stores[:min(len(stores), troubledStores)]
+	d.Names, err = v.storeNames(d.Worst, "store")
+	return d, err
+}
+
+func storesPage(v *visit) error {
+	date := cmp.Or(v.field("date"), time.Now().In(v.zone).AddDate(0, 0, -1).Format(time.DateOnly))
+	stores, err := v.listing("store_days", filter{"tran_date": date}.with("verdict", v.field("verdict")))
+	if err != nil {
+		return err
+	}
+	names, err := v.storeNames(stores.Rows, "store")
+	return v.showForm("stores", with{"Date": date, "Stores": stores, "Names": names}, err)
+}
+
+func askToStartNight(v *visit) error {
+	period, err := v.first("period", nil)
+	if err != nil {
+		return err
+	}
+	next := timeOf(period["vdate"]).AddDate(0, 0, 1)
+	return v.ask(question{
+		Title: "Run the night for " + day(next) + "?", Button: "Start the night", Hidden: map[string]string{"date": next.Format(time.DateOnly)},
+		Dangerous: next.Format(time.DateOnly) > time.Now().In(v.zone).Format(time.DateOnly),
+		Effects:   []string{"The business date moves on from " + day(period["vdate"]) + ", and the prices that are due by the new date take effect.", "Everything that waits in staging is posted."},
+	})
+}
+
+// startNight names the date that was shown, so that a second click cannot start the night after it.
+func startNight(v *visit) error {
+	if v.field("date") == "" {
+		return errUnconfirmed
+	}
+	if err := v.send(http.MethodPost, "nights/", with{"business_date": v.field("date")}, new(apiclient.Record)); err != nil {
+		return err
+	}
+	return v.goTo("")
+}
