@@ -4,23 +4,6 @@
  */
 
 export interface paths {
-    "/": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** Go to the interactive page */
-        get: operations["home"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/docs": {
         parameters: {
             query?: never;
@@ -277,6 +260,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/currency_rates/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listCurrencyRates"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/currency_rates/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getCurrencyRate"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/daily_data/": {
         parameters: {
             query?: never;
@@ -395,6 +412,176 @@ export interface paths {
         options?: never;
         head?: never;
         patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_currency_rate/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfCurrencyRate"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfCurrencyRate"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfCurrencyRate"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_currency_rate/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfCurrencyRate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_currency_rate/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `currrate_load` then promotes or rejects each staged row.
+         */
+        post: operations["bulkStageIfCurrencyRate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_currency_rate/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfCurrencyRate"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfCurrencyRate"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfCurrencyRate"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfCurrencyRate"];
+        trace?: never;
+    };
+    "/ords/rms/if_inv_adj/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfInvAdj"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfInvAdj"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfInvAdj"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_inv_adj/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfInvAdj"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_inv_adj/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         */
+        post: operations["bulkStageIfInvAdj"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_inv_adj/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfInvAdj"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfInvAdj"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfInvAdj"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfInvAdj"];
         trace?: never;
     };
     "/ords/rms/if_item/": {
@@ -567,6 +754,431 @@ export interface paths {
         patch: operations["patchIfItemLoc"];
         trace?: never;
     };
+    "/ords/rms/if_order/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfOrder"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfOrder"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfOrder"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_order/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfOrder"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_order/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `order_upload` then promotes or rejects each staged row.
+         */
+        post: operations["bulkStageIfOrder"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_order/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfOrder"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfOrder"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfOrder"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfOrder"];
+        trace?: never;
+    };
+    "/ords/rms/if_pack_item/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfPackItem"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfPackItem"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfPackItem"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_pack_item/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfPackItem"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_pack_item/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `pack_upload` then promotes or rejects each staged row.
+         */
+        post: operations["bulkStageIfPackItem"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_pack_item/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfPackItem"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfPackItem"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfPackItem"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfPackItem"];
+        trace?: never;
+    };
+    "/ords/rms/if_price_change/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfPriceChange"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfPriceChange"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfPriceChange"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_price_change/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfPriceChange"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_price_change/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `price_upload` then promotes or rejects each staged row.
+         */
+        post: operations["bulkStageIfPriceChange"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_price_change/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfPriceChange"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfPriceChange"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfPriceChange"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfPriceChange"];
+        trace?: never;
+    };
+    "/ords/rms/if_receipt/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfReceipt"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfReceipt"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfReceipt"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_receipt/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfReceipt"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_receipt/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         */
+        post: operations["bulkStageIfReceipt"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_receipt/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfReceipt"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfReceipt"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfReceipt"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfReceipt"];
+        trace?: never;
+    };
+    "/ords/rms/if_stock_count/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfStockCount"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfStockCount"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfStockCount"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_stock_count/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfStockCount"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_stock_count/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         */
+        post: operations["bulkStageIfStockCount"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_stock_count/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfStockCount"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfStockCount"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfStockCount"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfStockCount"];
+        trace?: never;
+    };
     "/ords/rms/if_store/": {
         parameters: {
             query?: never;
@@ -737,6 +1349,91 @@ export interface paths {
         patch: operations["patchIfStoreDay"];
         trace?: never;
     };
+    "/ords/rms/if_supplier/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfSupplier"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfSupplier"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfSupplier"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_supplier/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfSupplier"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_supplier/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `supplier_upload` then promotes or rejects each staged row.
+         */
+        post: operations["bulkStageIfSupplier"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_supplier/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfSupplier"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfSupplier"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfSupplier"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfSupplier"];
+        trace?: never;
+    };
     "/ords/rms/if_tran_data/": {
         parameters: {
             query?: never;
@@ -820,6 +1517,91 @@ export interface paths {
         head?: never;
         /** Change some columns of a staged row */
         patch: operations["patchIfTranData"];
+        trace?: never;
+    };
+    "/ords/rms/if_transfer/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIfTransfer"];
+        put?: never;
+        /**
+         * Stage one row, as in ORDS, or many
+         * @description One bare row gets the stored row back, and anything else a receipt. From an SDK, `bulk` is simpler.
+         */
+        post: operations["stageIfTransfer"];
+        /** Delete the rows that match a filter */
+        delete: operations["deleteMatchingIfTransfer"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_transfer/batchload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage a file
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         */
+        post: operations["batchloadIfTransfer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_transfer/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stage rows and get a receipt
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         */
+        post: operations["bulkStageIfTransfer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/if_transfer/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIfTransfer"];
+        /**
+         * Create or replace a staged row
+         * @description Omitted columns become null. The id of a row that was promoted is 409.
+         */
+        put: operations["putIfTransfer"];
+        post?: never;
+        /** Delete a staged row */
+        delete: operations["deleteIfTransfer"];
+        options?: never;
+        head?: never;
+        /** Change some columns of a staged row */
+        patch: operations["patchIfTransfer"];
         trace?: never;
     };
     "/ords/rms/item_loc/": {
@@ -1214,6 +1996,108 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/ordhead/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listOrdhead"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/ordhead/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getOrdhead"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/ordloc/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listOrdloc"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/ordloc/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getOrdloc"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/packitem/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listPackitem"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/packitem/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getPackitem"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/period/": {
         parameters: {
             query?: never;
@@ -1241,6 +2125,74 @@ export interface paths {
         };
         /** Read one row */
         get: operations["getPeriod"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/price_change/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listPriceChange"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/price_change/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getPriceChange"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/price_hist/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listPriceHist"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/price_hist/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getPriceHist"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1572,6 +2524,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/stock_count/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listStockCount"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/stock_count/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getStockCount"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/store/": {
         parameters: {
             query?: never;
@@ -1666,6 +2652,40 @@ export interface paths {
         };
         /** Read one row */
         get: operations["getStoreDay"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/sups/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listSups"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/sups/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getSup"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1996,6 +3016,40 @@ export interface components {
             links: components["schemas"]["Link"][];
             offset: number;
         };
+        /** @description Exchange rates, as units of each currency for one of the base currency. */
+        CurrencyRate: {
+            currency_code: string;
+            /** Format: date-time */
+            effective_date: string;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 10 digits before the point and 10 after.
+             */
+            exchange_rate: number;
+            links: components["schemas"]["Link"][];
+        };
+        /** @description A page of currency_rates. */
+        CurrencyRatePage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["CurrencyRate"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         /** @description The stock ledger, for each day with a transaction. */
         DailyData: {
             /**
@@ -2285,6 +3339,201 @@ export interface components {
             /** @example ok */
             status: string;
         };
+        /** @description Exchange rates. */
+        IfCurrencyRate: {
+            /** Format: date-time */
+            create_datetime: string | null;
+            currency_code: string | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            currency_rate_id: number;
+            /** Format: date-time */
+            effective_date: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /**
+             * Format: decimal
+             * @description Units of this currency for one of the base currency. Exact, with up to 10 digits before the point and 10 after.
+             */
+            exchange_rate: number | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+        };
+        /** @description Rows to stage in if_currency_rate. */
+        IfCurrencyRateBulk: {
+            items: components["schemas"]["IfCurrencyRateInput"][];
+        };
+        /**
+         * @description A row to stage in if_currency_rate.
+         * @example {
+         *       "currency_code": "A",
+         *       "effective_date": "2026-03-14",
+         *       "exchange_rate": "1.5"
+         *     }
+         */
+        IfCurrencyRateInput: {
+            currency_code: string;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            currency_rate_id?: number | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            effective_date: string;
+            /** @description Units of this currency for one of the base currency. Required when the row is new. Exact, with up to 10 digits before the point and 10 after. */
+            exchange_rate?: (string | number) | null;
+        };
+        /** @description A page of if_currency_rate. */
+        IfCurrencyRatePage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfCurrencyRate"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_currency_rate. Null empties one. */
+        IfCurrencyRatePatch: {
+            currency_code?: string | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            effective_date?: string | null;
+            /** @description Units of this currency for one of the base currency. Exact, with up to 10 digits before the point and 10 after. */
+            exchange_rate?: (string | number) | null;
+        };
+        /** @description Stock written off or on, with the reason. */
+        IfInvAdj: {
+            /** @description With line_no, it stops the line from posting twice. */
+            adj_no: string | null;
+            /** Format: date-time */
+            create_datetime: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            inv_adj_id: number;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string | null;
+            /** Format: int64 */
+            line_no: number | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number | null;
+            /**
+             * Format: decimal
+             * @description Negative takes stock away. Exact, with up to 8 digits before the point and 4 after.
+             */
+            quantity: number | null;
+            /** @description Any code or words of your own. */
+            reason: string | null;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+            /** Format: date-time */
+            tran_date: string | null;
+        };
+        /** @description Rows to stage in if_inv_adj. */
+        IfInvAdjBulk: {
+            items: components["schemas"]["IfInvAdjInput"][];
+        };
+        /**
+         * @description A row to stage in if_inv_adj.
+         * @example {
+         *       "item": "A",
+         *       "loc": 1,
+         *       "quantity": "1.5",
+         *       "reason": "A",
+         *       "tran_date": "2026-03-14"
+         *     }
+         */
+        IfInvAdjInput: {
+            /** @description With line_no, it stops the line from posting twice. */
+            adj_no?: string | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            inv_adj_id?: number | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string;
+            /** Format: int64 */
+            line_no?: number | null;
+            /** Format: int64 */
+            loc: number;
+            /** @description Negative takes stock away. Exact, with up to 8 digits before the point and 4 after. */
+            quantity: string | number;
+            /** @description Any code or words of your own. */
+            reason: string;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date: string;
+        };
+        /** @description A page of if_inv_adj. */
+        IfInvAdjPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfInvAdj"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_inv_adj. Null empties one. */
+        IfInvAdjPatch: {
+            /** @description With line_no, it stops the line from posting twice. */
+            adj_no?: string | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item?: string | null;
+            /** Format: int64 */
+            line_no?: number | null;
+            /** Format: int64 */
+            loc?: number | null;
+            /** @description Negative takes stock away. Exact, with up to 8 digits before the point and 4 after. */
+            quantity?: (string | number) | null;
+            /** @description Any code or words of your own. */
+            reason?: string | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date?: string | null;
+        };
         /** @description Items and their barcodes. */
         IfItem: {
             /** Format: int64 */
@@ -2563,6 +3812,548 @@ export interface components {
             /** Format: int64 */
             subclass?: number | null;
         };
+        /** @description Purchase orders, a row for each line. */
+        IfOrder: {
+            /** Format: date-time */
+            create_datetime: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number | null;
+            /**
+             * Format: date-time
+             * @description Of the whole order.
+             */
+            not_after_date: string | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            order_id: number;
+            /**
+             * Format: int64
+             * @description Below 10^12 for a new order. Its lines in one load are promoted or rejected together.
+             */
+            order_no: number | null;
+            /** @description R is rejected; anything else is waiting. */
+            process_status: string | null;
+            /**
+             * Format: decimal
+             * @description Replaces the line's quantity, if the order has it already. Exact, with up to 8 digits before the point and 4 after.
+             */
+            qty_ordered: number | null;
+            /** @description C cancels what is still open of the line, and A opens it again. */
+            status: string | null;
+            /** Format: int64 */
+            supplier: number | null;
+            /**
+             * Format: decimal
+             * @description In the supplier's currency. Exact, with up to 16 digits before the point and 4 after.
+             */
+            unit_cost: number | null;
+        };
+        /** @description Rows to stage in if_order. */
+        IfOrderBulk: {
+            items: components["schemas"]["IfOrderInput"][];
+        };
+        /**
+         * @description A row to stage in if_order.
+         * @example {
+         *       "item": "A",
+         *       "loc": 1,
+         *       "order_no": 1,
+         *       "qty_ordered": "1.5",
+         *       "supplier": 1,
+         *       "unit_cost": "1.5"
+         *     }
+         */
+        IfOrderInput: {
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string;
+            /** Format: int64 */
+            loc: number;
+            /** @description Of the whole order. Like 2026-03-14, or RFC 3339. */
+            not_after_date?: string | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            order_id?: number | null;
+            /**
+             * Format: int64
+             * @description Below 10^12 for a new order. Its lines in one load are promoted or rejected together.
+             */
+            order_no: number;
+            /** @description Replaces the line's quantity, if the order has it already. Exact, with up to 8 digits before the point and 4 after. */
+            qty_ordered: string | number;
+            /** @description C cancels what is still open of the line, and A opens it again. */
+            status?: string | null;
+            /** Format: int64 */
+            supplier: number;
+            /** @description In the supplier's currency. Exact, with up to 16 digits before the point and 4 after. */
+            unit_cost: string | number;
+        };
+        /** @description A page of if_order. */
+        IfOrderPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfOrder"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_order. Null empties one. */
+        IfOrderPatch: {
+            /** @description An item, one of its barcodes, or a pack. */
+            item?: string | null;
+            /** Format: int64 */
+            loc?: number | null;
+            /** @description Of the whole order. Like 2026-03-14, or RFC 3339. */
+            not_after_date?: string | null;
+            /**
+             * Format: int64
+             * @description Below 10^12 for a new order. Its lines in one load are promoted or rejected together.
+             */
+            order_no?: number | null;
+            /** @description Replaces the line's quantity, if the order has it already. Exact, with up to 8 digits before the point and 4 after. */
+            qty_ordered?: (string | number) | null;
+            /** @description C cancels what is still open of the line, and A opens it again. */
+            status?: string | null;
+            /** Format: int64 */
+            supplier?: number | null;
+            /** @description In the supplier's currency. Exact, with up to 16 digits before the point and 4 after. */
+            unit_cost?: (string | number) | null;
+        };
+        /** @description Packs: the items that each is made of. */
+        IfPackItem: {
+            /** Format: date-time */
+            create_datetime: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /** @description A component. */
+            item: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            pack_item_id: number;
+            /** @description An item, which this makes a pack. */
+            pack_no: string | null;
+            /**
+             * Format: decimal
+             * @description In the component's own unit, for one pack. Exact, with up to 8 digits before the point and 4 after.
+             */
+            pack_qty: number | null;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+        };
+        /** @description Rows to stage in if_pack_item. */
+        IfPackItemBulk: {
+            items: components["schemas"]["IfPackItemInput"][];
+        };
+        /**
+         * @description A row to stage in if_pack_item.
+         * @example {
+         *       "item": "A",
+         *       "pack_no": "A",
+         *       "pack_qty": "1.5"
+         *     }
+         */
+        IfPackItemInput: {
+            /** @description A component. */
+            item: string;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            pack_item_id?: number | null;
+            /** @description An item, which this makes a pack. */
+            pack_no: string;
+            /** @description In the component's own unit, for one pack. Required when the row is new. Exact, with up to 8 digits before the point and 4 after. */
+            pack_qty?: (string | number) | null;
+        };
+        /** @description A page of if_pack_item. */
+        IfPackItemPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfPackItem"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_pack_item. Null empties one. */
+        IfPackItemPatch: {
+            /** @description A component. */
+            item?: string | null;
+            /** @description An item, which this makes a pack. */
+            pack_no?: string | null;
+            /** @description In the component's own unit, for one pack. Exact, with up to 8 digits before the point and 4 after. */
+            pack_qty?: (string | number) | null;
+        };
+        /** @description Regular prices, clearances and promotions, with the dates that they take effect. */
+        IfPriceChange: {
+            /** @description REGULAR, CLEARANCE or PROMOTION. */
+            change_type: string | null;
+            /** Format: date-time */
+            create_datetime: string | null;
+            /** Format: date-time */
+            effective_date: string | null;
+            /**
+             * Format: date-time
+             * @description The last day of a promotion, which has no end without it.
+             */
+            end_date: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            price_change_id: number;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            unit_retail: number | null;
+        };
+        /** @description Rows to stage in if_price_change. */
+        IfPriceChangeBulk: {
+            items: components["schemas"]["IfPriceChangeInput"][];
+        };
+        /**
+         * @description A row to stage in if_price_change.
+         * @example {
+         *       "change_type": "A",
+         *       "effective_date": "2026-03-14",
+         *       "item": "A",
+         *       "loc": 1,
+         *       "unit_retail": "1.5"
+         *     }
+         */
+        IfPriceChangeInput: {
+            /** @description REGULAR, CLEARANCE or PROMOTION. */
+            change_type: string;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            effective_date: string;
+            /** @description The last day of a promotion, which has no end without it. Like 2026-03-14, or RFC 3339. */
+            end_date?: string | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string;
+            /** Format: int64 */
+            loc: number;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            price_change_id?: number | null;
+            /** @description Exact, with up to 16 digits before the point and 4 after. */
+            unit_retail: string | number;
+        };
+        /** @description A page of if_price_change. */
+        IfPriceChangePage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfPriceChange"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_price_change. Null empties one. */
+        IfPriceChangePatch: {
+            /** @description REGULAR, CLEARANCE or PROMOTION. */
+            change_type?: string | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            effective_date?: string | null;
+            /** @description The last day of a promotion, which has no end without it. Like 2026-03-14, or RFC 3339. */
+            end_date?: string | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item?: string | null;
+            /** Format: int64 */
+            loc?: number | null;
+            /** @description Exact, with up to 16 digits before the point and 4 after. */
+            unit_retail?: (string | number) | null;
+        };
+        /** @description Goods received from suppliers. */
+        IfReceipt: {
+            /** Format: date-time */
+            create_datetime: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string | null;
+            /** Format: int64 */
+            line_no: number | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number | null;
+            /** Format: int64 */
+            order_no: number | null;
+            /**
+             * Format: decimal
+             * @description Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after.
+             */
+            quantity: number | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            receipt_id: number;
+            /** @description With line_no, it stops the line from posting twice. */
+            receipt_no: string | null;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+            /** Format: date-time */
+            tran_date: string | null;
+            /**
+             * Format: decimal
+             * @description In the order's currency, or the location's with no order. The order's cost when empty. Exact, with up to 16 digits before the point and 4 after.
+             */
+            unit_cost: number | null;
+        };
+        /** @description Rows to stage in if_receipt. */
+        IfReceiptBulk: {
+            items: components["schemas"]["IfReceiptInput"][];
+        };
+        /**
+         * @description A row to stage in if_receipt.
+         * @example {
+         *       "item": "A",
+         *       "loc": 1,
+         *       "quantity": "1.5",
+         *       "tran_date": "2026-03-14"
+         *     }
+         */
+        IfReceiptInput: {
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string;
+            /** Format: int64 */
+            line_no?: number | null;
+            /** Format: int64 */
+            loc: number;
+            /** Format: int64 */
+            order_no?: number | null;
+            /** @description Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after. */
+            quantity: string | number;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            receipt_id?: number | null;
+            /** @description With line_no, it stops the line from posting twice. */
+            receipt_no?: string | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date: string;
+            /** @description In the order's currency, or the location's with no order. The order's cost when empty. Exact, with up to 16 digits before the point and 4 after. */
+            unit_cost?: (string | number) | null;
+        };
+        /** @description A page of if_receipt. */
+        IfReceiptPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfReceipt"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_receipt. Null empties one. */
+        IfReceiptPatch: {
+            /** @description An item, one of its barcodes, or a pack. */
+            item?: string | null;
+            /** Format: int64 */
+            line_no?: number | null;
+            /** Format: int64 */
+            loc?: number | null;
+            /** Format: int64 */
+            order_no?: number | null;
+            /** @description Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after. */
+            quantity?: (string | number) | null;
+            /** @description With line_no, it stops the line from posting twice. */
+            receipt_no?: string | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date?: string | null;
+            /** @description In the order's currency, or the location's with no order. The order's cost when empty. Exact, with up to 16 digits before the point and 4 after. */
+            unit_cost?: (string | number) | null;
+        };
+        /** @description Stock counts. */
+        IfStockCount: {
+            /** Format: date-time */
+            count_date: string | null;
+            /** Format: date-time */
+            create_datetime: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /** @description An item, or one of its barcodes. */
+            item: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number | null;
+            /**
+             * Format: decimal
+             * @description All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after.
+             */
+            quantity: number | null;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            stock_count_id: number;
+        };
+        /** @description Rows to stage in if_stock_count. */
+        IfStockCountBulk: {
+            items: components["schemas"]["IfStockCountInput"][];
+        };
+        /**
+         * @description A row to stage in if_stock_count.
+         * @example {
+         *       "count_date": "2026-03-14",
+         *       "item": "A",
+         *       "loc": 1,
+         *       "quantity": "1.5"
+         *     }
+         */
+        IfStockCountInput: {
+            /** @description Like 2026-03-14, or RFC 3339. */
+            count_date: string;
+            /** @description An item, or one of its barcodes. */
+            item: string;
+            /** Format: int64 */
+            loc: number;
+            /** @description All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after. */
+            quantity: string | number;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            stock_count_id?: number | null;
+        };
+        /** @description A page of if_stock_count. */
+        IfStockCountPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfStockCount"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_stock_count. Null empties one. */
+        IfStockCountPatch: {
+            /** @description Like 2026-03-14, or RFC 3339. */
+            count_date?: string | null;
+            /** @description An item, or one of its barcodes. */
+            item?: string | null;
+            /** Format: int64 */
+            loc?: number | null;
+            /** @description All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after. */
+            quantity?: (string | number) | null;
+        };
         /** @description Stores and warehouses. */
         IfStore: {
             /** Format: date-time */
@@ -2765,6 +4556,93 @@ export interface components {
             store?: number | null;
             store_name?: string | null;
         };
+        /** @description Suppliers. */
+        IfSupplier: {
+            /** Format: date-time */
+            create_datetime: string | null;
+            /** @description Of the costs on its orders. */
+            currency_code: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /** @description R is rejected; anything else is waiting. */
+            process_status: string | null;
+            /** @description A is active, I is inactive. */
+            status: string | null;
+            sup_name: string | null;
+            /** Format: int64 */
+            supplier: number | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            supplier_id: number;
+        };
+        /** @description Rows to stage in if_supplier. */
+        IfSupplierBulk: {
+            items: components["schemas"]["IfSupplierInput"][];
+        };
+        /**
+         * @description A row to stage in if_supplier.
+         * @example {
+         *       "currency_code": "A",
+         *       "sup_name": "A",
+         *       "supplier": 1
+         *     }
+         */
+        IfSupplierInput: {
+            /** @description Of the costs on its orders. Required when the row is new. */
+            currency_code?: string | null;
+            /** @description A is active, I is inactive. The default is A. */
+            status?: string | null;
+            /** @description Required when the row is new. */
+            sup_name?: string | null;
+            /** Format: int64 */
+            supplier: number;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            supplier_id?: number | null;
+        };
+        /** @description A page of if_supplier. */
+        IfSupplierPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfSupplier"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_supplier. Null empties one. */
+        IfSupplierPatch: {
+            /** @description Of the costs on its orders. */
+            currency_code?: string | null;
+            /** @description A is active, I is inactive. */
+            status?: string | null;
+            sup_name?: string | null;
+            /** Format: int64 */
+            supplier?: number | null;
+        };
         /** @description Sales and returns, a row for each till line. */
         IfTranData: {
             /** Format: date-time */
@@ -2779,7 +4657,7 @@ export interface components {
             error_code: string | null;
             error_detail: string | null;
             error_msg: string | null;
-            /** @description An item, or one of its barcodes. */
+            /** @description An item, one of its barcodes, or a pack. */
             item: string | null;
             /** Format: int64 */
             line_no: number | null;
@@ -2843,7 +4721,7 @@ export interface components {
             currency_code?: string | null;
             /** @description Has the sign of the quantity. The default is 0. Exact, with up to 16 digits before the point and 4 after. */
             discount_amount?: (string | number) | null;
-            /** @description An item, or one of its barcodes. */
+            /** @description An item, one of its barcodes, or a pack. */
             item: string;
             /** Format: int64 */
             line_no?: number | null;
@@ -2896,7 +4774,7 @@ export interface components {
             currency_code?: string | null;
             /** @description Has the sign of the quantity. Exact, with up to 16 digits before the point and 4 after. */
             discount_amount?: (string | number) | null;
-            /** @description An item, or one of its barcodes. */
+            /** @description An item, one of its barcodes, or a pack. */
             item?: string | null;
             /** Format: int64 */
             line_no?: number | null;
@@ -2915,6 +4793,118 @@ export interface components {
             tran_no?: string | null;
             /** @description The price of one selling_uom. Exact, with up to 16 digits before the point and 4 after. */
             unit_retail?: (string | number) | null;
+        };
+        /** @description Stock moved from one location to another. */
+        IfTransfer: {
+            /** Format: date-time */
+            create_datetime: string | null;
+            error_code: string | null;
+            error_detail: string | null;
+            error_msg: string | null;
+            /** Format: int64 */
+            from_loc: number | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string | null;
+            /** Format: int64 */
+            line_no: number | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Null for rows that came by SQL.
+             */
+            load_id: number | null;
+            /**
+             * Format: decimal
+             * @description Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after.
+             */
+            quantity: number | null;
+            /** @description R is rejected; anything else is waiting. */
+            status: string | null;
+            /** Format: int64 */
+            to_loc: number | null;
+            /** Format: date-time */
+            tran_date: string | null;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            transfer_id: number;
+            /** @description With line_no, it stops the line from posting twice. */
+            tsf_no: string | null;
+        };
+        /** @description Rows to stage in if_transfer. */
+        IfTransferBulk: {
+            items: components["schemas"]["IfTransferInput"][];
+        };
+        /**
+         * @description A row to stage in if_transfer.
+         * @example {
+         *       "from_loc": 1,
+         *       "item": "A",
+         *       "quantity": "1.5",
+         *       "to_loc": 1,
+         *       "tran_date": "2026-03-14"
+         *     }
+         */
+        IfTransferInput: {
+            /** Format: int64 */
+            from_loc: number;
+            /** @description An item, one of its barcodes, or a pack. */
+            item: string;
+            /** Format: int64 */
+            line_no?: number | null;
+            /** @description Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after. */
+            quantity: string | number;
+            /** Format: int64 */
+            to_loc: number;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date: string;
+            /**
+             * Format: int64
+             * @description Assigned by Backroom, unless the sender supplies one below 10^12.
+             */
+            transfer_id?: number | null;
+            /** @description With line_no, it stops the line from posting twice. */
+            tsf_no?: string | null;
+        };
+        /** @description A page of if_transfer. */
+        IfTransferPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IfTransfer"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The columns to change in a row of if_transfer. Null empties one. */
+        IfTransferPatch: {
+            /** Format: int64 */
+            from_loc?: number | null;
+            /** @description An item, one of its barcodes, or a pack. */
+            item?: string | null;
+            /** Format: int64 */
+            line_no?: number | null;
+            /** @description Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after. */
+            quantity?: (string | number) | null;
+            /** Format: int64 */
+            to_loc?: number | null;
+            /** @description Like 2026-03-14, or RFC 3339. */
+            tran_date?: string | null;
+            /** @description With line_no, it stops the line from posting twice. */
+            tsf_no?: string | null;
         };
         /** @description The items that each location carries, with their prices. */
         ItemLoc: {
@@ -3383,6 +5373,144 @@ export interface components {
             month_close_days?: number;
             round_up_percent?: number;
         };
+        /** @description Purchase orders. */
+        Ordhead: {
+            /**
+             * Format: int64
+             * @description The batch that wrote it.
+             */
+            batch_id: number | null;
+            /** @description Of its costs: the supplier's when it was written. */
+            currency_code: string;
+            links: components["schemas"]["Link"][];
+            /** Format: date-time */
+            not_after_date: string | null;
+            /** Format: int64 */
+            order_no: number;
+            /** @description feed or replenishment. */
+            origin: string;
+            /** @description A while any line is open, then C. */
+            status: string;
+            /** Format: int64 */
+            supplier: number;
+            /** Format: date-time */
+            written_date: string;
+        };
+        /** @description A page of ordhead. */
+        OrdheadPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Ordhead"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The lines of purchase orders. */
+        Ordloc: {
+            /** @description Y if what was still open is cancelled. */
+            cancel_ind: string;
+            item: string;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description That row's load; null if it came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number;
+            /** Format: int64 */
+            order_no: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 8 digits before the point and 4 after.
+             */
+            qty_ordered: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 8 digits before the point and 4 after.
+             */
+            qty_received: number;
+            /**
+             * Format: int64
+             * @description The id of the staging row that last set it.
+             */
+            row_id: number | null;
+            /** @description A is open; C is received in full or cancelled. */
+            status: string;
+            /**
+             * Format: decimal
+             * @description In the order's currency. Exact, with up to 16 digits before the point and 4 after.
+             */
+            unit_cost: number;
+        };
+        /** @description A page of ordloc. */
+        OrdlocPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Ordloc"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The items that each pack is made of. */
+        Packitem: {
+            item: string;
+            links: components["schemas"]["Link"][];
+            pack_no: string;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 8 digits before the point and 4 after.
+             */
+            pack_qty: number;
+        };
+        /** @description A page of packitem. */
+        PackitemPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Packitem"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         /** @description The business date, in one row. */
         Period: {
             /**
@@ -3408,6 +5536,121 @@ export interface components {
             count: number;
             hasMore: boolean;
             items: components["schemas"]["Period"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description Price events, to come and past. */
+        PriceChange: {
+            /** Format: int64 */
+            change_id: number;
+            change_type: string;
+            /**
+             * Format: date-time
+             * @description The business date on which it next takes effect or ends.
+             */
+            due_date: string | null;
+            /** Format: date-time */
+            effective_date: string;
+            /** Format: date-time */
+            end_date: string | null;
+            item: string;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description That row's load; null if it came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number;
+            /**
+             * Format: int64
+             * @description The id of the staging row that it came from.
+             */
+            row_id: number;
+            /** @description pending, executed, superseded or failed; for a promotion, active and then ended. */
+            status: string;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            unit_retail: number;
+        };
+        /** @description A page of price_change. */
+        PriceChangePage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["PriceChange"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The prices that each event left in item_loc. */
+        PriceHist: {
+            /** Format: date-time */
+            action_date: string;
+            /** Format: int64 */
+            batch_id: number;
+            /**
+             * Format: int64
+             * @description The event, in price_change.
+             */
+            change_id: number;
+            /** @description REGULAR, CLEARANCE, PROMOTION or PROMOTION_END. */
+            change_type: string;
+            item: string;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            loc: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            old_unit_retail: number;
+            /** Format: int64 */
+            price_hist_id: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            selling_unit_retail: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 16 digits before the point and 4 after.
+             */
+            unit_retail: number;
+        };
+        /** @description A page of price_hist. */
+        PriceHistPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["PriceHist"][];
             /** Format: int64 */
             limit: number;
             links: components["schemas"]["Link"][];
@@ -3882,6 +6125,52 @@ export interface components {
              */
             total?: number;
         };
+        /** @description Posted counts; their variances are in tran_data. */
+        StockCount: {
+            /** Format: date-time */
+            count_date: string;
+            item: string;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description That row's load; null if it came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 8 digits before the point and 4 after.
+             */
+            quantity: number;
+            /**
+             * Format: int64
+             * @description The id of the staging row that it came from.
+             */
+            row_id: number;
+        };
+        /** @description A page of stock_count. */
+        StockCountPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["StockCount"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         /** @description Stores and warehouses. */
         Store: {
             currency_code: string;
@@ -4059,6 +6348,37 @@ export interface components {
             count: number;
             hasMore: boolean;
             items: components["schemas"]["Store"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description Suppliers. */
+        Sup: {
+            currency_code: string;
+            links: components["schemas"]["Link"][];
+            status: string;
+            sup_name: string;
+            /** Format: int64 */
+            supplier: number;
+        };
+        /** @description A page of sups. */
+        SupPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Sup"][];
             /** Format: int64 */
             limit: number;
             links: components["schemas"]["Link"][];
@@ -4540,27 +6860,6 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
-    home: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Found */
-            302: {
-                headers: {
-                    /** @description The page. */
-                    Location?: string;
-                    [name: string]: unknown;
-                };
-                content?: never;
-            };
-            default: components["responses"]["Error"];
-        };
-    };
     docsPage: {
         parameters: {
             query?: never;
@@ -5137,6 +7436,87 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listCurrencyRates: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CurrencyRatePage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `currency_code,effective_date`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CurrencyRate"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
     listDailyData: {
         parameters: {
             query?: {
@@ -5458,6 +7838,758 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfCurrencyRatePage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfCurrencyRateInput"] | components["schemas"]["IfCurrencyRateInput"][] | components["schemas"]["IfCurrencyRateBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfCurrencyRate"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfCurrencyRate: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfCurrencyRateBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `currency_rate_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfCurrencyRate"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `currency_rate_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfCurrencyRateInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfCurrencyRate"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfCurrencyRate: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `currency_rate_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfCurrencyRate: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `currency_rate_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfCurrencyRatePatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfCurrencyRate"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfInvAdj: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfInvAdjPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfInvAdj: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfInvAdjInput"] | components["schemas"]["IfInvAdjInput"][] | components["schemas"]["IfInvAdjBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfInvAdj"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfInvAdj: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfInvAdj: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfInvAdj: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfInvAdjBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfInvAdj: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `inv_adj_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfInvAdj"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfInvAdj: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `inv_adj_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfInvAdjInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfInvAdj"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfInvAdj: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `inv_adj_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfInvAdj: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `inv_adj_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfInvAdjPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfInvAdj"];
+                };
             };
             default: components["responses"]["Error"];
         };
@@ -6209,6 +9341,1886 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["IfItemLoc"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfOrder: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfOrderPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfOrder: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfOrderInput"] | components["schemas"]["IfOrderInput"][] | components["schemas"]["IfOrderBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfOrder"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfOrder: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfOrder: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfOrder: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfOrderBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfOrder: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `order_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfOrder"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfOrder: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `order_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfOrderInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfOrder"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfOrder: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `order_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfOrder: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `order_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfOrderPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfOrder"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfPackItem: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPackItemPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfPackItem: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPackItemInput"] | components["schemas"]["IfPackItemInput"][] | components["schemas"]["IfPackItemBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPackItem"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfPackItem: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfPackItem: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfPackItem: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPackItemBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfPackItem: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `pack_item_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPackItem"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfPackItem: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `pack_item_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPackItemInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPackItem"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfPackItem: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `pack_item_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfPackItem: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `pack_item_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPackItemPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPackItem"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfPriceChange: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPriceChangePage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfPriceChange: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPriceChangeInput"] | components["schemas"]["IfPriceChangeInput"][] | components["schemas"]["IfPriceChangeBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPriceChange"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfPriceChange: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfPriceChange: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfPriceChange: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPriceChangeBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfPriceChange: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `price_change_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPriceChange"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfPriceChange: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `price_change_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPriceChangeInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPriceChange"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfPriceChange: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `price_change_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfPriceChange: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `price_change_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfPriceChangePatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfPriceChange"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfReceipt: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfReceiptPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfReceipt: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfReceiptInput"] | components["schemas"]["IfReceiptInput"][] | components["schemas"]["IfReceiptBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfReceipt"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfReceipt: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfReceipt: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfReceipt: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfReceiptBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfReceipt: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `receipt_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfReceipt"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfReceipt: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `receipt_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfReceiptInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfReceipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfReceipt: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `receipt_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfReceipt: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `receipt_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfReceiptPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfReceipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfStockCount: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStockCountPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfStockCount: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStockCountInput"] | components["schemas"]["IfStockCountInput"][] | components["schemas"]["IfStockCountBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStockCount"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfStockCount: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfStockCount: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfStockCount: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStockCountBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfStockCount: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `stock_count_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStockCount"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfStockCount: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `stock_count_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStockCountInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStockCount"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfStockCount: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `stock_count_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfStockCount: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `stock_count_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfStockCountPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfStockCount"];
                 };
             };
             default: components["responses"]["Error"];
@@ -6966,6 +11978,382 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listIfSupplier: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfSupplierPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfSupplier: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfSupplierInput"] | components["schemas"]["IfSupplierInput"][] | components["schemas"]["IfSupplierBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfSupplier"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfSupplier: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfSupplier: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfSupplier: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfSupplierBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfSupplier: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `supplier_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfSupplier"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfSupplier: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `supplier_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfSupplierInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfSupplier"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfSupplier: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `supplier_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfSupplier: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `supplier_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfSupplierPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfSupplier"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     listIfTranData: {
         parameters: {
             query?: {
@@ -7337,6 +12725,382 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["IfTranData"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listIfTransfer: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfTransferPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    stageIfTransfer: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfTransferInput"] | components["schemas"]["IfTransferInput"][] | components["schemas"]["IfTransferBulk"];
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfTransfer"] | components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMatchingIfTransfer: {
+        parameters: {
+            query: {
+                /** @description An ORDS filter in JSON. */
+                q: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    batchloadIfTransfer: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+                /** @description Oracle mask of the dates, such as `DD/MM/YYYY`. */
+                dateFormat?: components["parameters"]["FileDateFormat"];
+                /** @description A mask that is tried after `dateFormat`. */
+                timestampFormat?: components["parameters"]["FileTimestampFormat"];
+                /** @description A mask that is tried after `timestampFormat`. */
+                timestampTZFormat?: components["parameters"]["FileTimestampTZFormat"];
+                /** @description `point` or `comma`. */
+                decimalMark?: components["parameters"]["FileDecimalMark"];
+                /** @description Gives the decimal mark, such as `de-DE`. */
+                locale?: components["parameters"]["FileLocale"];
+                /** @description The field separator. By default the header shows it. */
+                delimiter?: components["parameters"]["FileDelimiter"];
+                /** @description The quote character, or a left and a right one. */
+                enclosures?: components["parameters"]["FileEnclosures"];
+                /** @description Whether a doubled closing quote is one quote. True by default. */
+                embeddedRightDouble?: components["parameters"]["FileEmbeddedRightDouble"];
+                /** @description The record terminator, if it is not a usual line end. */
+                lineEnd?: components["parameters"]["FileLineEnd"];
+                /** @description The most bytes in a record, or `UNLIMITED`. */
+                lineMax?: components["parameters"]["FileLineMax"];
+                /** @description The file's character set. UTF-8 by default; a byte order mark overrides it. */
+                encoding?: components["parameters"]["FileEncoding"];
+                /** @description The character set of the text reply. */
+                responseEncoding?: components["parameters"]["FileResponseEncoding"];
+                /** @description The sheet of a workbook. */
+                sheet?: components["parameters"]["FileSheet"];
+                /** @description With more unreadable rows than this, nothing is staged and the reply is 422. No limit by default. */
+                errors?: components["parameters"]["FileErrors"];
+                /** @description The same as `errors`; the lower one counts. */
+                errorsMax?: components["parameters"]["FileErrorsMax"];
+                /** @description `true` deletes the table's other rows in the same transaction. It takes the operator role. */
+                truncate?: components["parameters"]["FileTruncate"];
+                /** @description Truncate even if the rows would have moved stock. */
+                force?: components["parameters"]["FileForce"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                dryRun?: components["parameters"]["FileDryRun"];
+                /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
+                badRows?: components["parameters"]["FileBadRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchRows?: components["parameters"]["FileBatchRows"];
+                /** @description Has no effect, since a load commits whole. */
+                batchesPerCommit?: components["parameters"]["FileBatchesPerCommit"];
+                /** @description `RAW` or `SQL`. Has no effect. */
+                responseFormat?: components["parameters"]["FileResponseFormat"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description Committed, unless it was a dry run. */
+            200: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    bulkStageIfTransfer: {
+        parameters: {
+            query?: {
+                /** @description Stage nothing, and reply 422, if any row is unreadable. */
+                atomic?: components["parameters"]["Atomic"];
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+                /** @description `gzip`, if you compressed the body. */
+                "Content-Encoding"?: components["parameters"]["ContentEncoding"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfTransferBulk"];
+            };
+        };
+        responses: {
+            /** @description Committed. */
+            201: {
+                headers: {
+                    "Idempotent-Replayed": components["headers"]["Replayed"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getIfTransfer: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `transfer_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfTransfer"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    putIfTransfer: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `transfer_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfTransferInput"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfTransfer"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteIfTransfer: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `transfer_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["Deleted"];
+            default: components["responses"]["Error"];
+        };
+    };
+    patchIfTransfer: {
+        parameters: {
+            query?: {
+                /** @description `column:Field` fills a column from a field with another name. */
+                map?: components["parameters"]["Map"];
+                /** @description `column:value` gives a column one value in every row. */
+                set?: components["parameters"]["Set"];
+                /** @description A field to drop. Any other unknown field is 400. */
+                ignore?: components["parameters"]["Ignore"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `transfer_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IfTransferPatch"];
+            };
+        };
+        responses: {
+            /** @description The stored row. */
+            200: {
+                headers: {
+                    "Content-Location": components["headers"]["Location"];
+                    ETag: components["headers"]["ETag"];
+                    Location: components["headers"]["Location"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IfTransfer"];
                 };
             };
             default: components["responses"]["Error"];
@@ -8148,6 +13912,249 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listOrdhead: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrdheadPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getOrdhead: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `order_no`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Ordhead"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listOrdloc: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrdlocPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getOrdloc: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `order_no,loc,item`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Ordloc"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listPackitem: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PackitemPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getPackitem: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `pack_no,item`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Packitem"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
     listPeriod: {
         parameters: {
             query?: {
@@ -8255,6 +14262,168 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Period"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listPriceChange: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PriceChangePage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getPriceChange: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `loc,item,change_id`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PriceChange"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listPriceHist: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PriceHistPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getPriceHist: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `loc,item,price_hist_id`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PriceHist"];
                 };
             };
             304: components["responses"]["NotModified"];
@@ -8935,6 +15104,87 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listStockCount: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StockCountPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getStockCount: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `loc,item,count_date`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StockCount"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
     listStore: {
         parameters: {
             query?: {
@@ -9172,6 +15422,87 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["StoreDay"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listSups: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SupPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getSup: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `supplier`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sup"];
                 };
             };
             304: components["responses"]["NotModified"];
