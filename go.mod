@@ -18,6 +18,7 @@ require (
 	github.com/prometheus/common v0.75.0
 	github.com/quagmt/udecimal v1.13.0
 	github.com/rabbitmq/amqp091-go v1.17.0
+	github.com/robfig/cron/v3 v3.0.1
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.9

@@ -9,6 +9,9 @@ CREATE TABLE rms.batch (
     trickle_date    date,                           -- set on the one batch that a day's trickle reopens
     business_date   date,                           -- its night's, or the one that its trigger named
     full_run        boolean NOT NULL DEFAULT false,
+    night_id        bigint,
+    job             text COLLATE "C",               -- its name in the night's flow
+    gated           boolean NOT NULL DEFAULT false, -- its night has yet to let it start
     requested_by    text NOT NULL,
     restarts        int NOT NULL DEFAULT 0,
     -- Rows done by the consolidation step. The threads' counts are in restart_control.
@@ -17,11 +20,25 @@ CREATE TABLE rms.batch (
     error           text,
     create_datetime timestamptz NOT NULL DEFAULT now(),
     start_datetime  timestamptz,
-    end_datetime    timestamptz
-);
+    end_datetime    timestamptz,
+    -- The time between a failure and its restart is not the program's.
+    attempt_datetime timestamptz,
+    earlier_seconds  numeric NOT NULL DEFAULT 0,
+    -- What its earlier runs were like, when it was made: see batch.RecordUsual.
+    usual_seconds    numeric,
+    usual_rows       bigint,
+    usual_probe_ms   numeric,
+    usually_stale    text[],
+    -- What was seen while it ran.
+    lock_wait_seconds numeric NOT NULL DEFAULT 0,
+    blocked_by        text,
+    table_changes     jsonb NOT NULL DEFAULT '{}' -- by table: the percentage of rows changed since ANALYZE
+) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX batch_one_running ON rms.batch (program_name) WHERE status = 'running';
 CREATE UNIQUE INDEX batch_one_trickle_a_day ON rms.batch (program_name, trickle_date) WHERE trickle_date IS NOT NULL;
-CREATE INDEX batch_unfinished ON rms.batch (batch_id) WHERE status IN ('queued', 'running');
+CREATE INDEX batch_unfinished ON rms.batch (batch_id) WHERE status IN ('queued', 'running') AND NOT gated;
+CREATE INDEX ON rms.batch (night_id) WHERE night_id IS NOT NULL;
+CREATE INDEX ON rms.batch (job, batch_id) WHERE job IS NOT NULL;
 CREATE INDEX ON rms.batch (program_name, batch_id);
 
 CREATE TABLE rms.restart_control (
@@ -36,17 +53,81 @@ CREATE TABLE rms.restart_control (
     -- The thread's share: share_from <= partition column < share_before. Null is unbounded.
     share_from       text,
     share_before     text,
+    rows_expected    bigint,
     rows_promoted    bigint NOT NULL DEFAULT 0,
     rows_rejected    bigint NOT NULL DEFAULT 0,
     starts           int NOT NULL DEFAULT 0, -- above 1 after a restart or a takeover
+    -- A probe times the update and commit of this row: the same work in every run, so it measures the database.
+    probes           int NOT NULL DEFAULT 0,
+    probe_total_ms   numeric NOT NULL DEFAULT 0,
     error            text,
     PRIMARY KEY (batch_id, thread_no)
 ) WITH (fillfactor = 70);
 
+CREATE TABLE rms.batch_log (
+    batch_id        bigint NOT NULL REFERENCES rms.batch ON DELETE CASCADE,
+    line_id         bigint GENERATED ALWAYS AS IDENTITY,
+    create_datetime timestamptz NOT NULL DEFAULT clock_timestamp(),
+    label           text NOT NULL,
+    message         text NOT NULL,
+    PRIMARY KEY (batch_id, line_id)
+);
+
 CREATE VIEW rms.batch_totals AS
-SELECT b.*,
-       b.consolidation_promoted + coalesce(t.promoted, 0) AS rows_promoted,
-       b.consolidation_rejected + coalesce(t.rejected, 0) AS rows_rejected
+SELECT b.*, m.*, t.rows_expected, round(t.probe_ms, 2) AS probe_ms, d.slow_cause,
+       format('It %s %s s, against a usual %s s. ', CASE b.status WHEN 'running' THEN 'has run for' ELSE 'ran for' END,
+              round(m.elapsed_seconds, 1), round(b.usual_seconds, 1)) || CASE d.slow_cause
+           WHEN 'lock_waits' THEN format('It waited about %s s for locks, last held by %s.', round(b.lock_wait_seconds, 1), b.blocked_by)
+           WHEN 'more_rows' THEN format('It had %s rows, against a usual %s.', e.rows, b.usual_rows)
+           WHEN 'stale_statistics' THEN format('It was planned with old statistics: %s. Run ANALYZE there.', e.stale)
+           WHEN 'slower_database' THEN format('The database took %s ms to commit a bookmark, against a usual %s ms.',
+                                              round(t.probe_ms, 1), round(b.usual_probe_ms, 1))
+           WHEN 'unknown' THEN format('Rows (%s, usually %s), lock waits (%s s), statistics and commits (%s ms, usually %s) do not explain it.',
+                                      e.rows, b.usual_rows, round(b.lock_wait_seconds, 1), round(t.probe_ms, 1), round(b.usual_probe_ms, 1))
+       END AS slow_evidence
   FROM rms.batch b,
-       LATERAL (SELECT sum(rows_promoted)::bigint AS promoted, sum(rows_rejected)::bigint AS rejected
-                  FROM rms.restart_control r WHERE r.batch_id = b.batch_id) t;
+       LATERAL (SELECT sum(rows_promoted)::bigint AS promoted, sum(rows_rejected)::bigint AS rejected,
+                       sum(rows_expected)::bigint AS rows_expected, sum(probe_total_ms) / nullif(sum(probes), 0) AS probe_ms
+                  FROM rms.restart_control r WHERE r.batch_id = b.batch_id) t,
+       LATERAL (SELECT b.consolidation_promoted + coalesce(t.promoted, 0) AS rows_promoted,
+                       b.consolidation_rejected + coalesce(t.rejected, 0) AS rows_rejected,
+                       CASE WHEN b.start_datetime IS NOT NULL THEN round(b.earlier_seconds +
+                            greatest(extract(epoch FROM coalesce(b.end_datetime, now()) - b.attempt_datetime), 0), 3) END AS elapsed_seconds) m,
+       LATERAL (SELECT greatest(m.rows_promoted + m.rows_rejected, CASE WHEN b.status <> 'completed' THEN t.rows_expected END) AS rows,
+                       m.elapsed_seconds - b.usual_seconds AS excess,
+                       m.elapsed_seconds / greatest(b.usual_seconds, 0.001) AS slowdown,
+                       t.probe_ms / nullif(b.usual_probe_ms, 0) AS probe_slowdown,
+                       (SELECT string_agg(format('%s%% of %s had changed since it was analysed', value, key), ', ' ORDER BY key)
+                          FROM jsonb_each_text(b.table_changes) WHERE value::numeric > 0 AND key <> ALL (b.usually_stale)) AS stale) e,
+       -- A cause is named only if it is large enough to account for much of the delay.
+       LATERAL (SELECT CASE
+           WHEN (e.slowdown >= 2 AND e.excess >= 1) IS NOT TRUE THEN NULL
+           WHEN b.lock_wait_seconds >= e.excess / 2 THEN 'lock_waits'
+           WHEN e.rows >= greatest(b.usual_rows, 100) * greatest(1.5, e.slowdown / 3) THEN 'more_rows'
+           WHEN e.probe_slowdown >= greatest(2, e.slowdown / 2) THEN 'slower_database'
+           WHEN e.stale IS NOT NULL THEN 'stale_statistics'
+           WHEN e.probe_slowdown >= greatest(2, e.slowdown / 5) THEN 'slower_database'
+           ELSE 'unknown' END AS slow_cause) d;
+
+CREATE TABLE rms.webhook_event (
+    event_id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    message_id      uuid NOT NULL DEFAULT gen_random_uuid(), -- unique across installations, for receivers to drop repeats by
+    create_datetime timestamptz NOT NULL DEFAULT now(),
+    type            text COLLATE "C" NOT NULL,
+    summary         text NOT NULL,
+    data            jsonb NOT NULL,
+    addressed       boolean NOT NULL DEFAULT false -- it has its deliveries
+);
+CREATE INDEX ON rms.webhook_event (create_datetime);
+
+CREATE TABLE rms.webhook_delivery (
+    delivery_id   bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    event_id      bigint NOT NULL REFERENCES rms.webhook_event ON DELETE CASCADE,
+    address       text COLLATE "C" NOT NULL, -- the host and a hash, because a URL can hold a secret
+    status        text NOT NULL DEFAULT 'waiting' CHECK (status IN ('waiting', 'delivered', 'failed')),
+    attempts      int NOT NULL DEFAULT 0,
+    next_datetime timestamptz NOT NULL DEFAULT now(),
+    error         text
+);
+CREATE INDEX ON rms.webhook_delivery (event_id);
+CREATE INDEX ON rms.webhook_delivery (address, delivery_id) WHERE status = 'waiting';

@@ -44,10 +44,12 @@ type Engine struct {
 	settings Settings
 	log      *slog.Logger
 
-	wake  chan struct{}
-	mu    sync.Mutex
-	steps map[stepID]*step // those that this process is running
-	ended chan struct{}    // closed and replaced whenever a batch ends here
+	wake     chan struct{}
+	ends     chan struct{}
+	ended    Broadcast // whenever a batch ends here
+	observed time.Time // when observe last looked
+	mu       sync.Mutex
+	steps    map[stepID]*step // those that this process is running
 }
 
 // NewEngine makes an engine for the given programs, parents first.
@@ -73,7 +75,7 @@ func NewEngine(databaseURL string, control *pgxpool.Pool, programs func() []Prog
 	}
 	return &Engine{
 		control: control, workers: workers, spare: spare, programs: programs, settings: settings, log: log,
-		wake: make(chan struct{}, 1), steps: map[stepID]*step{}, ended: make(chan struct{}),
+		wake: make(chan struct{}, 1), ends: make(chan struct{}, 1), steps: map[stepID]*step{},
 	}, nil
 }
 
@@ -94,7 +96,7 @@ type Scope struct {
 func (e *Engine) Run(ctx context.Context, scope Scope) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { every.Loop{Interval: lookEvery, Do: e.noteBlockers, Report: func(error) {}}.Run(ctx) }) // dispatch reports an outage
+	running.Go(func() { every.Loop{Interval: lookEvery, Do: e.observe, Report: func(error) {}}.Run(ctx) }) // dispatch reports an outage
 	every.Loop{
 		Interval: lookEvery, Wake: e.wake,
 		Do:     func(ctx context.Context) error { return e.dispatch(ctx, scope, &running) },
@@ -102,9 +104,18 @@ func (e *Engine) Run(ctx context.Context, scope Scope) {
 	}.Run(ctx)
 }
 
-func (e *Engine) poke() {
+// Poke makes the engine look for work at once.
+func (e *Engine) Poke() { signal(e.wake) }
+
+// Ends signals, to one listener, that a batch has ended in this process.
+func (e *Engine) Ends() <-chan struct{} { return e.ends }
+
+// DefaultThreads is the threads of a batch that names no number.
+func (e *Engine) DefaultThreads() int { return e.settings.Threads }
+
+func signal(listener chan<- struct{}) {
 	select {
-	case e.wake <- struct{}{}:
+	case listener <- struct{}{}:
 	default:
 	}
 }
@@ -121,9 +132,9 @@ func (e *Engine) dispatch(ctx context.Context, scope Scope, running *sync.WaitGr
 	// A step that is held elsewhere is listed too, to tell it from one that was cancelled.
 	batch := &pgx.Batch{}
 	batch.Queue(`
-		UPDATE rms.batch SET status = 'running', start_datetime = coalesce(start_datetime, now())
-		 WHERE status = 'queued' AND batch_id IN (
-		       SELECT min(batch_id) FROM rms.batch WHERE status IN ('queued', 'running') AND program_name = ANY($1) AND batch_id <= $2
+		UPDATE rms.batch SET status = 'running', start_datetime = coalesce(start_datetime, now()), attempt_datetime = now()
+		 WHERE status = 'queued' AND NOT gated AND batch_id IN (
+		       SELECT min(batch_id) FROM rms.batch WHERE status IN ('queued', 'running') AND NOT gated AND program_name = ANY($1) AND batch_id <= $2
 		        GROUP BY program_name HAVING bool_and(status = 'queued'))`, names, scope.UpTo)
 	var open []openStep
 	batch.Queue(`
@@ -157,7 +168,7 @@ func (e *Engine) dispatch(ctx context.Context, scope Scope, running *sync.WaitGr
 			continue
 		}
 		stepCtx, stop := context.WithCancel(ctx)
-		s := &step{stepID: id, engine: e, program: program, stop: stop}
+		s := &step{stepID: id, engine: e, program: program, stop: stop, began: time.Now()}
 		e.steps[id] = s
 		running.Go(func() { e.runStep(stepCtx, s) })
 	}
@@ -186,34 +197,8 @@ func (e *Engine) runStep(ctx context.Context, s *step) {
 	delete(e.steps, s.stepID)
 	e.mu.Unlock()
 	if err == nil { // after an error, the next tick is soon enough
-		e.poke()
+		e.Poke()
 	}
-}
-
-// noteBlockers records who holds the locks that steps wait for. A lock timeout does not say.
-func (e *Engine) noteBlockers(ctx context.Context) error {
-	byPID := map[int32]*step{}
-	var pids []int32
-	e.mu.Lock()
-	for _, s := range e.steps {
-		pid := s.pid.Load()
-		byPID[pid], pids = s, append(pids, pid)
-	}
-	e.mu.Unlock()
-	if len(pids) == 0 {
-		return nil
-	}
-	rows, _ := e.control.Query(ctx, `
-		SELECT waiter.pid, format('pid %s (user %s, application %L)', holder.pid, holder.usename, holder.application_name)
-		  FROM pg_stat_activity waiter JOIN pg_stat_activity holder ON holder.pid = (pg_blocking_pids(waiter.pid))[1]
-		 WHERE waiter.pid = ANY($1) AND waiter.wait_event_type = 'Lock'`, pids)
-	var pid int32
-	var blocker string
-	_, err := pgx.ForEachRow(rows, []any{&pid, &blocker}, func() error {
-		byPID[pid].blocker.Store(new(blocker))
-		return nil
-	})
-	return err
 }
 
 // ProgramNames lists the programs, parents first.
@@ -234,16 +219,7 @@ func (e *Engine) program(name string) Program {
 	return nil
 }
 
-// nextEnd returns a channel that closes when a batch next ends in this process.
-func (e *Engine) nextEnd() <-chan struct{} {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.ended
-}
-
 func (e *Engine) announceEnd() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	close(e.ended)
-	e.ended = make(chan struct{})
+	e.ended.Send()
+	signal(e.ends)
 }

@@ -6,8 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,12 +20,14 @@ import (
 // Status is where a batch stands.
 type Status string
 
-// The statuses that the engine gives a batch.
+// The statuses of a batch. A night has them too, but is never queued or skipped.
 const (
 	Queued    Status = "queued"
 	Running   Status = "running"
 	Completed Status = "completed"
 	Failed    Status = "failed"
+	Held      Status = "held"
+	Skipped   Status = "skipped"
 	Cancelled Status = "cancelled"
 )
 
@@ -74,6 +76,9 @@ func (e *Engine) Submit(ctx context.Context, trigger Trigger, sender Sender) (in
 			INSERT INTO rms.batch (program_name, threads, requested_by, full_run, business_date)
 			VALUES ($1, $2, $3, $4, nullif($5, '')::date) RETURNING batch_id`,
 			program.Name(), cmp.Or(asked, e.settings.Threads), sender.Client, trigger.Full, trigger.BusinessDate).Scan(&id)
+		if err == nil {
+			err = RecordUsual(ctx, tx, id)
+		}
 		if err != nil || sender.Key == "" {
 			return err
 		}
@@ -88,45 +93,8 @@ func (e *Engine) Submit(ctx context.Context, trigger Trigger, sender Sender) (in
 	} else if err != nil {
 		return 0, fmt.Errorf("queue a batch: %w", err)
 	}
-	e.poke()
+	e.Poke()
 	return id, nil
-}
-
-// Restart queues a failed or cancelled batch again. Its threads keep their shares
-// and bookmarks, and those that completed do not run again.
-func (e *Engine) Restart(ctx context.Context, id int64) error {
-	defer e.poke()
-	return e.change(ctx, id, "only a failed or cancelled batch can be restarted", []Status{Failed, Cancelled},
-		`UPDATE rms.batch SET status = 'queued', restarts = restarts + 1, error = NULL, end_datetime = NULL WHERE batch_id = $1`,
-		`UPDATE rms.restart_control SET status = 'N', error = NULL, end_datetime = NULL WHERE batch_id = $1 AND status = 'F'`)
-}
-
-// Cancel stops a batch. Committed chunks stay, and once it returns no other will commit.
-func (e *Engine) Cancel(ctx context.Context, id int64) error {
-	defer e.announceEnd()
-	defer e.poke()
-	return e.change(ctx, id, "only a queued or running batch can be cancelled", []Status{Queued, Running},
-		`UPDATE rms.batch SET status = 'cancelled', end_datetime = now() WHERE batch_id = $1`,
-		`UPDATE rms.restart_control SET status = 'F', error = 'cancelled', end_datetime = now() WHERE batch_id = $1 AND status = 'S'`)
-}
-
-func (e *Engine) change(ctx context.Context, id int64, rule string, from []Status, statements ...string) error {
-	return pgx.BeginFunc(ctx, e.control, func(tx pgx.Tx) error {
-		var status Status
-		err := tx.QueryRow(ctx, `SELECT status FROM rms.batch WHERE batch_id = $1 FOR NO KEY UPDATE`, id).Scan(&status)
-		if err != nil {
-			return orNotFound(err, id)
-		}
-		if !slices.Contains(from, status) {
-			return problem.New(problem.Conflict, "batch %d is %s; %s", id, status, rule)
-		}
-		for _, statement := range statements {
-			if _, err := tx.Exec(ctx, statement, id); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
 
 func orNotFound(err error, id int64) error {
@@ -145,23 +113,56 @@ type Outcome struct {
 // Wait returns when the batch has a final status, whichever process ran it.
 // Ending ctx cancels nothing.
 func (e *Engine) Wait(ctx context.Context, id int64) (Outcome, error) {
+	outcome, err := e.Await(ctx, `SELECT status, coalesce(error, '') FROM rms.batch WHERE batch_id = $1`, id, e.ended.Next)
+	return outcome, orNotFound(err, id)
+}
+
+// Await reads a status and an error with query until the status is final. The channel from
+// changed closes when this process may have changed it; others' changes are found by asking again.
+func (e *Engine) Await(ctx context.Context, query string, id int64, changed func() <-chan struct{}) (Outcome, error) {
 	const outageLimit = time.Minute // a batch outlives a restart of the database, so its waiter should too
 	for lastSeen := time.Now(); ; {
-		ended := e.nextEnd()
+		next := changed()
 		var p Outcome
-		err := e.control.QueryRow(ctx, `SELECT status, coalesce(error, '') FROM rms.batch WHERE batch_id = $1`, id).Scan(&p.Status, &p.Error)
+		err := e.control.QueryRow(ctx, query, id).Scan(&p.Status, &p.Error)
 		if err == nil {
 			if lastSeen = time.Now(); p.Status.Final() {
 				return p, nil
 			}
 		} else if !postgres.Unreachable(err) || time.Since(lastSeen) > outageLimit {
-			return p, orNotFound(err, id)
+			return p, err
 		}
 		select {
 		case <-ctx.Done():
 			return p, context.Cause(ctx)
-		case <-ended:
+		case <-next:
 		case <-time.After(100 * time.Millisecond):
 		}
+	}
+}
+
+// Broadcast wakes everyone who waits for something to happen. Its zero value is ready.
+type Broadcast struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+// Next returns a channel that the next Send closes.
+func (b *Broadcast) Next() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next == nil {
+		b.next = make(chan struct{})
+	}
+	return b.next
+}
+
+// Send wakes those who wait.
+func (b *Broadcast) Send() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next != nil {
+		close(b.next)
+		b.next = nil
 	}
 }

@@ -37,7 +37,10 @@ func (s *step) steer(ctx context.Context) error {
 		err = s.consolidate(ctx, run)
 	}
 	if s.failed(ctx, err) {
-		failure = new(err.Error())
+		failure = new(oneLine(err.Error()))
+		if err := s.note(ctx, Error, "failed: "+describe(err)); err != nil {
+			return err
+		}
 	} else if err != nil {
 		return err
 	}
@@ -50,17 +53,19 @@ func (s *step) plan(ctx context.Context, run Run) error {
 		if err != nil {
 			return Chunk{}, fmt.Errorf("plan the threads: %w", err)
 		}
-		from, before := make([]*string, len(shares)), make([]*string, len(shares))
+		from, before, rows := make([]*string, len(shares)), make([]*string, len(shares)), make([]int64, len(shares))
 		for i, share := range shares {
-			from[i], before[i] = share.From, share.Before
+			from[i], before[i], rows[i] = share.From, share.Before, share.Rows
 		}
 		// A trickle batch is planned many times, and its threads' counts run on.
 		_, err = tx.Exec(ctx, `
-			INSERT INTO rms.restart_control (batch_id, program_name, thread_no, share_from, share_before)
-			SELECT $1, $2, n, share_from, share_before FROM unnest($3::text[], $4::text[]) WITH ORDINALITY s (share_from, share_before, n)
+			INSERT INTO rms.restart_control (batch_id, program_name, thread_no, share_from, share_before, rows_expected)
+			SELECT $1, $2, n, share_from, share_before, nullif(rows, 0)
+			  FROM unnest($3::text[], $4::text[], $5::bigint[]) WITH ORDINALITY s (share_from, share_before, rows, n)
 			    ON CONFLICT (batch_id, thread_no) DO UPDATE
-			   SET status = 'N', starts = 0, error = NULL, share_from = excluded.share_from, share_before = excluded.share_before`,
-			s.batchID, s.program.Name(), from, before)
+			   SET status = 'N', starts = 0, error = NULL, rows_expected = NULL,
+			       share_from = excluded.share_from, share_before = excluded.share_before`,
+			s.batchID, s.program.Name(), from, before, rows)
 		return Chunk{Last: true}, err
 	}
 	return s.drive(ctx, func() Work { return planShares }, func(tx pgx.Tx, _ Chunk) (pgconn.CommandTag, error) {
@@ -88,16 +93,21 @@ func (s *step) finish(ctx context.Context, failure *string) error {
 	}
 	s.releasing.Store(true)
 	var trickle bool
-	err := s.conn.QueryRow(ctx, `
-		UPDATE rms.batch SET status = $2, error = $3, end_datetime = now() WHERE batch_id = $1 AND status = 'running'
-		RETURNING trickle_date IS NOT NULL`, s.batchID, status, failure).Scan(&trickle)
+	var err error
+	if failure != nil {
+		err = pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error { return fail(ctx, tx, s.batchID, *failure, Running) })
+	} else {
+		err = s.conn.QueryRow(ctx, `
+			UPDATE rms.batch SET status = 'completed', error = NULL, end_datetime = now() WHERE batch_id = $1 AND status = 'running'
+			RETURNING trickle_date IS NOT NULL`, s.batchID).Scan(&trickle)
+	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errNotOurs
 	} else if err != nil {
 		return err
 	}
 	s.engine.announceEnd()
-	if failure != nil || !trickle { // a trickle batch ends every second or so
+	if !trickle { // a trickle batch ends every second or so
 		s.engine.log.Log(ctx, level, "batch ended", "batch_id", s.batchID, "program", s.program.Name(), "status", status)
 	}
 	return nil

@@ -36,6 +36,8 @@ type step struct {
 	stop     context.CancelFunc
 	conn     *pgx.Conn
 	bookmark string // the last one committed
+	began    time.Time
+	probe    time.Duration // how long the last update and commit of its progress took
 
 	pid       atomic.Int32
 	blocker   atomic.Pointer[string]
@@ -90,11 +92,13 @@ func (s *step) drive(ctx context.Context, start func() Work, record func(pgx.Tx,
 	work := start()
 	for failures := 0; work != nil; {
 		var chunk Chunk
+		var worked time.Time
 		err := pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) (err error) {
 			defer s.recoverTo(&err)
 			if chunk, err = work(ctx, tx); err != nil {
 				return err
 			}
+			worked = time.Now()
 			tag, err := record(tx, chunk)
 			if err == nil && tag.RowsAffected() == 0 {
 				return errNotOurs
@@ -102,7 +106,7 @@ func (s *step) drive(ctx context.Context, start func() Work, record func(pgx.Tx,
 			return err
 		})
 		if err == nil {
-			s.bookmark = cmp.Or(chunk.Bookmark, s.bookmark)
+			s.bookmark, s.probe = cmp.Or(chunk.Bookmark, s.bookmark), time.Since(worked)
 			s.blocker.Store(nil)
 			if failures = 0; chunk.Last {
 				return nil
@@ -119,6 +123,9 @@ func (s *step) drive(ctx context.Context, start func() Work, record func(pgx.Tx,
 			return fmt.Errorf("gave up after %d tries: %w", failures, err)
 		}
 		s.log().Warn("chunk rolled back; trying again", "error", err)
+		if err := s.note(ctx, Warning, "rolled a chunk back and tries again: "+describe(err)); err != nil {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -147,6 +154,7 @@ func (s *step) runThread(ctx context.Context) error {
 	run := s.newRun()
 	var share Share
 	var starts int
+	asked := time.Now()
 	// FOR SHARE orders this against a cancel, which then sees the thread as started.
 	err := s.conn.QueryRow(ctx, `
 		UPDATE rms.restart_control t
@@ -160,8 +168,12 @@ func (s *step) runThread(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	s.probe = time.Since(asked)
 	if starts > 1 {
 		s.log().Info("thread resumed", "bookmark", s.bookmark)
+		if err := s.note(ctx, Resume, "resumes from "+cmp.Or(s.bookmark, "the start")); err != nil {
+			return err
+		}
 	}
 
 	start := func() Work { return s.program.Thread(run, share, s.bookmark) }
@@ -170,15 +182,35 @@ func (s *step) runThread(ctx context.Context) error {
 			UPDATE rms.restart_control
 			   SET restart_bookmark = coalesce(nullif($3, ''), restart_bookmark),
 			       rows_promoted = rows_promoted + $4, rows_rejected = rows_rejected + $5,
+			       probes = probes + 1, probe_total_ms = probe_total_ms + $7::bigint / 1000.0,
 			       status = CASE WHEN $6 THEN 'C' ELSE 'S' END, end_datetime = CASE WHEN $6 THEN clock_timestamp() END
 			 WHERE batch_id = $1 AND thread_no = $2 AND status = 'S'`,
-			s.batchID, s.thread, chunk.Bookmark, chunk.Promoted, chunk.Rejected, chunk.Last)
+			s.batchID, s.thread, chunk.Bookmark, chunk.Promoted, chunk.Rejected, chunk.Last, s.probe.Microseconds())
 	})
 	if s.failed(ctx, err) {
 		s.log().Error("thread failed", "error", err)
-		_, err = s.conn.Exec(ctx, `
-			UPDATE rms.restart_control SET status = 'F', end_datetime = now(), error = $3
-			 WHERE batch_id = $1 AND thread_no = $2 AND status = 'S'`, s.batchID, s.thread, err.Error())
+		return s.failThread(ctx, err)
 	}
 	return err
+}
+
+func (s *step) failThread(ctx context.Context, cause error) error {
+	return pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error {
+		tag, err := tx.Exec(ctx, `
+			UPDATE rms.restart_control SET status = 'F', end_datetime = now(), error = $3
+			 WHERE batch_id = $1 AND thread_no = $2 AND status = 'S'`, s.batchID, s.thread, oneLine(cause.Error()))
+		if err != nil || tag.RowsAffected() == 0 {
+			return err
+		}
+		return s.note(ctx, Error, "failed: "+describe(cause))
+	})
+}
+
+// note adds a line about the step to its batch's log.
+func (s *step) note(ctx context.Context, label Label, message string) error {
+	who := "the batch "
+	if s.thread > 0 {
+		who = fmt.Sprintf("thread %d ", s.thread)
+	}
+	return Note(ctx, s.conn, s.batchID, label, who+message)
 }

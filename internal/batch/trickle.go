@@ -37,6 +37,9 @@ func (e *Engine) trickleOnce(ctx context.Context) error {
 		if waiting {
 			err = e.trickleUpTo(ctx, program, began)
 		}
+		if errors.Is(err, errNightOpen) {
+			return nil
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", program.Name(), err)
 		}
@@ -44,22 +47,32 @@ func (e *Engine) trickleOnce(ctx context.Context) error {
 	return nil
 }
 
+// errNightOpen pauses trickle. It stays paused while a night is failed or held, or it would
+// run the very programs that the night is holding back.
+var errNightOpen = errors.New("a night is unfinished")
+
 // trickleUpTo reopens the program's batch for today, and waits for it. The error of
 // a round that failed stays on the batch until one completes.
 func (e *Engine) trickleUpTo(ctx context.Context, program Program, mark time.Time) error {
 	for {
+		var paused bool
+		if err := e.control.QueryRow(ctx, `SELECT EXISTS (TABLE backroom.open_night)`).Scan(&paused); err != nil {
+			return err
+		} else if paused {
+			return errNightOpen
+		}
 		var id int64
 		var ours bool
 		// Not an upsert alone, which would use up a batch id on every round.
 		err := e.control.QueryRow(ctx, `
 			WITH today AS (
-			    SELECT batch_id FROM rms.batch WHERE program_name = $1 AND trickle_date = current_date
+			    SELECT batch_id FROM rms.batch WHERE program_name = $1 AND trickle_date = backroom.today()
 			), reopened AS (
 			    UPDATE rms.batch SET status = 'queued', planned = false, arrived_by = $2, end_datetime = NULL
-			     WHERE batch_id IN (TABLE today) AND status NOT IN ('queued', 'running') RETURNING batch_id
+			     WHERE batch_id IN (TABLE today) AND status NOT IN ('queued', 'running', 'held') RETURNING batch_id
 			), opened AS (
 			    INSERT INTO rms.batch (program_name, trickle_date, arrived_by, threads, requested_by)
-			    SELECT $1, current_date, $2, $3, 'trickle' WHERE NOT EXISTS (TABLE today) ON CONFLICT DO NOTHING RETURNING batch_id
+			    SELECT $1, backroom.today(), $2, $3, 'trickle' WHERE NOT EXISTS (TABLE today) ON CONFLICT DO NOTHING RETURNING batch_id
 			)
 			SELECT batch_id, true FROM opened UNION ALL SELECT batch_id, EXISTS (TABLE reopened) FROM today`,
 			program.Name(), mark, e.settings.Threads).Scan(&id, &ours)
@@ -68,7 +81,7 @@ func (e *Engine) trickleUpTo(ctx context.Context, program Program, mark time.Tim
 		} else if err != nil {
 			return err
 		}
-		e.poke()
+		e.Poke()
 		// A round that another instance began has an older mark, so ours follows it.
 		ended, err := e.Wait(ctx, id)
 		if err == nil && ended.Status != Completed {

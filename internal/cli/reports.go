@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"backroom/internal/night"
 	"backroom/internal/server"
 )
 
@@ -15,7 +16,7 @@ type object = map[string]any
 func statusCommand(s *site) *cobra.Command {
 	var r remote
 	cmd := &cobra.Command{
-		Use: "status [BATCH_ID]", Short: "Show staging health and the latest batches, or one batch's threads", Args: cobra.MaximumNArgs(1),
+		Use: "status [BATCH_ID]", Short: "Show staging health, the latest batches and the night, or one batch's threads", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.withAPI(cmd.Context(), &r, server.DefaultSettings(), func(a *api) error {
 				if len(args) == 0 {
@@ -41,7 +42,7 @@ func (a *api) printStatus(cmd *cobra.Command) error {
 		return err
 	}
 	newestFirst := object{"batch_id": "DESC"}
-	batches, err := a.List(ctx, "batches/", object{"$orderby": newestFirst}, latest, nil)
+	batches, err := a.List(ctx, "batches/", object{"$or": []object{{"start_datetime": object{"$notnull": nil}}, {"night_id": object{"$null": nil}}}, "$orderby": newestFirst}, latest, nil)
 	if err != nil {
 		return err
 	}
@@ -49,11 +50,27 @@ func (a *api) printStatus(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	nights, err := a.List(ctx, "nights/", nil, 1, url.Values{"fields": {nightFields}})
+	if err != nil {
+		return err
+	}
+	var schedule night.Schedule
+	if err := a.Call(ctx, http.MethodGet, "schedule/", nil, &schedule); err != nil {
+		return err
+	}
 	if wantsJSON(cmd) {
-		return printJSON(cmd, object{"staging_health": health, "batches": batches, "restart_control": threads, "schedule": "off"})
+		return printJSON(cmd, object{
+			"staging_health": health, "batches": batches, "restart_control": threads, "nights": nights,
+			"schedule": map[bool]string{true: "on", false: "off"}[schedule.On], "next_start_datetime": schedule.NextStart,
+		})
 	}
 	if err := printRecords(out, health, "", "staging_table", "waiting", "rejected", "oldest_age_seconds", "trend", "verdict"); err != nil {
 		return err
+	}
+	for _, table := range health {
+		if explanation := table.Text("explanation"); explanation != "" {
+			cmd.Printf("%s: %s\n", table.Text("staging_table"), printable(explanation, ""))
+		}
 	}
 	cmd.Println()
 	err = printRecords(out, batches, "No batch has run yet.",
@@ -62,7 +79,11 @@ func (a *api) printStatus(cmd *cobra.Command) error {
 		cmd.Println("\nThreads that have not completed:")
 		err = printThreads(cmd, threads)
 	}
-	cmd.Println("\nThe night's schedule is off: programs run by backroom run, POST batches/ or serve --trickle.")
+	cmd.Println()
+	for _, latest := range nights {
+		cmd.Println(printable(nightHeadline(latest), "") + ".")
+	}
+	cmd.Println(printable(schedule.Summary, ""))
 	return err
 }
 
@@ -89,6 +110,9 @@ func (a *api) printBatch(cmd *cobra.Command, b record) error {
 	cmd.Printf("%s.\n\n", headline(b))
 	if failure := b.Text("error"); failure != "" && !strings.HasPrefix(failure, "thread ") {
 		cmd.Printf("%s\n\n", printable(failure, ""))
+	}
+	if cause := b.Text("slow_cause"); cause != "" {
+		cmd.Printf("Slow (%s). %s\n\n", cause, printable(b.Text("slow_evidence"), ""))
 	}
 	return printThreads(cmd, threads)
 }

@@ -6,16 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"strconv"
-	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"backroom/internal/batch"
-	"backroom/internal/problem"
+	"backroom/internal/httpapi"
 	"backroom/internal/server"
 )
 
@@ -24,6 +20,7 @@ func batchCommand(s *site, cmd *cobra.Command, start func(ctx context.Context, a
 	var r remote
 	settings := server.DefaultSettings()
 	cmd.Args = cobra.ExactArgs(1)
+	logDir := logDirFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.withAPI(cmd.Context(), &r, settings, func(a *api) error {
 			started, err := start(cmd.Context(), a, args[0])
@@ -34,7 +31,7 @@ func batchCommand(s *site, cmd *cobra.Command, start func(ctx context.Context, a
 			if err != nil {
 				return err
 			}
-			if err := a.printBatch(cmd, ended); err != nil {
+			if err := errors.Join(a.printBatch(cmd, ended), a.writeLogs(cmd.Context(), *logDir, ended)); err != nil {
 				return err
 			}
 			if id := ended.Text("batch_id"); ended.Text("status") != string(batch.Completed) {
@@ -45,6 +42,7 @@ func batchCommand(s *site, cmd *cobra.Command, start func(ctx context.Context, a
 	}
 	r.add(cmd)
 	workerFlags(cmd.Flags(), &settings.Batch)
+	commandFlag(cmd.Flags(), &settings.Night)
 	return cmd
 }
 
@@ -66,89 +64,64 @@ func runCommand(s *site) *cobra.Command {
 	})
 }
 
-func (a *api) trigger(ctx context.Context, trigger batch.Trigger) (started record, err error) {
-	body, err := json.Marshal(trigger)
+func (a *api) trigger(ctx context.Context, trigger batch.Trigger) (record, error) {
+	return a.send(ctx, http.MethodPost, "batches/", trigger)
+}
+
+// send makes a request with a JSON body.
+func (a *api) send(ctx context.Context, method, path string, request any) (reply record, err error) {
+	body, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
-	err = a.Call(ctx, http.MethodPost, "batches/", body, &started)
-	return started, err
+	err = a.Call(ctx, method, path, body, &reply)
+	delete(reply, "links")
+	return reply, err
 }
 
 func restartCommand(s *site) *cobra.Command {
 	cmd := &cobra.Command{Use: "restart BATCH_ID", Short: "Resume a failed, cancelled or interrupted batch and wait for it"}
+	reason := reasonFlag(cmd)
 	return batchCommand(s, cmd, func(ctx context.Context, a *api, id string) (started record, err error) {
 		path := "batches/" + url.PathEscape(id)
 		// A batch whose process died is still running, and needs only someone to work on it.
 		if err := a.Call(ctx, http.MethodGet, path, nil, &started); err != nil || !batch.Status(started.Text("status")).Final() {
 			return started, err
 		}
-		err = a.Call(ctx, http.MethodPost, path+"/restart", nil, &started)
-		return started, err
+		return a.send(ctx, http.MethodPost, path+"/restart", httpapi.Why{Reason: *reason})
 	})
 }
 
 func cancelCommand(s *site) *cobra.Command {
+	return batchAction(s, batch.Cancel, "Stop a batch; what it has committed stays")
+}
+
+func batchAction(s *site, action batch.Action, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: string(action) + " BATCH_ID", Short: short, Args: cobra.ExactArgs(1)}
+	reason := reasonFlag(cmd)
+	return s.calling(cmd, func(a *api, args []string) error {
+		b, err := a.send(cmd.Context(), http.MethodPost, "batches/"+url.PathEscape(args[0])+"/"+string(action), httpapi.Why{Reason: *reason})
+		if err != nil {
+			return err
+		}
+		return a.printBatch(cmd, b)
+	})
+}
+
+func reasonFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("reason", "", "why, for the audit trail")
+}
+
+// calling makes a short command call the API, here or at --url.
+func (s *site) calling(cmd *cobra.Command, run func(a *api, args []string) error) *cobra.Command {
 	var r remote
-	cmd := &cobra.Command{
-		Use: "cancel BATCH_ID", Short: "Stop a batch; what it has committed stays", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return s.withAPI(cmd.Context(), &r, server.DefaultSettings(), func(a *api) error {
-				var cancelled record
-				if err := a.Call(cmd.Context(), http.MethodPost, "batches/"+url.PathEscape(args[0])+"/cancel", nil, &cancelled); err != nil {
-					return err
-				}
-				return a.printBatch(cmd, cancelled)
-			})
-		},
-	}
+	settings := server.DefaultSettings()
 	r.add(cmd)
+	commandFlag(cmd.Flags(), &settings.Night)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return s.withAPI(cmd.Context(), &r, settings, func(a *api) error { return run(a, args) })
+	}
 	return cmd
-}
-
-// await returns the batch once it has ended. With no --url, this process works on it too.
-func (a *api) await(ctx context.Context, b record) (record, error) {
-	id := b.Text("batch_id")
-	if a.local != nil {
-		number, _ := strconv.ParseInt(id, 10, 64) // from Backroom's own reply
-		defer a.workOn(ctx, batch.Scope{Program: b.Text("program"), UpTo: number})()
-	}
-	if isTerminal(os.Stderr) {
-		defer fmt.Fprint(os.Stderr, "\r\033[K")
-	}
-	// A batch outlives a restart of its server or its database, so the wait does too.
-	const outageLimit = 2 * time.Minute
-	began, lastSeen := time.Now(), time.Now()
-	for !batch.Status(b.Text("status")).Final() {
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("interrupted; batch %s is not cancelled, and a server or backroom restart %[1]s carries it on", id)
-		case <-time.After(min(5*time.Millisecond+time.Since(began)/20, 500*time.Millisecond)):
-		}
-		var latest record
-		err := a.Call(ctx, http.MethodGet, "batches/"+id, nil, &latest)
-		if refusal, ok := errors.AsType[*problem.Problem](err); ok && refusal.Kind != problem.Unavailable || err != nil && time.Since(lastSeen) > outageLimit {
-			return nil, fmt.Errorf("lost sight of batch %s, which may still be running: %w", id, err)
-		} else if err == nil {
-			b, lastSeen = latest, time.Now()
-		}
-		if isTerminal(os.Stderr) {
-			fmt.Fprintf(os.Stderr, "\r\033[K%s (%s)", headline(b), time.Since(began).Round(time.Second))
-		}
-	}
-	return b, nil
-}
-
-// workOn runs the engine until the returned function is called, which then tidies up as a server would.
-func (a *api) workOn(ctx context.Context, scope batch.Scope) (stop func()) {
-	working, cancel := context.WithCancel(ctx)
-	var engine sync.WaitGroup
-	engine.Go(func() { a.local.Engine.Run(working, scope) })
-	return func() {
-		cancel()
-		engine.Wait()
-		_ = a.local.Keeper.Sweep(ctx) // only the next run's speed depends on it
-	}
 }
 
 func headline(b record) string {

@@ -1,0 +1,154 @@
+package night
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/batch"
+	"backroom/internal/flow"
+)
+
+const (
+	mostOutputLines = 2000
+	longestLine     = 2000
+	// A thread must speak to the database every few seconds to keep its hold.
+	heartbeat = time.Second
+	killAfter = 5 * time.Second
+)
+
+// Command is an external command, as a program of one thread. Its line comes only from
+// the server's own settings, and nothing that a user wrote is ever put into it.
+type Command struct{ Label, Line string }
+
+// Name implements batch.Program.
+func (c Command) Name() string { return flow.CommandPrefix + c.Label }
+
+// Plan implements batch.Program.
+func (Command) Plan(context.Context, pgx.Tx, batch.Run) ([]batch.Share, error) {
+	return []batch.Share{{}}, nil
+}
+
+// Consolidation implements batch.Program.
+func (Command) Consolidation(batch.Run) batch.Work { return nil }
+
+// Thread implements batch.Program. A command cannot be rolled back, so the bookmark is committed
+// before it starts, and whoever takes over from a dead server fails it rather than run it twice.
+func (c Command) Thread(run batch.Run, _ batch.Share, bookmark string) batch.Work {
+	var attempt string
+	var p *process
+	return func(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
+		if attempt == "" {
+			err := tx.QueryRow(ctx, `SELECT 'attempt=' || restarts + 1 FROM rms.batch WHERE batch_id = $1`, run.BatchID).Scan(&attempt)
+			if err == nil && attempt == bookmark {
+				err = errors.New("the command was interrupted, and may have run in whole or in part; check, then restart or skip it")
+			}
+			return batch.Chunk{Bookmark: attempt}, err
+		}
+		if p == nil {
+			if p, err = c.start(ctx, run); err != nil {
+				return chunk, err
+			}
+		}
+		exited := p.await(heartbeat)
+		if lines := p.takeLines(); len(lines) > 0 { // they must commit before an error rolls a chunk back
+			return chunk, batch.Note(ctx, tx, run.BatchID, batch.Output, lines...)
+		}
+		if exited && p.err != nil {
+			return chunk, fmt.Errorf("the command ended with %w%s", p.err, p.lastWords)
+		}
+		return batch.Chunk{Last: exited}, nil
+	}
+}
+
+// process is a running command.
+type process struct {
+	exited    chan struct{}
+	err       error  // once it has exited
+	lastWords string // likewise
+
+	mu    sync.Mutex
+	lines []string
+}
+
+func (c Command) start(ctx context.Context, run batch.Run) (*process, error) {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", c.Line)
+	// Viewers read its output, so it gets none of the server's secrets.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "BACKROOM_") || strings.HasPrefix(v, "DATABASE_URL=") || strings.HasPrefix(v, "PGPASSWORD=")
+	})
+	cmd.Env = append(cmd.Env, fmt.Sprint("BACKROOM_BATCH_ID=", run.BatchID))
+	if run.BusinessDate != nil {
+		cmd.Env = append(cmd.Env, "BACKROOM_BUSINESS_DATE="+run.BusinessDate.Format(time.DateOnly))
+	}
+	// A cancel or a timeout must end what the shell started too.
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, killAfter
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	output, pipe := io.Pipe()
+	cmd.Stdout, cmd.Stderr = pipe, pipe
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("start the command: %w", err)
+	}
+	p := &process{exited: make(chan struct{})}
+	go func() {
+		if p.err = cmd.Wait(); errors.Is(p.err, exec.ErrWaitDelay) {
+			p.err = nil // it succeeded, and left something running in the background
+		}
+		if ctx.Err() != nil {
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if none is left
+		}
+		_ = pipe.Close()
+	}()
+	go p.read(output)
+	return p, nil
+}
+
+// read keeps the start of the output, and of each line, however much there is.
+func (p *process) read(output io.Reader) {
+	defer close(p.exited)
+	reader := bufio.NewReaderSize(output, longestLine)
+	for count, continued := 0, false; ; {
+		line, cut, err := reader.ReadLine()
+		if err != nil {
+			return
+		}
+		if !continued && len(line) > 0 {
+			p.lastWords = ": " + string(line)
+			p.mu.Lock()
+			if count++; count <= mostOutputLines {
+				p.lines = append(p.lines, string(line))
+			} else if count == mostOutputLines+1 {
+				p.lines = append(p.lines, fmt.Sprintf("(only the first %d lines are kept)", mostOutputLines))
+			}
+			p.mu.Unlock()
+		}
+		continued = cut
+	}
+}
+
+func (p *process) await(limit time.Duration) (exited bool) {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func (p *process) takeLines() (lines []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lines, p.lines = p.lines, nil
+	return lines
+}

@@ -1,0 +1,87 @@
+package night_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"backroom/internal/server"
+	. "backroom/internal/server/servertest"
+)
+
+// startedAgo is the start of a flow whose night was last due some hours ago in UTC, and that night's business date.
+func startedAgo(hours time.Duration) (yaml, date string) {
+	start := time.Now().UTC().Add(-hours * time.Hour)
+	return fmt.Sprintf("start: '%s'\nend: '%s'\n", start.Format("15:04"), start.Add(8*time.Hour).Format("15:04")), start.Add(12 * time.Hour).Format(time.DateOnly)
+}
+
+const threeDaysDown = `UPDATE backroom.schedule_mark SET through = now() - interval '3 days'`
+
+func TestTheScheduleIsOffUntilAZoneIsSet(t *testing.T) {
+	s := withFlow(t, "jobs: {command: ok}")
+	s.Get("schedule/").Has("on", "false", "start", "22:00", "end", "06:00")
+	for _, zone := range []string{"Europe/Londn", "CET", "Local", "+01:00", "../etc/passwd"} {
+		s.Do(http.MethodPut, "schedule/", `{"time_zone":"`+zone+`"}`).Is(400).Says("not a time zone")
+	}
+	s.Do(http.MethodPut, "schedule/", `{}`).Is(400)
+	on := s.Do(http.MethodPut, "schedule/", `{"time_zone":"pacific/kiritimati"}`).Has("on", "true", "time_zone", "Pacific/Kiritimati")
+	if next, _ := time.Parse(time.RFC3339, on.At("next_start_datetime")); next.Hour() != 8 || time.Until(next) < -time.Minute || time.Until(next) > 24*time.Hour {
+		t.Errorf("the next night starts at %s", next)
+	}
+	s.Expect(`SELECT backroom.today() = (now() AT TIME ZONE 'UTC' + interval '14 hours')::date`, "t")
+	s.Do(http.MethodPut, "flow/", "scheduled: false\njobs: {command: ok}").Is(200)
+	s.Get("schedule/").Has("on", "false", "time_zone", "Pacific/Kiritimati")
+	s.Do(http.MethodPut, "schedule/", `{"time_zone":""}`).Has("on", "false", "time_zone", "")
+}
+
+func TestAfterDowntimeOneNightCatchesUpAcrossInstances(t *testing.T) {
+	window, date := startedAgo(9)
+	s := withFlow(t, window+"jobs: [{name: vdate_job}, {name: saposupld, after: vdate_job}]", func(s *server.Settings) { s.Night.TimeZone = "UTC" })
+	StartOn(t, s.URL)
+	StartOn(t, s.URL)
+	s.Expect(`SELECT count(*) FROM night`, "0") // turning it on owes nothing for the past
+	s.Exec(threeDaysDown)
+	s.Await(`SELECT status, business_date, requested_by, late FROM night_summary`, "completed|"+date+"|scheduler|t")
+	s.Expect(`SELECT vdate FROM period`, date)
+
+	// A clock that is put back makes the same start come again.
+	s.Exec(threeDaysDown)
+	s.Await(`SELECT through > now() - interval '1 hour' FROM backroom.schedule_mark`, "t")
+	s.Expect(`SELECT count(*) FROM night`, "1")
+}
+
+func TestADueNightWaitsForAnUnfinishedOneAndSaysSo(t *testing.T) {
+	window, date := startedAgo(1)
+	s := withFlow(t, window+"jobs: {command: second}", func(s *server.Settings) { s.Night.TimeZone = "UTC" })
+	s.Post("nights/?wait=true", "").Has("status", "failed")
+	s.Exec(threeDaysDown)
+	s.Await(`SELECT count(*) FROM webhook_event WHERE type = 'night.blocked'`, "1")
+	if summary := s.Get("schedule/").Has("next_business_date", date).At("summary"); !strings.Contains(summary, "cannot start while night 1") {
+		t.Error(summary)
+	}
+	s.Post("nights/1/restart", "").Is(202)
+	s.Await(`SELECT business_date, status FROM night ORDER BY 1`, "2026-03-15|completed; "+date+"|completed")
+}
+
+func TestIntradayRunsGoInOrderAndGiveWayToTheNight(t *testing.T) {
+	s := withFlow(t, `
+scheduled: false
+jobs: {event: go}
+intraday:
+- {name: sales, cron: "0 0 1 1 *", jobs: [{command: second}, {name: saposupld, after: second}]}`, func(s *server.Settings) { s.Night.TimeZone = "UTC" })
+	fire := func() {
+		s.Exec(`UPDATE backroom.schedule_mark SET through = now() - interval '2 years'`)
+		s.Await(`SELECT through > now() - interval '1 hour' FROM backroom.schedule_mark`, "t")
+	}
+	fire()
+	s.Await(`SELECT status FROM night`, "failed")
+	fire()
+	s.Await(`SELECT status FROM night ORDER BY night_id`, "cancelled; completed")
+	s.Get("intraday_runs/").Has("items.*.name", "sales,sales", "items.0.batches.*.status", "completed,completed")
+	s.Get("nights/").Has("count", "0")
+	s.Post("nights/", "").Has("status", "running")
+	fire()
+	s.Get("intraday_runs/").Has("count", "2")
+}

@@ -1,0 +1,121 @@
+// Package night runs the flow: it starts nights and intraday runs when they are due,
+// and lets each job start as soon as it may.
+//
+// A night's jobs are batches, all made when it starts, behind a gate that keeps the engine from them.
+// There is no leader and nothing is remembered between passes. Under the night's row lock, any
+// instance reads the jobs, decides what may happen next, and commits that. So a crash loses nothing.
+package night
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/batch"
+	"backroom/internal/every"
+	"backroom/internal/postgres"
+	"backroom/internal/problem"
+)
+
+// Scheduler operates on nights and, while Run is running, carries them on.
+type Scheduler struct {
+	Pool   *pgxpool.Pool
+	Engine *batch.Engine
+	Log    *slog.Logger
+	// UserPrograms returns the programs of the user feeds as they are in the database, parents first.
+	UserPrograms func(context.Context) ([]string, error)
+
+	flow  atomic.Pointer[storedFlow] // the last one read
+	ended batch.Broadcast            // whenever a night stops here
+}
+
+// Run starts what is due and carries it on, until ctx ends.
+func (s *Scheduler) Run(ctx context.Context) {
+	var clock sync.WaitGroup
+	defer clock.Wait()
+	clock.Go(func() {
+		every.Loop{Interval: time.Second, Do: s.startDue, Report: s.report("cannot start what is due; trying on")}.Run(ctx)
+	})
+	s.CarryOn(ctx)
+}
+
+// CarryOn advances the nights that have begun, and starts none, until ctx ends.
+// The end of a batch wakes it; the interval is for timers, and for what other instances left undone.
+func (s *Scheduler) CarryOn(ctx context.Context) {
+	every.Loop{
+		Interval: 500 * time.Millisecond, Wake: s.Engine.Ends(), Do: s.advanceAll, Report: s.report("cannot advance the night; trying on"),
+	}.Run(ctx)
+}
+
+func (s *Scheduler) report(message string) func(error) {
+	return func(err error) { s.Log.Error(message, "error", err) }
+}
+
+func (s *Scheduler) advanceAll(ctx context.Context) error {
+	rows, _ := s.Pool.Query(ctx, `SELECT night_id FROM rms.night WHERE status IN ('running', 'held', 'failed') ORDER BY intraday NULLS FIRST`)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	for _, id := range ids {
+		err = errors.Join(err, s.change(ctx, func(pgx.Tx) (int64, error) { return id, nil }))
+	}
+	return err
+}
+
+// change runs do and advances the night that it returns, if any, in one transaction.
+func (s *Scheduler) change(ctx context.Context, do func(pgx.Tx) (nightID int64, err error)) error {
+	var r *run
+	var was batch.Status
+	var moved bool
+	err := pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+		id, err := do(tx)
+		if err != nil || id == 0 {
+			return err
+		}
+		if r, err = s.load(ctx, tx, id, "FOR NO KEY UPDATE"); err != nil {
+			return err
+		}
+		was = r.Status
+		moved, err = r.advance(ctx, tx)
+		return err
+	})
+	if err != nil || r == nil {
+		return err
+	}
+	if moved {
+		s.Engine.Changed()
+	}
+	if r.Status.Final() {
+		s.ended.Send()
+	}
+	if r.Status != was {
+		s.Log.Info("night "+string(r.Status), "night_id", r.ID, "business_date", r.Date.Format(time.DateOnly), "intraday", r.Intraday)
+	}
+	return nil
+}
+
+// Wait returns when a night has stopped, for good or until an operator acts. Ending ctx cancels nothing.
+func (s *Scheduler) Wait(ctx context.Context, id int64) (batch.Outcome, error) {
+	outcome, err := s.Engine.Await(ctx, `SELECT status, coalesce(error, '') FROM rms.night WHERE night_id = $1`, id, s.ended.Next)
+	return outcome, orNotFound(err, id)
+}
+
+// takeTurn orders the transactions that start nights or change when they start. It comes before any night's row lock.
+func takeTurn(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, postgres.LockNights)
+	return err
+}
+
+func orNotFound(err error, id int64) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return problem.New(problem.NotFound, "there is no night %d", id)
+	}
+	return err
+}
+
+func subject(collection string, id int64) string { return fmt.Sprint(collection, "/", id) }

@@ -1,0 +1,197 @@
+package night
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/batch"
+	"backroom/internal/calendar"
+	"backroom/internal/flow"
+	"backroom/internal/idempotency"
+	"backroom/internal/problem"
+)
+
+// furthestAhead catches a mistyped year, which would move the business date and let purge delete history.
+const furthestAhead = 92 // days
+
+// Trigger asks for a night.
+type Trigger struct {
+	// The day after the business date when absent. A date that has a night returns that night.
+	BusinessDate string `json:"business_date,omitempty" example:"2026-03-15"`
+} //	@name	NightTrigger
+
+// parseDate also takes a date as replies write it. It returns the zero time for "".
+func parseDate(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.DateOnly, time.RFC3339, "20060102"} {
+		if t, err := time.Parse(layout, text); err == nil && t.Year() >= 1900 {
+			return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC), nil
+		}
+	}
+	return time.Time{}, problem.New(problem.BadRequest, "business_date must be a date such as 2026-03-15, not %s", problem.Quote(text)).At(0, "business_date")
+}
+
+// Start begins a night and returns its id, or returns that of the night which was meant.
+func (s *Scheduler) Start(ctx context.Context, trigger Trigger, sender batch.Sender) (id int64, err error) {
+	date, err := parseDate(trigger.BusinessDate)
+	if err != nil {
+		return 0, err
+	}
+	userPrograms, err := s.UserPrograms(ctx)
+	if err != nil {
+		return 0, err
+	}
+	requestHash := sha256.Sum256(fmt.Appendf(nil, "night\x00%s\x00%s", trigger.BusinessDate, sender.Target))
+	err = s.change(ctx, func(tx pgx.Tx) (int64, error) {
+		if err := takeTurn(ctx, tx); err != nil {
+			return 0, err
+		}
+		if sender.Key != "" {
+			if id, err = idempotency.FirstResult(ctx, tx, sender.Client, sender.Key, requestHash[:]); !errors.Is(err, pgx.ErrNoRows) {
+				return 0, err
+			}
+		}
+		t, err := s.timetable(ctx, tx)
+		if err != nil {
+			return 0, err
+		}
+		if id, err = t.start(ctx, tx, date, sender.Client, userPrograms); err != nil || sender.Key == "" {
+			return id, err
+		}
+		if claimed, err := idempotency.Claim(ctx, tx, sender.Client, sender.Key, requestHash[:], id); err != nil || claimed {
+			return id, err
+		}
+		return 0, problem.New(problem.Unprocessable, "Idempotency-Key %s has just been used for another request", problem.Quote(sender.Key))
+	})
+	return id, err
+}
+
+func (t *timetable) start(ctx context.Context, tx pgx.Tx, date time.Time, who string, userPrograms []string) (int64, error) {
+	if date.IsZero() && t.open != nil && t.open.Status == batch.Running {
+		return t.open.ID, nil // asking twice must not advance the date twice
+	}
+	if date.IsZero() {
+		var err error
+		if date, err = firstFreeDate(ctx, tx, t.vdate.AddDate(0, 0, 1)); err != nil {
+			return 0, err
+		}
+	}
+	if id, err := nightOf(ctx, tx, date); err != nil || id != 0 {
+		return id, err
+	}
+	switch limit := t.now.AddDate(0, 0, furthestAhead); {
+	case t.open != nil:
+		return 0, problem.New(problem.Conflict, "%s, so no other can start; %s", t.open, t.open.remedy())
+	case date.Before(t.vdate):
+		return 0, problem.New(problem.Conflict, "the business date is already %s, and a night never moves it back", t.vdate.Format(time.DateOnly))
+	case date.After(limit) && date.After(t.vdate.AddDate(0, 0, furthestAhead)):
+		return 0, problem.New(problem.BadRequest, "%s is over %d days past both today and the business date; if it is meant, use backroom vdate first",
+			date.Format(time.DateOnly), furthestAhead).At(0, "business_date")
+	}
+	windowEnd := t.flow.At(t.flow.End, date, t.zone)
+	if windowEnd.Before(t.now) && who != schedulerName { // a night run by hand for a past date is not late
+		windowEnd = t.now.Add(t.flow.Length())
+	}
+	return t.create(ctx, tx, plan{date: date, jobs: flow.Expand(t.flow.Jobs, userPrograms), who: who, windowEnd: &windowEnd})
+}
+
+func nightOf(ctx context.Context, tx pgx.Tx, date time.Time) (id int64, err error) {
+	err = tx.QueryRow(ctx, `SELECT coalesce(max(night_id), 0) FROM rms.night WHERE business_date = $1 AND intraday IS NULL`, date).Scan(&id)
+	return id, err
+}
+
+// firstFreeDate returns the first date, from a given one on, that has no night.
+func firstFreeDate(ctx context.Context, tx pgx.Tx, from time.Time) (date time.Time, err error) {
+	err = tx.QueryRow(ctx, `
+		WITH taken AS (SELECT business_date FROM rms.night WHERE business_date >= $1 AND intraday IS NULL)
+		SELECT min(day) FROM (SELECT $1::date UNION SELECT business_date + 1 FROM taken EXCEPT TABLE taken) free (day)`, from).Scan(&date)
+	return date, err
+}
+
+// plan is a run that is about to begin.
+type plan struct {
+	intraday  string
+	date      time.Time
+	jobs      []flow.Job
+	who       string
+	windowEnd *time.Time
+}
+
+// create makes a run and all of its batches. They are its own copy of the flow.
+func (t *timetable) create(ctx context.Context, tx pgx.Tx, p plan) (id int64, err error) {
+	days, err := t.daysOf(ctx, tx, p)
+	if err != nil {
+		return 0, err
+	}
+	var batchIDs []int64
+	err = tx.QueryRow(ctx, `
+		INSERT INTO rms.night (intraday, business_date, flow_version, requested_by, window_end_datetime) VALUES (nullif($1, ''), $2, $3, $4, $5)
+		RETURNING night_id, ARRAY(SELECT nextval(pg_get_serial_sequence('rms.batch', 'batch_id')) FROM generate_series(1, $6) ORDER BY 1)`,
+		p.intraday, p.date, t.flow.shown.Version, p.who, p.windowEnd, len(p.jobs)).Scan(&id, &batchIDs)
+	if err != nil {
+		return 0, err
+	}
+	at := func(c *flow.Clock) *time.Time {
+		if c == nil {
+			return nil
+		}
+		return new(t.flow.At(*c, p.date, t.zone))
+	}
+	idOf := map[string]int64{}
+	var offCalendar []int64
+	statements := &pgx.Batch{}
+	for i, j := range p.jobs {
+		after := make([]int64, len(j.After))
+		for k, name := range j.After {
+			after[k] = idOf[name]
+		}
+		if idOf[j.Name] = batchIDs[i]; !t.flow.Runs(&j, days) {
+			offCalendar = append(offCalendar, batchIDs[i])
+		}
+		statements.Queue(`
+			INSERT INTO rms.batch (batch_id, night_id, job, program_name, threads, full_run, business_date, requested_by, gated)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, true)`, batchIDs[i], id, j.Name, j.Program, cmp.Or(j.Threads, t.threads), j.Full, p.date, p.who)
+		statements.Queue(`
+			INSERT INTO rms.night_job (batch_id, after, not_before, timeout, retries_left, retry_after, event, stores_percent, deadline, fail_at_deadline)
+			VALUES ($1, $2, $3, nullif($4::interval, '0'), $5, $6, nullif($7, ''), nullif($8, 0), $9, $10)`,
+			batchIDs[i], after, at(j.NotBefore), j.Timeout, j.Retries, j.RetryAfter, j.Event, j.StoresPercent, at(j.Deadline), j.FailAtDeadline)
+	}
+	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
+		return 0, err
+	}
+	for _, batchID := range offCalendar {
+		if err := batch.Apply(ctx, tx, batchID, batch.Skip, batch.Actor{Who: schedulerName, Why: "this is not one of its days"}); err != nil {
+			return 0, err
+		}
+	}
+	return id, batch.RecordUsual(ctx, tx, batchIDs...)
+}
+
+// daysOf returns the days by which a run's calendars go: today for an intraday run, and for a night every
+// day since the last completed one, so that a month end is not lost to downtime or to a cancelled night.
+func (t *timetable) daysOf(ctx context.Context, tx pgx.Tx, p plan) ([]flow.Day, error) {
+	var fiscal calendar.Calendar
+	var first, last time.Time
+	err := tx.QueryRow(ctx, `
+		SELECT calendar,
+		       CASE WHEN $2 THEN backroom.today() ELSE least($1::date - 1, coalesce(
+		           (SELECT max(business_date) FROM rms.night WHERE intraday IS NULL AND status = 'completed' AND business_date < $1), $3)) END,
+		       CASE WHEN $2 THEN backroom.today() ELSE $1::date - 1 END
+		  FROM rms.system_options`, p.date, p.intraday != "", t.vdate).Scan(&fiscal, &first, &last)
+	var days []flow.Day
+	for day := first; err == nil && !day.After(last); day = day.AddDate(0, 0, 1) {
+		ends := func(period calendar.Period) bool { return period.End.Equal(day) }
+		days = append(days, flow.Day{
+			Date: day, WeekEnd: ends(fiscal.Week(day)), MonthEnd: ends(fiscal.Month(day)), QuarterEnd: ends(fiscal.Quarter(day)), YearEnd: ends(fiscal.Year(day)),
+		})
+	}
+	return days, err
+}
