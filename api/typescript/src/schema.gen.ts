@@ -192,6 +192,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/batches/{id}/bad": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a batch's .bad: the rows that it rejected, as they were then */
+        get: operations["getBatchBad"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/batches/{id}/cancel": {
         parameters: {
             query?: never;
@@ -201,8 +218,59 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Stop a queued or running batch; any other is 409 */
+        /** Stop a queued, held or running batch, whose committed chunks stay; any other is 409 */
         post: operations["cancelBatch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/batches/{id}/hold": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Keep a queued batch from starting, and so all that follows it in its night */
+        post: operations["holdBatch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/batches/{id}/log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a batch's .log */
+        get: operations["getBatchLog"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/batches/{id}/release": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Lift a batch's hold, or end its wait for a time, an event or the stores */
+        post: operations["releaseBatch"];
         delete?: never;
         options?: never;
         head?: never;
@@ -220,6 +288,23 @@ export interface paths {
         put?: never;
         /** Resume a failed or cancelled batch from its bookmarks; any other is 409 */
         post: operations["restartBatch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/batches/{id}/skip": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give up a batch that is not running, so that its night goes on without it; needs a reason */
+        post: operations["skipBatch"];
         delete?: never;
         options?: never;
         head?: never;
@@ -363,6 +448,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/events/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Release the jobs that wait for an event, now or when they begin */
+        post: operations["postEvent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/extracts/": {
         parameters: {
             query?: never;
@@ -406,6 +508,75 @@ export interface paths {
         };
         /** Download an extract, whose checksum is in its manifest */
         get: operations["getExtractFile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/flow/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the flow that is in force */
+        get: operations["getFlow"];
+        /** Replace the flow, for the nights that start from now on */
+        put: operations["putFlow"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/flow/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Check a flow without saving it; a fault is 400, with its line in row */
+        post: operations["checkFlow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/flow_versions/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listFlowVersions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/flow_versions/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getFlowVersion"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1604,6 +1775,40 @@ export interface paths {
         patch: operations["patchIfTransfer"];
         trace?: never;
     };
+    "/ords/rms/intraday_runs/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listIntradayRuns"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/intraday_runs/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getIntradayRun"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/item_loc/": {
         parameters: {
             query?: never;
@@ -1928,6 +2133,126 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/nights/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listNights"];
+        put?: never;
+        /** Run the flow for a business date; 409 while another night is unfinished */
+        post: operations["triggerNight"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/nights/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getNight"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/nights/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop a night; what it has committed stays */
+        post: operations["cancelNight"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/nights/{id}/hold": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let the running jobs end, and start no more */
+        post: operations["holdNight"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/nights/{id}/release": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Lift a night's hold */
+        post: operations["releaseNight"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/nights/{id}/restart": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Resume a night's failed and cancelled jobs from their bookmarks, and release what they held */
+        post: operations["restartNight"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/nights/{id}/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a night's critical path, expected end and what each job waits for */
+        get: operations["getTimeline"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/oauth/token": {
         parameters: {
             query?: never;
@@ -2193,6 +2518,40 @@ export interface paths {
         };
         /** Read one row */
         get: operations["getPriceHist"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/program_trends/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listProgramTrends"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/program_trends/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getProgramTrend"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2490,6 +2849,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/schedule/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read when the next night starts */
+        get: operations["getSchedule"];
+        /** Set the time zone, which turns the schedule on */
+        put: operations["putSchedule"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/staging_health/": {
         parameters: {
             query?: never;
@@ -2763,6 +3140,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/webhook_deliveries/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listWebhookDeliveries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/webhook_deliveries/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getWebhookDeliverie"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/week_data/": {
         parameters: {
             query?: never;
@@ -2907,26 +3318,55 @@ export interface components {
         Batch: {
             /** Format: int64 */
             batch_id: number;
+            /** @description The last session that held a lock which it waited for. */
+            blocked_by: string | null;
+            /** Format: date-time */
+            business_date: string | null;
             /** Format: date-time */
             create_datetime: string;
+            /**
+             * Format: decimal
+             * @description Without the time between a failure and its restart. Exact, with up to 12 digits before the point and 3 after.
+             */
+            elapsed_seconds: number | null;
             /** Format: date-time */
             end_datetime: string | null;
             error: string | null;
+            /** @description Its name in the flow. */
+            job: string | null;
             links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description The night or intraday run that it is part of.
+             */
+            night_id: number | null;
             program: string;
             requested_by: string;
             /** Format: int64 */
             restarts: number;
+            /**
+             * Format: int64
+             * @description An estimate, if the program gives one.
+             */
+            rows_expected: number | null;
             /** Format: int64 */
             rows_promoted: number;
             /** Format: int64 */
             rows_rejected: number;
+            /** @description Null unless it is far slower than usual: lock_waits, more_rows, stale_statistics, slower_database or unknown. */
+            slow_cause: string | null;
+            slow_evidence: string | null;
             /** Format: date-time */
             start_datetime: string | null;
             /** @description queued, running, completed, failed, held, skipped or cancelled. */
             status: string;
             /** Format: int64 */
             threads: number;
+            /**
+             * Format: decimal
+             * @description The median of its last 14 runs, if it had three. Exact, with up to 12 digits before the point and 3 after.
+             */
+            usual_seconds: number | null;
         };
         /** @description A page of batches. */
         BatchPage: {
@@ -3276,6 +3716,15 @@ export interface components {
              */
             type: string;
         };
+        Event: {
+            /**
+             * @description That of the unfinished night when absent, or else of the next.
+             * @example 2026-03-15
+             */
+            business_date?: string;
+            /** @example erp_done */
+            event: string;
+        };
         /** @description The manifest of each extract; extracts/{id}/file is its file. */
         Extract: {
             /**
@@ -3320,6 +3769,71 @@ export interface components {
             count: number;
             hasMore: boolean;
             items: components["schemas"]["Extract"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        Flow: {
+            /** Format: date-time */
+            create_datetime: string;
+            created_by: string;
+            /** @example 06:00 */
+            end: string;
+            /** @description The night's, each after those that it waits for. */
+            jobs: components["schemas"]["FlowJob"][];
+            /** @example 22:00 */
+            start: string;
+            /**
+             * Format: int64
+             * @description 0 if it was only checked.
+             */
+            version: number;
+            yaml: string;
+        };
+        FlowChange: {
+            reason?: string;
+            /**
+             * Format: int64
+             * @description The version that it replaces. If another is in force, the reply is 409.
+             */
+            version?: number;
+            yaml: string;
+        };
+        FlowJob: {
+            after: string[];
+            name: string;
+            /** @description A program, command:NAME or wait:JOB. */
+            runs: string;
+        };
+        /** @description Every version of the flow, newest first. */
+        FlowVersion: {
+            /** Format: date-time */
+            create_datetime: string;
+            created_by: string;
+            links: components["schemas"]["Link"][];
+            reason: string | null;
+            /** Format: int64 */
+            version: number;
+            yaml: string;
+        };
+        /** @description A page of flow_versions. */
+        FlowVersionPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["FlowVersion"][];
             /** Format: int64 */
             limit: number;
             links: components["schemas"]["Link"][];
@@ -4906,6 +5420,57 @@ export interface components {
             /** @description With line_no, it stops the line from posting twice. */
             tsf_no?: string | null;
         };
+        /** @description Each run of an intraday schedule, newest first. */
+        IntradayRun: {
+            /** @description Its jobs, each after those that it waits for: batch_id, job, program, status, rows_promoted, rows_rejected, error, start_datetime, end_datetime and slow_cause. */
+            batches: Record<string, never>[];
+            /** Format: date-time */
+            business_date: string;
+            /** Format: date-time */
+            end_datetime: string | null;
+            /** @description Why it has stopped. */
+            error: string | null;
+            /** Format: int64 */
+            flow_version: number;
+            /** Format: int64 */
+            jobs: number;
+            /**
+             * Format: int64
+             * @description Completed or skipped.
+             */
+            jobs_done: number;
+            links: components["schemas"]["Link"][];
+            /** @description The schedule. */
+            name: string;
+            /** Format: int64 */
+            night_id: number;
+            /** Format: date-time */
+            start_datetime: string;
+            /** @description running, held, failed, completed or cancelled. */
+            status: string;
+        };
+        /** @description A page of intraday_runs. */
+        IntradayRunPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["IntradayRun"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         /** @description The items that each location carries, with their prices. */
         ItemLoc: {
             /**
@@ -5358,6 +5923,81 @@ export interface components {
              */
             total?: number;
         };
+        /** @description Each run of the flow for a business date, newest first. */
+        Night: {
+            /** @description Its jobs, each after those that it waits for: batch_id, job, program, status, rows_promoted, rows_rejected, error, start_datetime, end_datetime and slow_cause. */
+            batches: Record<string, never>[];
+            /** Format: date-time */
+            business_date: string;
+            /** @description The chain of jobs that decides the end. */
+            critical_path: string[];
+            /** Format: date-time */
+            end_datetime: string | null;
+            /** @description Why it has stopped. */
+            error: string | null;
+            /** Format: date-time */
+            expected_end_datetime: string | null;
+            /** Format: int64 */
+            flow_version: number;
+            /** Format: int64 */
+            jobs: number;
+            /**
+             * Format: int64
+             * @description Completed or skipped.
+             */
+            jobs_done: number;
+            /**
+             * Format: int64
+             * @description 1 if it ended, or is expected to end, after its window.
+             */
+            late: number;
+            links: components["schemas"]["Link"][];
+            /** Format: int64 */
+            night_id: number;
+            /**
+             * Format: int64
+             * @description 1 if an operator has held the whole night.
+             */
+            on_hold: number;
+            requested_by: string;
+            /** Format: int64 */
+            restarts: number;
+            /** Format: date-time */
+            start_datetime: string;
+            /** @description running, held, failed, completed or cancelled. */
+            status: string;
+            /** Format: date-time */
+            window_end_datetime: string;
+        };
+        /** @description A page of nights. */
+        NightPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["Night"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        NightTrigger: {
+            /**
+             * @description The day after the business date when absent. A date that has a night returns that night.
+             * @example 2026-03-15
+             */
+            business_date?: string;
+        };
         OptionsChange: {
             /** @example USD */
             base_currency?: string;
@@ -5684,6 +6324,55 @@ export interface components {
             status: number;
             title?: string;
             type: string;
+        };
+        /** @description How long each program's last 30 completed runs took, trickle aside. */
+        ProgramTrend: {
+            /** Format: int64 */
+            last_batch_id: number;
+            /** Format: int64 */
+            last_rows: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 12 digits before the point and 3 after.
+             */
+            last_seconds: number;
+            links: components["schemas"]["Link"][];
+            program: string;
+            /** @description Oldest first. */
+            recent_seconds: number[];
+            /** Format: int64 */
+            runs: number;
+            /** @description rising or falling if the last five differ from those before by a quarter and a second; else steady. */
+            trend: string;
+            /** Format: int64 */
+            usual_rows: number;
+            /**
+             * Format: decimal
+             * @description The median. Exact, with up to 12 digits before the point and 3 after.
+             */
+            usual_seconds: number;
+        };
+        /** @description A page of program_trends. */
+        ProgramTrendPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["ProgramTrend"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
         };
         Publication: {
             /** @description Rows that production has changed too. */
@@ -6026,6 +6715,11 @@ export interface components {
             program_name: string;
             /** @description The last row of the last chunk that was committed. */
             restart_bookmark: string | null;
+            /**
+             * Format: int64
+             * @description An estimate, if the program gives one.
+             */
+            rows_expected: number | null;
             /** Format: int64 */
             rows_promoted: number;
             /** Format: int64 */
@@ -6077,6 +6771,28 @@ export interface components {
             message: string;
             /** @description Position in the body, from 1. */
             row: number;
+        };
+        Schedule: {
+            /** @example 06:00 */
+            end: string;
+            /** @example 2026-03-15 */
+            next_business_date?: string;
+            /** Format: date-time */
+            next_start_datetime?: string;
+            on: boolean;
+            /** @example 22:00 */
+            start: string;
+            summary: string;
+            /** @example Europe/London */
+            time_zone?: string;
+        };
+        ScheduleChange: {
+            reason?: string;
+            /**
+             * @description Also the zone of "today". Empty turns the schedule off.
+             * @example Europe/London
+             */
+            time_zone: string;
         };
         /** @description What waits and what was rejected, for each staging table. */
         StagingHealth: {
@@ -6454,6 +7170,43 @@ export interface components {
              */
             total?: number;
         };
+        Timeline: {
+            /** @example 2026-03-15 */
+            business_date: string;
+            /** @description The chain of jobs that decides the end. */
+            critical_path: string[];
+            /** Format: date-time */
+            expected_end_datetime: string;
+            /** @description Each after those that it waits for. */
+            jobs: components["schemas"]["TimelineJob"][];
+            late: boolean;
+            /** Format: int64 */
+            night_id: number;
+            /** Format: date-time */
+            start_datetime: string;
+            status: string;
+            /** Format: date-time */
+            window_end_datetime?: string;
+        };
+        TimelineJob: {
+            after: string[];
+            /** Format: int64 */
+            batch_id: number;
+            critical: boolean;
+            /** Format: date-time */
+            end_datetime?: string;
+            /** Format: date-time */
+            expected_end_datetime: string;
+            /** Format: date-time */
+            expected_start_datetime: string;
+            job: string;
+            /** @description What it waits for, or why it is held. */
+            note: string;
+            program: string;
+            /** Format: date-time */
+            start_datetime?: string;
+            status: string;
+        };
         Token: {
             access_token: string;
             /** @description Seconds. */
@@ -6565,6 +7318,47 @@ export interface components {
         VdateChange: {
             /** @example 2026-03-14 */
             vdate: string;
+        };
+        /** @description Each event for each webhook address, newest first. */
+        WebhookDeliverie: {
+            /** @description The host, and a hash of the URL. */
+            address: string;
+            /** Format: int64 */
+            attempts: number;
+            /** Format: date-time */
+            create_datetime: string;
+            /** Format: int64 */
+            delivery_id: number;
+            error: string | null;
+            links: components["schemas"]["Link"][];
+            /** @description The Webhook-Id header. */
+            message_id: string;
+            /** @description waiting, delivered or failed. */
+            status: string;
+            summary: string;
+            type: string;
+        };
+        /** @description A page of webhook_deliveries. */
+        WebhookDeliveriePage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["WebhookDeliverie"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
         };
         /** @description The stock ledger by week. */
         WeekData: {
@@ -6730,6 +7524,10 @@ export interface components {
              * @description All matching rows. Only with `total=true`.
              */
             total?: number;
+        };
+        Why: {
+            /** @example The ERP is down until 02:00. */
+            reason?: string;
         };
     };
     responses: {
@@ -7277,7 +8075,104 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    getBatchBad: {
+        parameters: {
+            query?: {
+                /** @description Most rows of each staging table; all when absent. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description The batch_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A header and rows for each staging table. Empty if it rejected none. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     cancelBatch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The batch_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description The batch as it now is. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The batch's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    holdBatch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The batch_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description The batch as it now is. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The batch's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getBatchLog: {
         parameters: {
             query?: never;
             header?: never;
@@ -7289,7 +8184,36 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description It has stopped. Its committed chunks stay. */
+            /** @description Its events, then STATUS, ERROR, ROWS PROCESSED, ELAPSED TIME and RESTART lines. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    releaseBatch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The batch_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description The batch as it now is. */
             200: {
                 headers: {
                     /** @description The same. */
@@ -7320,7 +8244,12 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
         responses: {
             /** @description With wait: it has ended, at any final status. */
             200: {
@@ -7337,8 +8266,43 @@ export interface operations {
                     "application/json": components["schemas"]["Batch"];
                 };
             };
-            /** @description It is queued. */
+            /** @description It is under way. */
             202: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The batch's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    skipBatch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The batch_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description The batch as it now is. */
+            200: {
                 headers: {
                     /** @description The same. */
                     "Content-Location"?: string;
@@ -7714,6 +8678,32 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    postEvent: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description What has happened. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Event"];
+            };
+        };
+        responses: {
+            /** @description With the date that it counts for. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Event"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     listExtracts: {
         parameters: {
             query?: {
@@ -7839,6 +8829,160 @@ export interface operations {
                 };
                 content?: never;
             };
+            default: components["responses"]["Error"];
+        };
+    };
+    getFlow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Flow"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    putFlow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The flow. The body may also be the bare YAML. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FlowChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Flow"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    checkFlow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The flow. The body may also be the bare YAML. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FlowChange"];
+            };
+        };
+        responses: {
+            /** @description It is sound. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Flow"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listFlowVersions: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlowVersionPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getFlowVersion: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `version`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlowVersion"];
+                };
+            };
+            304: components["responses"]["NotModified"];
             default: components["responses"]["Error"];
         };
     };
@@ -13106,6 +14250,87 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listIntradayRuns: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IntradayRunPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getIntradayRun: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `night_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IntradayRun"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
     listItemLoc: {
         parameters: {
             query?: {
@@ -13807,6 +15032,322 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listNights: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NightPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    triggerNight: {
+        parameters: {
+            query?: {
+                /** @description Reply when the night has ended. Hanging up cancels nothing. */
+                wait?: boolean;
+            };
+            header?: {
+                /** @description Makes a retry safe: the same key and request get the first night again. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Which night. With no date, the one that is running, or else the next. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NightTrigger"];
+            };
+        };
+        responses: {
+            /** @description With wait: it has ended, at any final status. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The night's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            /** @description It has begun, now or earlier. */
+            202: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The night's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getNight: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `night_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    cancelNight: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The night_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description The night as it now is. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The night's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    holdNight: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The night_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description The night as it now is. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The night's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    releaseNight: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The night_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description The night as it now is. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The night's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    restartNight: {
+        parameters: {
+            query?: {
+                /** @description Reply when the night has ended. Hanging up cancels nothing. */
+                wait?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description The night_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        /** @description For the audit trail. */
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Why"];
+            };
+        };
+        responses: {
+            /** @description With wait: it has ended, at any final status. */
+            200: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The night's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            /** @description It is under way. */
+            202: {
+                headers: {
+                    /** @description The same. */
+                    "Content-Location"?: string;
+                    /** @description For If-None-Match. */
+                    ETag?: string;
+                    /** @description The night's URL. */
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Night"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getTimeline: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The night_id. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Timeline"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     issueToken: {
         parameters: {
             query?: never;
@@ -14430,6 +15971,87 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listProgramTrends: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProgramTrendPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getProgramTrend: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `program`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProgramTrend"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
     applyPublish: {
         parameters: {
             query?: never;
@@ -15020,6 +16642,53 @@ export interface operations {
                 };
             };
             304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    putSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The zone. The times are in the flow. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ScheduleChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
             default: components["responses"]["Error"];
         };
     };
@@ -15697,6 +17366,87 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TranData"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listWebhookDeliveries: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookDeliveriePage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getWebhookDeliverie: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `delivery_id`. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookDeliverie"];
                 };
             };
             304: components["responses"]["NotModified"];
