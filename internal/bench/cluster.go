@@ -24,8 +24,10 @@ type cluster struct {
 	databases int
 }
 
-func startCluster(ctx context.Context) (*cluster, error) {
-	local, err := localdb.Throwaway(ctx)
+func startCluster(ctx context.Context) (*cluster, error) { return startClusterWith(ctx, nil) }
+
+func startClusterWith(ctx context.Context, settings localdb.Settings) (*cluster, error) {
+	local, err := localdb.ThrowawayWith(ctx, settings)
 	if err != nil {
 		return nil, fmt.Errorf("start PostgreSQL: %w", err)
 	}

@@ -80,14 +80,26 @@ func (w *writer) park(ctx context.Context, d *delta, indexed columns, c *column,
 }
 
 // followers adds the columns of published tables that take a column's value by ON UPDATE CASCADE, however indirectly.
-func (w *writer) followers(t *table, c *column, found columns) columns {
+func (s *side) followers(t *table, c *column, found columns) columns {
 	for _, f := range t.inward() {
-		child, i := w.table(f.Child), slices.Index(f.Referenced, c.Name)
+		child, i := s.table(f.Child), slices.Index(f.Referenced, c.Name)
 		if child == nil || i < 0 || f.OnUpdate != cascade {
 			continue
 		}
 		if follower := child.columns(f.Columns)[i]; !slices.Contains(found, follower) {
-			found = w.followers(child, follower, append(found, follower))
+			found = s.followers(child, follower, append(found, follower))
+		}
+	}
+	return found
+}
+
+// followersOf are the followers of every column that an update might park.
+func (s *side) followersOf(ds deltas) (found columns) {
+	for _, d := range ds {
+		for _, c := range d.Columns {
+			if d.Updates > 0 && !slices.Contains(d.key, c) {
+				found = s.followers(d.table, c, found)
+			}
 		}
 	}
 	return found
