@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"os/user"
@@ -147,14 +146,13 @@ func publishApply() *cobra.Command {
 		func(ctx context.Context, p *publish.Publisher, _ []string) (publish.Publication, error) {
 			return p.Apply(ctx, loginName(), request)
 		}, printPublication)
-	cmd.Flags().StringVar(&request.Expect, "expect", "", "a preview's id: publish only if the changes are still those")
+	expect := cmd.Flags().String("expect", "", "a preview's id: publish only if the changes are still those")
 	cmd.Flags().StringVar(&request.OnConflict, "on-conflict", "", "staging or production: whose row to keep where both changed it")
 	cmd.Flags().StringVar(&request.Note, "note", "", "words for the history")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flag("expect").Changed && request.Expect == "" { // as from a script whose preview failed
-			return errors.New("--expect is empty; give it a preview's id")
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		if cmd.Flag("expect").Changed {
+			request.Expect = expect
 		}
-		return nil
 	}
 	return cmd
 }

@@ -9,9 +9,9 @@ import (
 
 // Request says what to publish.
 type Request struct {
-	Expect     string `json:"expect,omitempty" validate:"max=64"`                                  // A preview's id. Nothing is published unless the changes are still those.
-	OnConflict string `json:"on_conflict,omitempty" validate:"omitempty,oneof=staging production"` // Whose row both databases get where both changed it.
-	Note       string `json:"note,omitempty" validate:"max=1000"`                                  // For the history.
+	Expect     *string `json:"expect,omitempty"`                                                    // A preview's id. Nothing is published unless the changes are still those.
+	OnConflict string  `json:"on_conflict,omitempty" validate:"omitempty,oneof=staging production"` // Whose row both databases get where both changed it.
+	Note       string  `json:"note,omitempty" validate:"max=1000"`                                  // For the history.
 } //	@name	PublishRequest
 
 // Apply publishes the pending changes in one transaction in production, and records there who did.
@@ -19,6 +19,9 @@ type Request struct {
 func (p *Publisher) Apply(ctx context.Context, by string, request Request) (published Publication, err error) {
 	if err := problem.Validate(request); err != nil {
 		return published, err
+	}
+	if request.Expect != nil && *request.Expect == "" { // as from a script whose preview failed
+		return published, problem.New(problem.BadRequest, "expect is empty; give it a preview's id").At(0, "expect")
 	}
 	if strings.ContainsRune(request.Note, 0) {
 		return published, problem.New(problem.BadRequest, "the note cannot hold a NUL character").At(0, "note")
@@ -34,8 +37,8 @@ func (p *Publisher) Apply(ctx context.Context, by string, request Request) (publ
 			return err
 		}
 		id := ds.id()
-		if request.Expect != "" && request.Expect != id {
-			published, err = s.repeated(ctx, request.Expect)
+		if request.Expect != nil && *request.Expect != id {
+			published, err = s.repeated(ctx, *request.Expect)
 			return err
 		}
 		if err := s.staging.scan(ctx, `SELECT pg_current_snapshot()::text`, &snapshot); err != nil {

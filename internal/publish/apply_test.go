@@ -34,12 +34,12 @@ func TestAPreviewShowsNetChangesAndOnlyThatSetIsPublished(t *testing.T) {
 	}
 
 	p.stage.do(`UPDATE category SET name = 'Games' WHERE id = 3`)
-	p.refusesToApply(Request{Expect: preview.ID}, "no longer those")
+	p.refusesToApply(Request{Expect: &preview.ID}, "no longer those")
 	p.stage.do(`UPDATE category SET name = 'Toys' WHERE id = 3`)
-	first := p.apply(Request{Expect: preview.ID, Note: "spring"})
+	first := p.apply(Request{Expect: &preview.ID, Note: "spring"})
 	p.areEqual()
 	p.stage.do(`UPDATE category SET name = 'Unreviewed' WHERE id = 3`)
-	if again := p.apply(Request{Expect: preview.ID}); again.PublishID != 1 || first.PublishID != 1 || again.Note != "spring" || again.Counts != preview.Counts {
+	if again := p.apply(Request{Expect: &preview.ID}); again.PublishID != 1 || first.PublishID != 1 || again.Note != "spring" || again.Counts != preview.Counts {
 		t.Errorf("published %+v, then %+v", first, again)
 	}
 	p.pends(Counts{Updates: 1})

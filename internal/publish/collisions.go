@@ -95,6 +95,9 @@ func (w *writer) handover(ctx context.Context) (*collision, error) {
 			if d.Updates == 0 || f.OnUpdate == noAction || d.isKey(f.Referenced) || w.table(f.Child) == nil {
 				continue
 			}
+			if err := w.indexHeirs(ctx, d, f); err != nil {
+				return nil, err
+			}
 			var found bool
 			err := w.scan(ctx, d.sql(`SELECT EXISTS (SELECT FROM {work} w JOIN {table} t ON {changing} WHERE {reborn})`,
 				"{changing}", d.changing(d.columns(f.Referenced)), "{reborn}", d.reborn(f)), &found)

@@ -200,7 +200,8 @@ func (s *session) sendLogged(ctx context.Context, from, to *table) (sent bool, e
 	}
 	// Typed before they are compressed, since 1.0 and 1.00 are one key.
 	key := list(from.key, func(c *column) string { return from.key.fromTexts("key")(c) + " AS " + c.slot })
-	return true, s.production.receive(ctx, to, s.staging, from.rowsAt("SELECT DISTINCT "+key+" FROM "+log))
+	// In key order, production's indexes and baseline are then written page by page.
+	return true, s.production.receive(ctx, to, s.staging, from.rowsAt("SELECT DISTINCT "+key+" FROM "+log)+" ORDER BY "+list(from.key, slot("w")))
 }
 
 const namedRows = 5

@@ -109,6 +109,9 @@ func (s *side) followersOf(ds deltas) (found columns) {
 // One whose key has moved is deleted where it is now, and inserted where it belongs.
 func (w *writer) fetchBack(ctx context.Context, d *delta, moved columns) error {
 	const incoming = `(w.todo IN ('U', 'R', 'D') OR w.todo IS NULL AND w.wanted = w.held AND NOT w.conflict)`
+	if err := w.index(ctx, d.table, d.key); err != nil {
+		return err
+	}
 	parked := func(cs columns) (joins, anyFound string) {
 		for _, c := range cs {
 			joins += fmt.Sprintf(` LEFT JOIN pg_temp.backroom_parked %s ON %[1]s.spare::%s::text COLLATE "C" = %s::text COLLATE "C"`, c.slot, c.Base, own("t")(c))

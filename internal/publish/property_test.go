@@ -192,7 +192,7 @@ func play(p *pair, random *rand.Rand) {
 			}
 			states = states[:len(states)-1]
 		default:
-			p.apply(Request{Expect: p.preview().ID})
+			p.apply(Request{Expect: new(p.preview().ID)})
 			if p.areEqual(); before != wanted {
 				states = append(states, before)
 			}

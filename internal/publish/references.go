@@ -13,9 +13,25 @@ const leaving = `{work} w JOIN {parent} t ON {t = w} AND w.todo IN ('D', 'R')`
 
 // reborn is the condition that another row takes over the values of t that a foreign key refers to.
 func (d *delta) reborn(f foreignKey) string {
-	referenced := d.columns(f.Referenced)
-	return d.sql(`EXISTS (SELECT FROM {work} heir WHERE heir.todo IN ('I', 'U', 'R') AND {new} = {old})`,
-		"{new}", referenced.record(slot("heir")), "{old}", referenced.record(own("t")))
+	if d.isKey(f.Referenced) {
+		return "w.todo = 'R'"
+	}
+	return d.sql(`EXISTS (SELECT FROM {work} heir WHERE heir.todo IN ('I', 'U', 'R') AND {same})`, "{same}", f.match(each(d.columns(f.Referenced), slot("heir")), "t"))
+}
+
+// index lets a work table be searched by some columns. The planner cannot tell how few of its
+// rows are leaving, and with no index a wrong guess would read the whole table for each one.
+func (s *side) index(ctx context.Context, t *table, cs columns) error {
+	return s.exec(ctx, t.sql(`CREATE INDEX IF NOT EXISTS backroom_work_{id}_{name} ON {work} ({slots})`,
+		"{name}", strings.Join(each(cs, bareSlot), ""), "{slots}", list(cs, bareSlot)))
+}
+
+// indexHeirs readies the work table for reborn.
+func (s *side) indexHeirs(ctx context.Context, d *delta, f foreignKey) error {
+	if d.isKey(f.Referenced) {
+		return nil
+	}
+	return s.index(ctx, d.table, d.columns(f.Referenced))
 }
 
 // referrers names the rows that will still refer to a leaving row that meets a condition. It returns "" for none.
@@ -23,6 +39,9 @@ func (w *writer) referrers(ctx context.Context, d *delta, f foreignKey, conditio
 	from := d.sql(leaving+` JOIN {child} c ON {refers} WHERE {condition}`,
 		"{parent}", f.To, "{child}", f.From, "{refers}", f.join("c", "t"), "{condition}", condition)
 	if child := w.deltas.of(f.Child); child != nil {
+		if err := w.index(ctx, child.table, child.key); err != nil {
+			return "", err
+		}
 		referring := child.columns(f.Columns)
 		from += child.sql(` AND NOT EXISTS (SELECT FROM {work} m WHERE {c = m} AND (m.todo = 'D' OR m.todo IS NOT NULL AND {new} <> {old}))`,
 			"{c = m}", child.key.match(own("c"), slot("m")), "{new}", referring.record(slot("m")), "{old}", referring.record(own("c")))
@@ -57,6 +76,9 @@ func (w *writer) obstacles(ctx context.Context, d *delta) (found []string, err e
 	for _, f := range d.inward() {
 		if w.cascades && f.OnDelete.changesRows() && w.table(f.Child) != nil {
 			continue
+		}
+		if err := w.indexHeirs(ctx, d, f); err != nil {
+			return nil, err
 		}
 		rows, err := w.referrers(ctx, d, f, w.abandons(d, f))
 		if err != nil {
@@ -107,6 +129,9 @@ func (w *writer) refuseObstacles(ctx context.Context, d *delta) error {
 // spareReferrers deletes, with the foreign keys' actions off, the rows whose place another is about to take.
 func (w *writer) spareReferrers(ctx context.Context, d *delta, f foreignKey) error {
 	var needed, allowed bool
+	if err := w.indexHeirs(ctx, d, f); err != nil {
+		return err
+	}
 	err := w.scan(ctx, d.sql(`SELECT EXISTS (SELECT FROM `+leaving+` WHERE {reborn}), has_parameter_privilege('session_replication_role', 'SET')`,
 		"{parent}", f.To, "{reborn}", d.reborn(f)), &needed, &allowed)
 	if err != nil || !needed {
@@ -114,9 +139,8 @@ func (w *writer) spareReferrers(ctx context.Context, d *delta, f foreignKey) err
 	}
 	if !allowed {
 		rows, err := w.referrers(ctx, d, f, d.reborn(f))
-		if child := w.deltas.of(f.Child); err == nil && rows == "" && child != nil { // rows that are about to refer to the heir
-			rows, err = w.nameRows(ctx, f.Child, child.key.label(slot("m")), d.sql(leaving+` JOIN {arriving} m ON m.todo IN ('I', 'U', 'R') AND {new} = {old}`,
-				"{parent}", f.To, "{arriving}", child.sql("{work}"), "{new}", child.columns(f.Columns).record(slot("m")), "{old}", d.columns(f.Referenced).record(own("t"))))
+		if err == nil && rows == "" {
+			rows, err = w.arrivals(ctx, d, f)
 		}
 		if err != nil || rows == "" {
 			return err
@@ -135,4 +159,18 @@ func (w *writer) spareReferrers(ctx context.Context, d *delta, f foreignKey) err
 		WITH deleted AS (DELETE FROM {parent} t USING {work} w WHERE {t = w} AND w.todo IN ('D', 'R') AND {reborn} RETURNING w.ctid AS place)
 		UPDATE {work} w SET todo = CASE todo WHEN 'R' THEN 'I' END FROM deleted WHERE w.ctid = place;
 		SET LOCAL session_replication_role TO DEFAULT`, "{parent}", f.To, "{reborn}", d.reborn(f)))
+}
+
+// arrivals names the rows that are about to refer to the values of a leaving row. It returns "" for none.
+func (w *writer) arrivals(ctx context.Context, d *delta, f foreignKey) (string, error) {
+	child := w.deltas.of(f.Child)
+	if child == nil {
+		return "", nil
+	}
+	referring := child.columns(f.Columns)
+	if err := w.index(ctx, child.table, referring); err != nil {
+		return "", err
+	}
+	return w.nameRows(ctx, f.Child, child.key.label(slot("m")), d.sql(leaving+` JOIN {arriving} m ON m.todo IN ('I', 'U', 'R') AND {refers}`,
+		"{parent}", f.To, "{arriving}", child.sql("{work}"), "{refers}", f.match(each(referring, slot("m")), "t")))
 }

@@ -63,9 +63,14 @@ func hash(record string) string { return "hashtextextended(" + record + ", 0)" }
 
 // join matches a child's rows with those that they refer to.
 func (f foreignKey) join(child, parent string) string {
+	return f.match(each(f.Columns, func(c string) string { return child + "." + quote(c) }), parent)
+}
+
+// match compares some values with those that the key refers to in a parent.
+func (f foreignKey) match(values []string, parent string) string {
 	conditions := make([]string, len(f.Columns))
 	for i := range conditions {
-		conditions[i] = fmt.Sprintf("%s.%s %s %s.%s", parent, quote(f.Referenced[i]), f.Equals[i], child, quote(f.Columns[i]))
+		conditions[i] = fmt.Sprintf("%s.%s %s %s", parent, quote(f.Referenced[i]), f.Equals[i], values[i])
 	}
 	return strings.Join(conditions, " AND ")
 }

@@ -1,0 +1,44 @@
+package cli_test
+
+import (
+	"testing"
+
+	"backroom/internal/postgres/pgtest"
+	. "backroom/internal/server/servertest"
+)
+
+func TestEveryVerbOfPublishNeedsNoInstallation(t *testing.T) {
+	t.Parallel()
+	stage, live := Connect(t, pgtest.NewDatabase(t)), Connect(t, pgtest.NewDatabase(t))
+	for _, db := range []*Database{stage, live} {
+		db.Exec(`CREATE TABLE banner (id int PRIMARY KEY, words text); CREATE TABLE loose (id int)`)
+	}
+	live.Exec(`INSERT INTO banner VALUES (1, 'Open')`)
+	shell := Shell{T: t, Env: []string{"BACKROOM_PUBLISH_PRODUCTION=" + live.URL}}
+	publish := func(code int, args ...string) *Reply {
+		t.Helper()
+		out, stderr := shell.Run(code, append(append([]string{"publish"}, args...), "--staging", stage.URL)...)
+		out.Body += stderr
+		return out
+	}
+	_, stderr := shell.Run(1, "publish", "preview")
+	contains(t, stderr, "that of staging is not set")
+	publish(1, "check", "banner", "loose", "--json").Has("errors", "1", "findings.0.table", "public.loose")
+	publish(1, "enable", "banner", "--operational", "banner").Says("operational_table", "Nothing was enabled")
+	publish(0, "enable", "banner").Says("public.banner")
+	publish(0, "copy", "--json").Has("rows", "1")
+
+	stage.Exec(`UPDATE banner SET words = E'Sale\x1b[2J'`)
+	publish(0, "preview").Says(`update public.banner (id="1") words "Open" -> "Sale\x1b[2J"`)
+	id := publish(0, "preview", "--json").Has("updates", "1").At("id")
+	publish(1, "apply", "--expect", "").Says("expect is empty")
+	publish(0, "apply", "--expect", id, "--note", "Spring").Says("Publish 1 is in production")
+	publish(0, "apply").Says("Nothing to publish")
+	publish(0, "undo").Says("Publish 1 is undone")
+	publish(0, "history").Says("public.banner", "Spring")
+	publish(0, "clean", "--force").Says("public.banner", "1 of undo data")
+	publish(1, "apply").Says("publish copy")
+	publish(0, "disable", "banner")
+	live.Expect(`TABLE banner`, "1|Open")
+	stage.Expect(`SELECT count(*) FROM pg_trigger`, "0")
+}

@@ -1,0 +1,52 @@
+package httpapi_test
+
+import (
+	"testing"
+
+	"backroom/internal/auth"
+	"backroom/internal/postgres/pgtest"
+	"backroom/internal/publish"
+	"backroom/internal/server"
+	"backroom/internal/server/servertest"
+)
+
+func TestChangesAreReviewedPublishedAndUndoneOverHTTP(t *testing.T) {
+	t.Parallel()
+	// Production is the database that Backroom itself is in.
+	stage, liveURL := servertest.Connect(t, pgtest.NewDatabase(t)), pgtest.NewDatabase(t)
+	settings := publish.Settings{Staging: stage.URL, Production: liveURL}
+	s := servertest.StartOn(t, liveURL, func(s *server.Settings) { s.Publish = settings })
+	const banner = `CREATE TABLE public.banner (id int PRIMARY KEY, words text)`
+	stage.Exec(banner + `; CREATE SCHEMA rms; CREATE TABLE rms.store (store bigint PRIMARY KEY)`)
+	s.Exec(banner)
+	s.Get("publish/preview").Is(409).Says("not enabled")
+	s.Get("publish/check?table=store").Is(200).Has("ok", "false", "findings.0.rule", "operational_table", "findings.0.table", "rms.store")
+	if _, err := s.Backroom.API.Publisher.Enable(t.Context(), publish.Selection{Tables: []string{"banner"}}, false); err != nil {
+		t.Fatal(err)
+	}
+	s.Get("publish/check").Is(200).Has("ok", "true", "tables.0", "public.banner")
+
+	stage.Exec(`INSERT INTO banner VALUES (1, NULL), (2, 'Sale')`)
+	viewer := s.Client(auth.Client{ID: "viewer", Role: auth.Viewer})
+	id := viewer.Get("publish/preview?limit=1").Is(200).Has("inserts", "2", "tables.0.inserts", "2", "changes.0.key.id", "1", "has_more", "true").At("id")
+	viewer.Post("publish/apply", "").Is(403)
+	viewer.Post("publish/undo", "").Is(403)
+	s.Client(auth.Client{ID: "till", Role: auth.Feeder, Tables: []string{"if_tran_data"}}).Get("publish/preview").Is(403)
+	s.Post("publish/apply?expect=other", "").Is(400)
+	s.Post("publish/apply", `{"expect":""}`).Is(400)
+	s.Post("publish/apply", `{"expect":"other"}`).Is(409)
+	s.Post("publish/apply", `{"expect":"`+id+`","note":"Spring"}`).Is(200).Has("publish_id", "1", "inserts", "2", "published_by", "admin")
+	s.Post("publish/undo", `{"publish_id":1}`).Is(200).Has("undone_by", "admin")
+	s.Expect(`SELECT count(*) FROM banner`, "0")
+
+	s.Exec(`INSERT INTO banner VALUES (2, 'Closed')`)
+	failed := s.Run("publish", 4).Has("status", "failed").Says("1 conflict").At("batch_id")
+	s.Exec(`DELETE FROM banner`)
+	s.Post("batches/"+failed+"/restart?wait=true", "").Has("status", "completed", "rows_promoted", "2")
+	viewer.Get("publish/history").Is(200).Has("items.0.published_by", "batch "+failed, "items.0.undoable", "true", "items.1.note", "Spring")
+}
+
+func TestPublishingIsOffUntilBothDatabasesAreSet(t *testing.T) {
+	t.Parallel()
+	servertest.Start(t).Get("publish/preview").Is(404).Says("--publish-staging")
+}
