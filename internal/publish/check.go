@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"backroom/internal/problem"
 )
 
@@ -91,6 +93,7 @@ type checker struct {
 	names       []name
 	declared    []name // as operational
 	hasBackroom bool   // production holds a Backroom installation
+	fed         []name // the tables of its user feeds
 	findings    []Finding
 }
 
@@ -98,11 +101,21 @@ func (c *checker) add(severity, rule string, table name, fix, format string, arg
 	c.findings = append(c.findings, Finding{rule, severity, table.String(), fmt.Sprintf(format, args...), fix})
 }
 
+func (c *checker) findBackroom(ctx context.Context) error {
+	var feedsReadable bool // a publishing role may have no right to Backroom's own schema
+	err := c.production.scan(ctx, `
+		SELECT count(*) > 0, coalesce(bool_or(has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')), false)
+		  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'backroom' AND relname = 'user_feed'`, &c.hasBackroom, &feedsReadable)
+	if err == nil && feedsReadable {
+		c.fed, err = collect(ctx, c.production, pgx.RowToStructByPos[name], `SELECT definition ->> 'schema', definition ->> 'table' FROM backroom.user_feed`)
+	}
+	return err
+}
+
 // check applies the rules to tables that have been described.
 func (s *session) check(ctx context.Context, names, operational []name) (Report, error) {
 	c := &checker{session: s, names: names, declared: operational, findings: []Finding{}}
-	if err := s.production.scan(ctx, `
-		SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'rms' AND tablename = 'restart_control')`, &c.hasBackroom); err != nil {
+	if err := c.findBackroom(ctx); err != nil {
 		return Report{}, err
 	}
 	for _, n := range names {

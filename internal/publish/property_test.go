@@ -143,8 +143,9 @@ func (p *pair) crash(atWrite int, after bool, verb func(*Publisher)) int {
 	return used
 }
 
-func (p *pair) standing() string {
-	return p.live.rows(`SELECT count(*) FROM backroom_publish.publication WHERE undone_at IS NULL`)
+func (p *pair) standing() (n int) {
+	must(p.t, p.live.QueryRow(p.t.Context(), `SELECT count(*) FROM backroom_publish.publication WHERE undone_at IS NULL`).Scan(&n))
+	return n
 }
 
 func TestRandomEditsPublishesAndCrashesEndWithEqualTables(t *testing.T) {
@@ -165,6 +166,7 @@ func play(p *pair, random *rand.Rand) {
 	_, err = editor.Exec(ctx, `SET timezone = 'Asia/Kathmandu'; SET datestyle = 'SQL, DMY'; SET extra_float_digits = -3`)
 	must(t, err)
 	var states []string // of production, before each publish that stands
+	settled := 0        // publishes that stand, from before those
 	for range 12 {
 		for range 5 + random.IntN(60) {
 			edit := regexp.MustCompile("#").ReplaceAllStringFunc(edits[random.IntN(len(edits))], func(string) string { return fmt.Sprint(random.IntN(7)) })
@@ -191,6 +193,15 @@ func play(p *pair, random *rand.Rand) {
 				t.Fatalf("undo left\n%s\nand not\n%s", now, states[len(states)-1])
 			}
 			states = states[:len(states)-1]
+		case choice == 5:
+			// Production's own edits end the run of publishes that can be undone.
+			p.stage.do(`UPDATE "Product List" SET weight = coalesce(weight, 0) + 1 WHERE id % 2 = 0`)
+			p.apply(Request{})
+			p.stage.do(`UPDATE "Product List" SET weight = coalesce(weight, 0) + 1`)
+			p.live.do(`UPDATE "Product List" SET weight = weight + 2 WHERE id % 2 = 0`)
+			p.apply(Request{OnConflict: []string{"staging", "production"}[random.IntN(2)]})
+			p.areEqual()
+			states, settled = nil, p.standing()
 		default:
 			p.apply(Request{Expect: new(p.preview().ID)})
 			if p.areEqual(); before != wanted {
@@ -201,8 +212,8 @@ func play(p *pair, random *rand.Rand) {
 				must(t, err)
 			}
 		}
-		if got := p.standing(); got != fmt.Sprintf("(%d)", len(states)) {
-			t.Fatalf("the history has %s publishes, and production changed %d times", got, len(states))
+		if got := p.standing() - settled; got != len(states) {
+			t.Fatalf("the history has %d publishes, and production changed %d times", got, len(states))
 		}
 	}
 	p.apply(Request{})

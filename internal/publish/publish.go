@@ -116,7 +116,7 @@ func explain(err error) error {
 	refusal, said := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case postgres.Unreachable(err):
-		return problem.New(problem.Unavailable, "the %s database is not available, and it is safe to try again: %v", failure.role, failure.cause)
+		return problem.New(problem.Unavailable, "the %s database is not available: %v", failure.role, failure.cause)
 	case !said:
 		return err
 	case refusal.Code == pgerrcode.LockNotAvailable, postgres.Contended(err):

@@ -82,6 +82,8 @@ func (c *checker) writer(n name) string {
 	switch {
 	case slices.Contains(c.declared, n):
 		return "it is written in production"
+	case slices.Contains(c.fed, n):
+		return "a feed's batches write it"
 	case c.hasBackroom && (n.Schema == "rms" || n.Schema == "backroom"):
 		return "Backroom's batches write schema " + n.Schema
 	}
