@@ -104,8 +104,9 @@ func (c *checker) add(severity, rule string, table name, fix, format string, arg
 func (c *checker) findBackroom(ctx context.Context) error {
 	var feedsReadable bool // a publishing role may have no right to Backroom's own schema
 	err := c.production.scan(ctx, `
-		SELECT count(*) > 0, coalesce(bool_or(has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')), false)
-		  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'backroom' AND relname = 'user_feed'`, &c.hasBackroom, &feedsReadable)
+		SELECT count(*) > 0, count(*) FILTER (WHERE relname = 'user_feed' AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')) > 0
+		  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'backroom' AND relname IN ('tally', 'user_feed')`,
+		&c.hasBackroom, &feedsReadable)
 	if err == nil && feedsReadable {
 		c.fed, err = collect(ctx, c.production, pgx.RowToStructByPos[name], `SELECT definition ->> 'schema', definition ->> 'table' FROM backroom.user_feed`)
 	}

@@ -1,6 +1,9 @@
 package publish
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestKeysAndValuesOfEveryKindSurviveAnySessionSettings(t *testing.T) {
 	t.Parallel()
@@ -129,6 +132,18 @@ func TestNoWayOfEditingEscapesTheLog(t *testing.T) {
 	p.live.do(`INSERT INTO category VALUES (9, 'Live')`)
 	p.stage.do(`TRUNCATE category CASCADE`)
 	p.pends(Counts{Deletes: 1})
+}
+
+func TestProductionNeedsOnlyTheDocumentedRights(t *testing.T) {
+	t.Parallel()
+	p, role := ownedPair(t, shop)
+	p.live.do(strings.ReplaceAll(`
+		ALTER TABLE category OWNER TO CURRENT_USER; ALTER TABLE product OWNER TO CURRENT_USER; ALTER TABLE orders OWNER TO CURRENT_USER;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON category, product TO publisher;
+		GRANT SELECT ON orders TO publisher; GRANT SELECT, UPDATE ON product_id_seq TO publisher`, "publisher", role))
+	p.seed(stock, "category", "product")
+	p.publishes(`DELETE FROM category WHERE id = 1; INSERT INTO product (sku) VALUES ('NEW'); UPDATE product SET price = 1`)
+	p.undo()
 }
 
 func TestRowSecurityCannotTurnHiddenRowsIntoDeletes(t *testing.T) {
