@@ -1,0 +1,55 @@
+package simulation
+
+import (
+	"math/big"
+	"strings"
+	"time"
+)
+
+// num is an exact fraction. Its zero value is 0.
+type num struct{ r *big.Rat }
+
+func frac(a, b int) num { return num{big.NewRat(int64(a), int64(b))} }
+func whole(n int) num   { return frac(n, 1) }
+
+func (a num) rat() *big.Rat {
+	if a.r == nil {
+		return new(big.Rat)
+	}
+	return a.r
+}
+
+func (a num) plus(b num) num   { return num{new(big.Rat).Add(a.rat(), b.rat())} }
+func (a num) minus(b num) num  { return num{new(big.Rat).Sub(a.rat(), b.rat())} }
+func (a num) times(b num) num  { return num{new(big.Rat).Mul(a.rat(), b.rat())} }
+func (a num) over(b num) num   { return num{new(big.Rat).Quo(a.rat(), b.rat())} }
+func (a num) neg() num         { return num{}.minus(a) }
+func (a num) below(b num) bool { return a.rat().Cmp(b.rat()) < 0 }
+func (a num) sign() int        { return a.rat().Sign() }
+
+func (a num) floor() num {
+	return num{new(big.Rat).SetInt(new(big.Int).Div(a.rat().Num(), a.rat().Denom()))}
+}
+
+// round is to four decimals. FloatString takes halves away from zero.
+func (a num) round() num {
+	r, _ := new(big.Rat).SetString(a.rat().FloatString(4))
+	return num{r}
+}
+
+func (a num) String() string {
+	return strings.TrimSuffix(strings.TrimRight(a.round().rat().FloatString(4), "0"), ".")
+}
+
+// day counts from the first day of trading.
+type day int
+
+// The fiscal month ends on 4 April 2026, and closes on the 8th.
+const (
+	firstOfNewMonth day = 16
+	monthCloses     day = 19
+)
+
+func (d day) String() string {
+	return time.Date(2026, time.March, 20+int(d), 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+}
