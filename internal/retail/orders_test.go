@@ -1,0 +1,71 @@
+package retail_test
+
+import (
+	"strings"
+	"testing"
+
+	"backroom/internal/server"
+)
+
+func TestAnOrderIsPromotedOrRejectedWhole(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, func(s *server.Settings) { s.Batch.ChunkRows = 1 })
+	const lines = `SELECT order_no, item, qty_ordered FROM ordloc ORDER BY 1, 2`
+	s.stage("if_order", order, "1, 7, 1, A, 1, 1", "2, 7, 1, A, 2, 1", "3, 7, 1, A, 3, 1", "1, 7, 2, B, 1, 1", "2, 7, 2, LONELY, 2, 1", "3, 7, 2, B, many, 1")
+	s.Exec(`INSERT INTO if_order (order_no, supplier, loc, item, qty_ordered, unit_cost) VALUES (4, 7, 1, 'A', 4, 1), (NULL, 7, 1, 'A', 1, 1)`)
+	s.Exec(`INSERT INTO if_order (order_no, supplier, loc, item, qty_ordered, unit_cost) VALUES (4, 7, 1, 'B', -4, 1)`)
+	s.Run("order_upload", 3).Has("rows_promoted", "2", "rows_rejected", "6")
+	s.Expect(lines, "1|A|1; 1|B|1")
+	s.Expect(`SELECT order_no, error_code FROM if_order ORDER BY order_id`,
+		"2|DOCUMENT_REJECTED; 3|DOCUMENT_REJECTED; 2|ITEM_NOT_RANGED; 4|DOCUMENT_REJECTED; |MISSING_VALUE; 4|INVALID_VALUE")
+	s.Expect(`SELECT error_detail FROM if_order WHERE order_no = 2 AND item = 'A'`,
+		"order_no 2: order_id "+s.Query(`SELECT order_id FROM if_order WHERE item = 'LONELY'`)+` is ITEM_NOT_RANGED: loc 2, item "LONELY"`)
+	if detail := s.Query(`SELECT error_detail FROM if_order WHERE order_no = 3`); !strings.Contains(detail, "UNREADABLE: row 6: qty_ordered") {
+		t.Errorf("the unreadable line is not named: %s", detail)
+	}
+
+	// Any one line brings the rest of its order back.
+	s.Exec(`DELETE FROM unreadable_row; UPDATE if_order SET process_status = 'N' WHERE order_no = 3;
+		UPDATE if_order SET process_status = 'N', item = 'B' WHERE item = 'LONELY'; UPDATE if_order SET process_status = 'N' WHERE order_no = 4 AND item = 'A'`)
+	s.Run("order_upload", 2)
+	s.Expect(lines, "1|A|1; 1|B|1; 2|A|2; 2|B|2; 3|A|3")
+
+	// As when the line goes to the sender's bad file.
+	s.stage("if_order", order, "5, 7, 1, A, 1, 1", "5, 7, 1, B, x, 1")
+	s.Exec(`DELETE FROM unreadable_row`)
+	s.Run("order_upload", 2).Has("rows_promoted", "0", "rows_rejected", "1")
+}
+
+func TestOrdersAreAmendedByLoadsAndClosedByReceipts(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	const state = `SELECT h.status, string_agg(format('%s %s/%s %s', item, trim_scale(qty_received), trim_scale(qty_ordered), l.status), ', ' ORDER BY loc, item)
+	                 FROM ordhead h JOIN ordloc l USING (order_no) WHERE order_no = 1 GROUP BY 1`
+	s.stage("if_order", order, "1, 7, 1, A, 99, 9, , 2026-04-01", "1, 7, 3, B, 10, 4")
+	s.post("if_order", order, "1, 7, 1, 5000, 10, 4").Has("rows_promoted", "3")
+	s.Get("ordhead/1").Has("currency_code", "EUR", "origin", "feed", "not_after_date", "2026-04-01T00:00:00Z")
+
+	s.post("if_receipt", receipt, "1, A, 2026-03-13, 4, , 1", "1, A, 2026-03-14, 2, 5, 1", "3, B, 2026-03-14, 12, , 1")
+	s.expectJournal("20|1|A|13|4|20|20", "20|1|A|14|2|10|20", "20|3|B|14|12|60|14400")
+	s.Expect(state, "A|A 6/10 A, B 12/10 C")
+	s.refuses("if_order", order, "1, 7, 1, A, 5, 4 -> BELOW_RECEIVED", "1, 7, 1, B, 5, 4 -> DOCUMENT_REJECTED",
+		"2, 8, 1, A, 1, 1 -> SUPPLIER_NOT_ACTIVE", "3, 7, 9, A, 1, 1 -> STORE_NOT_ACTIVE", "4, 7, 1, A, 1, -1 -> NEGATIVE_PRICE",
+		"5, 7, 1, A, 1, 1, X -> INVALID_VALUE", "6, 7, 1, A, 1, 1 -> DOCUMENT_REJECTED", "6, 7, 1, 5000, 1, 1 -> DUPLICATE",
+		"1000000000000, 7, 1, A, 1, 1 -> OUT_OF_RANGE")
+	s.refuses("if_order", order, "1, 8, 1, A, 10, 4 -> SUPPLIER_MISMATCH")
+
+	s.post("if_order", order, "1, 7, 1, A, 10, 4, c")
+	s.Expect(state, "C|A 6/10 C, B 12/10 C")
+	s.post("if_order", order, "1, 7, 1, A, 7, 4, A", "1, 7, 3, B, 13, 4")
+	s.Expect(state, "A|A 6/7 A, B 12/13 A")
+	s.post("if_receipt", receipt, "1, A, 2026-03-14, 1, , 1", "3, B, 2026-03-14, 1, , 1") // in two threads
+	s.Expect(state, "C|A 7/7 C, B 13/13 C")
+
+	s.post("if_order", order, "1, 7, 1, A, 20, -1")
+	s.post("if_order", order, "1, 7, 1, A, 30, 4")
+	s.Exec(`UPDATE if_order SET unit_cost = 4, process_status = 'N'`)
+	s.Run("order_upload", 1)
+	s.Expect(`SELECT error_code FROM if_order`, "SUPERSEDED")
+	s.Get("ordloc/1,1,A").Has("qty_ordered", "30", "status", "A")
+	s.expectBalanced()
+}

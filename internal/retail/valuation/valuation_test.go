@@ -1,0 +1,204 @@
+package valuation
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/postgres/pgbin"
+)
+
+func num(value any) udecimal.Decimal { return udecimal.MustParse(fmt.Sprint(value)) }
+
+// shelf is a position that keeps its own history, as the database does between chunks.
+type shelf struct {
+	Position
+	journal []Entry
+}
+
+func newShelf(onHand, cost, price any) *shelf {
+	return &shelf{Position: Position{Balance: Balance{OnHand: num(onHand), AverageCost: num(cost), Price: num(price)}, History: &History{}}}
+}
+
+func (s *shelf) post(do func(*Posting)) {
+	var posting Posting
+	do(&posting)
+	s.journal = append(s.journal, posting.Entries...)
+	for _, e := range posting.Entries {
+		if e.Code == NetSales || e.Code == Purchase || e.Code == CountVariance {
+			s.NoteMoved(e.Date, e.Code.effect(e.Units))
+		}
+	}
+}
+
+func (s *shelf) sell(date pgbin.Day, units any) {
+	s.post(func(t *Posting) {
+		markdown := s.MarkdownOn(date, num(units))
+		t.Sell(&s.Position, date, num(units), Extend(num(units), s.PriceOn(date)).Sub(markdown), markdown)
+	})
+}
+
+func (s *shelf) receive(date pgbin.Day, units, cost any) {
+	s.post(func(t *Posting) {
+		t.Receive(&s.Position, Purchase, date, num(units), num(cost), Extend(num(units), num(cost)))
+	})
+}
+
+func (s *shelf) count(date pgbin.Day, units any) {
+	s.post(func(t *Posting) { t.Count(&s.Position, date, num(units)) })
+	s.NoteCount(Count{Date: date}, nil)
+}
+
+func (s *shelf) reprice(date pgbin.Day, price any) {
+	change := PriceChange{Date: date, Old: s.Price, New: num(price)}
+	s.post(func(t *Posting) { t.Reprice(&s.Position, date, change.New, false) })
+	s.History.Changes = append(s.History.Changes, change)
+}
+
+func (s *shelf) total(code Code) (sum Entry) {
+	for _, e := range s.journal {
+		if e.Code == code {
+			sum.Units, sum.Retail, sum.Cost = sum.Units.Add(e.Units), sum.Retail.Add(e.Retail), sum.Cost.Add(e.Cost)
+		}
+	}
+	return sum
+}
+
+func expect(t *testing.T, what, want string, got ...any) {
+	t.Helper()
+	if text := strings.TrimSpace(fmt.Sprintln(got...)); text != want {
+		t.Errorf("%s: got %s, want %s", what, text, want)
+	}
+}
+
+func TestAverageCost(t *testing.T) {
+	for _, c := range []struct {
+		onHand, average, units, cost any
+		want                         string // the average and the variance
+	}{
+		{100, 10, 50, 13, "11 0"},
+		{-5, 10, 20, 12, "12 10"},
+		{-30, 10, 20, 12, "12 60"},
+		{0, 10, 20, 12, "12 0"},
+		{-5, 12, 1, 10, "10 -10"},
+		{2, 1, 1, 2, "1.3333 0"},
+		{1, "0.0001", 1, 0, "0.0001 0"}, // a half goes up
+		{"99999998", "9999999999999999", 1, "9999999999999999", "9999999999999999 0"},
+	} {
+		s := newShelf(c.onHand, c.average, 0)
+		s.receive(0, c.units, c.cost)
+		expect(t, fmt.Sprint(c), c.want, s.AverageCost, s.total(CostVariance).Cost)
+	}
+}
+
+func TestExchangeRoundsOnce(t *testing.T) {
+	expect(t, "to the base", "12.5", Exchange(num(10), num("0.8"), num(1)))
+	expect(t, "across it", "1666.6667", Exchange(num(10), num("0.9"), num(150)))
+}
+
+func TestACountStatesTheStockAtTheCloseOfItsDate(t *testing.T) {
+	for _, countFirst := range []bool{true, false} {
+		s := newShelf(100, 2, 5)
+		if countFirst {
+			s.count(10, 90)
+		}
+		s.sell(11, 5)
+		if !countFirst {
+			s.count(10, 90)
+		}
+		expect(t, "stock and variance", "85 -10", s.OnHand, s.total(CountVariance).Units)
+		s.sell(10, 4)
+		expect(t, "after a late sale", "85 -6", s.OnHand, s.total(CountVariance).Units)
+		s.count(10, 92)
+		expect(t, "after a recount", "87 -4", s.OnHand, s.total(CountVariance).Units)
+		s.count(5, 97)
+		expect(t, "after an earlier count", "87 -4", s.OnHand, s.total(CountVariance).Units)
+	}
+}
+
+func TestAMarkdownIsTheSameWhicheverPostsFirst(t *testing.T) {
+	first, second := newShelf(100, 2, 10), newShelf(100, 2, 10)
+	first.sell(1, 30)
+	first.reprice(2, 8)
+	second.reprice(2, 8)
+	second.sell(1, 30)
+	expect(t, "markdowns", "140 140", first.total(PermanentMarkdown).Retail, second.total(PermanentMarkdown).Retail)
+	second.sell(2, 10)
+	second.reprice(3, 9)
+	expect(t, "markdown and markup", "140 60", second.total(PermanentMarkdown).Retail, second.total(Markup).Retail)
+}
+
+func TestTheLowestPromotionIsBookedOnTheUnitsSold(t *testing.T) {
+	s := newShelf(100, 2, 10)
+	s.History.Promotions = []Promotion{{From: 2, Through: 5, Price: num(8)}, {From: 4, Through: 4, Price: num(7)}}
+	for date := range pgbin.Day(7) {
+		s.sell(date, 1)
+	}
+	expect(t, "units and markdown", "4 9", s.total(PromotionalMarkdown).Units, s.total(PromotionalMarkdown).Retail)
+}
+
+func TestAPacksValueIsSharedExactly(t *testing.T) {
+	part := func(quantity, price any) Part { return Part{&newShelf(0, 0, price).Position, num(quantity)} }
+	expect(t, "by retail", "[6 3]", Share(num(9), []Part{part(2, 4), part(1, 4)}, 0))
+	expect(t, "in thirds", "[3.3333 3.3334 3.3333]", Share(num(10), []Part{part(1, 1), part(1, 1), part(1, 1)}, 0))
+	expect(t, "a return", "[-3.3333 -3.3334 -3.3333]", Share(num(-10), []Part{part(1, 1), part(1, 1), part(1, 1)}, 0))
+	expect(t, "with a free part", "[10 0]", Share(num(10), []Part{part(1, 1), part(5, 0)}, 0))
+	expect(t, "all free", "[2.5 7.5]", Share(num(10), []Part{part(1, 0), part(3, 0)}, 0))
+}
+
+func TestUndoLeavesNoTrace(t *testing.T) {
+	s := newShelf(99999999, 2, 5)
+	before := s.Balance
+	var posting Posting
+	posting.Move(&s.Position, Adjustment, 0, num(-1))
+	posting.Receive(&s.Position, Purchase, 0, num(2), num(9), num(18))
+	expect(t, "overflow", "item_loc_soh.stock_on_hand", posting.Overflow())
+	if posting.Undo(); s.Balance != before {
+		t.Errorf("%+v is not %+v", s.Balance, before)
+	}
+}
+
+func TestTheOrderOfArrivalChangesNoStockShrinkOrMarkdown(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var events []func(*shelf)
+		var prices []func(*shelf) // these run in date order
+		for date := range pgbin.Day(12) {
+			units, amount := 1+random.IntN(40), 1+random.IntN(20)
+			events = append(events, func(s *shelf) { s.sell(date, units) })
+			switch random.IntN(4) {
+			case 0:
+				events = append(events, func(s *shelf) { s.count(date, units*amount) })
+			case 1:
+				events = append(events, func(s *shelf) { s.receive(date, amount, units) })
+			case 2:
+				prices = append(prices, func(s *shelf) { s.reprice(date, amount) })
+			}
+		}
+		var first string
+		for range 4 {
+			s := newShelf(100, 3, 10)
+			for _, reprice := range prices {
+				reprice(s)
+			}
+			random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+			for _, event := range events {
+				event(s)
+			}
+			retail, cost := num(1000), num(300)
+			for _, e := range s.journal {
+				retail, cost = retail.Add(e.Code.effect(e.Retail)), cost.Add(e.Code.effect(e.Cost)).Add(e.CostResidual)
+			}
+			// With whole prices, and takings at the price in force, retail needs no residual.
+			expect(t, fmt.Sprint("the values of seed ", seed), fmt.Sprint(retail, " ", cost), Extend(s.OnHand, s.Price), Extend(s.OnHand, s.AverageCost))
+			result := fmt.Sprint(s.OnHand, s.total(CountVariance).Units, s.total(CountVariance).Retail, s.total(PermanentMarkdown).Retail, s.total(Markup).Retail)
+			if first == "" {
+				first = result
+			}
+			expect(t, fmt.Sprint("seed ", seed), first, result)
+		}
+	}
+}
