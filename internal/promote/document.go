@@ -2,8 +2,6 @@ package promote
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 
 	"backroom/internal/postgres/pgbin"
@@ -75,49 +73,6 @@ func (c *Chunk) rejectAccomplices() {
 			c.Reject(row, DocumentRejected, Values(c.Feed, row.Cells, c.Feed.Index(c.Feed.Document))+": "+fault)
 		}
 	}
-}
-
-// findUnreadableLines faults the documents of which a line could not be staged. One that was
-// discarded at once, into the sender's bad file, counts until someone retries the document without it.
-func (c *Chunk) findUnreadableLines(ctx context.Context) error {
-	f := c.Feed
-	column := f.Index(f.Document)
-	if column < 0 {
-		return nil
-	}
-	base := f.Columns[column].Type.Base()
-	arrays := pgbin.NewArrays(pgbin.Int8Type, pgbin.Int8Type, base)
-	for i, row := range c.Rows {
-		if row.ID == c.rows[i].first && row.LoadID != nil && len(row.Cells[column]) > 0 {
-			arrays[0].AddInt8(row.ID)
-			arrays[1].Add(row.LoadID)
-			arrays[2].Add(row.Cells[column])
-		}
-	}
-	if arrays[0].Len == 0 {
-		return nil
-	}
-	if _, err := c.Tx.Exec(ctx, `SET LOCAL enable_hashjoin = on; SET LOCAL enable_nestloop = off`); err != nil {
-		return err
-	}
-	_, err := pgbin.Query(ctx, c.Tx.Conn(), fmt.Sprintf(`
-		WITH loads AS (SELECT ARRAY(SELECT DISTINCT unnest($2::bigint[])) AS ids),
-		     lines AS MATERIALIZED (
-		         SELECT load_id, row_id, as_read, error_detail, false AS discarded FROM rms.unreadable_row WHERE load_id = ANY((TABLE loads)::bigint[])
-		         UNION ALL
-		         SELECT load_id, row_id, row_data->'as_read', row_data->>'error_detail', true FROM rms.archived_row
-		          WHERE load_id = ANY((TABLE loads)::bigint[]) AND reason <> 'overwritten' AND row_data ? 'as_read')
-		SELECT DISTINCT ON (d.first) d.first, l.row_id, l.error_detail
-		  FROM %s AS d (first, load_id, document) JOIN lines l ON l.load_id = d.load_id AND (l.as_read->>'%s')::%s = d.document
-		 WHERE NOT l.discarded OR NOT EXISTS (SELECT FROM rms.archived_row a WHERE a.row_id = d.first AND a.load_id = d.load_id AND a.batch_id IS NOT NULL OFFSET 0)
-		 ORDER BY d.first, l.row_id`, pgbin.Unnest(arrays), f.Document, base.Name), arrays, func(cells [][]byte) {
-		c.faults[pgbin.Int(cells[0])] = fmt.Sprintf("%s %d is UNREADABLE: %s", f.ID, pgbin.Int(cells[1]), cells[2])
-	})
-	if err != nil {
-		return fmt.Errorf("look for unreadable lines: %w", err)
-	}
-	_, err = c.Tx.Exec(ctx, ByAddressOrKey)
-	return err
 }
 
 // gatherDocuments gives each row the first id of its document.

@@ -87,7 +87,7 @@ func (p *Program) work(run batch.Run, share batch.Share, condition string) batch
 		if chunk.begin(tx, taken); chunk.Len() == 0 {
 			return batch.Chunk{Last: last}, nil
 		}
-		if err := chunk.findUnreadableLines(ctx); err != nil {
+		if err := chunk.findIncomplete(ctx); err != nil {
 			return batch.Chunk{}, err
 		}
 		if err := judge(ctx, chunk); err != nil {

@@ -30,6 +30,10 @@ func TestAnOrderIsPromotedOrRejectedWhole(t *testing.T) {
 	s.Run("order_upload", 2)
 	s.Expect(lines, "1|A|1; 1|B|1; 2|A|2; 2|B|2; 3|A|3")
 
+	s.Expect(`SELECT error_code FROM if_order WHERE order_no = 4 ORDER BY order_id`, "DOCUMENT_REJECTED; INVALID_VALUE")
+	s.Exec(`INSERT INTO if_order (order_no, supplier, loc, item, qty_ordered, unit_cost) VALUES (4, 7, 1, 'A', 4, 1)`)
+	s.Run("order_upload", 2).Has("rows_promoted", "1", "rows_rejected", "0") // new rows owe nothing to the rejected ones
+
 	// As when the line goes to the sender's bad file.
 	s.stage("if_order", order, "5, 7, 1, A, 1, 1", "5, 7, 1, B, x, 1")
 	s.Exec(`DELETE FROM unreadable_row`)

@@ -35,7 +35,7 @@ func (e priceExecution) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]b
 	if _, err := tx.Exec(ctx, promote.ByAddressOrKey); err != nil {
 		return nil, err
 	}
-	return promote.Shares(ctx, tx, run.Threads, `
+	return batch.DivideBy(ctx, tx, run.Threads, `
 		SELECT loc::text AS share, count(*) FROM rms.price_change
 		 WHERE change_type = $1 AND due_date <= (SELECT vdate FROM rms.period) GROUP BY loc ORDER BY loc`, e.of)
 }
