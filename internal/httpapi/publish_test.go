@@ -40,7 +40,8 @@ func TestChangesAreReviewedPublishedAndUndoneOverHTTP(t *testing.T) {
 	s.Expect(`SELECT count(*) FROM banner`, "0")
 
 	s.Exec(`INSERT INTO banner VALUES (2, 'Closed')`)
-	failed := s.Run("publish", 4).Has("status", "failed").Says("1 conflict").At("batch_id")
+	failed := s.Post("batches/?wait=true", `{"program":"publish"}`).Has("status", "failed").At("batch_id")
+	s.Expect(`SELECT error LIKE '%1 conflict%' FROM batch`, "t")
 	s.Exec(`DELETE FROM banner`)
 	s.Post("batches/"+failed+"/restart?wait=true", "").Has("status", "completed", "rows_promoted", "2")
 	viewer.Get("publish/history").Is(200).Has("items.0.published_by", "batch "+failed, "items.0.undoable", "true", "items.1.note", "Spring")

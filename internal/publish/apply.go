@@ -52,7 +52,7 @@ func (p *Publisher) Apply(ctx context.Context, by string, request Request) (publ
 		}
 		published = Publication{ID: id, Tables: []TableChanges{}}
 		if len(ds.changed()) > 0 {
-			if published, err = s.record(ctx, ds, id, by, request); err != nil {
+			if published, err = s.record(ctx, ds.changed(), id, by, request); err != nil {
 				return err
 			}
 		}

@@ -158,6 +158,9 @@ func (s *session) pending(ctx context.Context, lock bool) (ds deltas, err error)
 			arrived = append(arrived, t)
 		}
 	}
+	if arrived, err = s.production.withFollowers(ctx, arrived); err != nil {
+		return nil, err
+	}
 	if lock {
 		if err := s.production.lockForWriting(ctx, arrived); err != nil {
 			return nil, err

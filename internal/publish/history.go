@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -81,20 +80,12 @@ func (s *session) lastStanding(ctx context.Context) (Publication, error) {
 func (s *session) record(ctx context.Context, ds deltas, id, by string, request Request) (Publication, error) {
 	publishID := s.production.mark.PublishID + 1
 	shapes := map[int32]shape{}
-	followers := s.production.followersOf(ds)
 	for _, d := range ds {
-		kept := "change IS NOT NULL"
-		if slices.ContainsFunc(d.Columns, func(c *column) bool { return slices.Contains(followers, c) }) {
-			// A child can read as before under another parent. Undo has to know of it, or the cascade would carry it off.
-			kept += " OR wanted = held AND NOT conflict"
-		} else if d.Rows() == 0 {
-			continue
-		}
 		shapes[d.id] = d.shape()
 		err := s.production.exec(ctx, d.sql(`
 			INSERT INTO backroom_publish.undo_row (publish_id, table_id, landed, before, key)
-			SELECT $1, {id}, coalesce(landed, wanted), before, CASE change WHEN 'I' THEN {key} END FROM {work} w WHERE {kept}`,
-			"{kept}", kept, "{key}", d.key.texts(slot("w"))), publishID)
+			SELECT $1, {id}, coalesce(landed, wanted), before, CASE change WHEN 'I' THEN {key} END FROM {work} w WHERE change IS NOT NULL`,
+			"{key}", d.key.texts(slot("w"))), publishID)
 		if err != nil {
 			return Publication{}, err
 		}
@@ -102,7 +93,7 @@ func (s *session) record(ctx context.Context, ds deltas, id, by string, request 
 	if ds.total().Conflicts == 0 {
 		request.OnConflict = ""
 	}
-	tables := each(ds.changed(), func(d *delta) TableChanges { return TableChanges{Table: d.Name.String(), Counts: d.Counts} })
+	tables := each(ds, func(d *delta) TableChanges { return TableChanges{Table: d.Name.String(), Counts: d.Counts} })
 	err := s.production.exec(ctx, `
 		WITH noted AS (UPDATE backroom_publish.mark SET publish_id = $1)
 		INSERT INTO backroom_publish.publication (publish_id, change_id, published_by, note, on_conflict, tables, shapes)

@@ -70,13 +70,23 @@ func (w *writer) park(ctx context.Context, d *delta, indexed columns, c *column,
 			return errNoRoom
 		}
 	}
-	err = w.exec(ctx, d.sql(`UPDATE {table} t SET {column} = w.spare FROM pg_temp.backroom_parked w WHERE {t = w}`, "{column}", quote(c.Name)))
-	for _, child := range w.deltas {
-		if moved := child.Columns.where(func(c *column) bool { return slices.Contains(followers, c) }); err == nil && len(moved) > 0 {
-			err = w.fetchBack(ctx, child, moved)
+	eachFollower := func(do func(context.Context, *delta, columns) error) error {
+		for _, child := range w.deltas {
+			if moved := child.Columns.among(followers); len(moved) > 0 {
+				if err := do(ctx, child, moved); err != nil {
+					return err
+				}
+			}
 		}
+		return nil
 	}
-	return err
+	if err := eachFollower(w.pin); err != nil {
+		return err
+	}
+	if err := w.exec(ctx, d.sql(`UPDATE {table} t SET {column} = w.spare FROM pg_temp.backroom_parked w WHERE {t = w}`, "{column}", quote(c.Name))); err != nil {
+		return err
+	}
+	return eachFollower(w.fetchBack)
 }
 
 // followers adds the columns of published tables that take a column's value by ON UPDATE CASCADE, however indirectly.
@@ -93,32 +103,62 @@ func (s *side) followers(t *table, c *column, found columns) columns {
 	return found
 }
 
-// followersOf are the followers of every column that an update might park.
-func (s *side) followersOf(ds deltas) (found columns) {
-	for _, d := range ds {
-		for _, c := range d.Columns {
-			if d.Updates > 0 && !slices.Contains(d.key, c) {
-				found = s.followers(d.table, c, found)
+// withFollowers adds, with no incoming rows, the tables that parking in these tables could reach.
+func (s *side) withFollowers(ctx context.Context, tables []*table) (all []*table, err error) {
+	var followers columns
+	for _, t := range tables {
+		for _, c := range t.Columns {
+			if !slices.Contains(t.key, c) {
+				followers = s.followers(t, c, followers)
 			}
 		}
 	}
-	return found
+	for _, t := range s.tables {
+		if !slices.Contains(tables, t) {
+			if len(t.Columns.among(followers)) == 0 {
+				continue
+			} else if err := s.expect(ctx, t); err != nil {
+				return nil, err
+			}
+		}
+		all = append(all, t)
+	}
+	return all, nil
+}
+
+// pin counts as incoming, just as they are, the published rows that are about to follow a parked parent though
+// nobody edited them. That happens when the parent gets a new key, and another row takes its old one.
+// Rows that production made or changed by itself go on following their parent.
+func (w *writer) pin(ctx context.Context, d *delta, moved columns) error {
+	if err := w.index(ctx, d.table, d.key); err != nil || w.role != production {
+		return err
+	}
+	for _, c := range moved {
+		err := w.exec(ctx, d.sql(`
+			INSERT INTO {work} (wanted, held, conflict, {slots})
+			SELECT b.live, b.live, false, {values} FROM {table} t JOIN {baseline} b ON {t = b} AND b.live = {hash}
+			 WHERE {value}::text COLLATE "C" IN (SELECT old::{type}::text COLLATE "C" FROM pg_temp.backroom_parked)
+			   AND NOT EXISTS (SELECT FROM {work} w WHERE {t = w})`,
+			"{slots}", list(d.Columns, bareSlot), "{values}", list(d.Columns, own("t")), "{t = b}", d.key.match(own("t"), slot("b")),
+			"{hash}", hash(d.Columns.record(own("t"))), "{value}", own("t")(c), "{type}", c.Base))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fetchBack plans again the incoming rows that followed a parked parent, since staging may want them with another.
 // One whose key has moved is deleted where it is now, and inserted where it belongs.
 func (w *writer) fetchBack(ctx context.Context, d *delta, moved columns) error {
 	const incoming = `(w.todo IN ('U', 'R', 'D') OR w.todo IS NULL AND w.wanted = w.held AND NOT w.conflict)`
-	if err := w.index(ctx, d.table, d.key); err != nil {
-		return err
-	}
 	parked := func(cs columns) (joins, anyFound string) {
 		for _, c := range cs {
 			joins += fmt.Sprintf(` LEFT JOIN pg_temp.backroom_parked %s ON %[1]s.spare::%s::text COLLATE "C" = %s::text COLLATE "C"`, c.slot, c.Base, own("t")(c))
 		}
 		return joins, "coalesce(" + list(cs, func(c *column) string { return c.slot + ".n" }) + ") IS NOT NULL"
 	}
-	if inKey := moved.where(func(c *column) bool { return slices.Contains(d.key, c) }); len(inKey) > 0 {
+	if inKey := moved.among(d.key); len(inKey) > 0 {
 		joins, anyFound := parked(inKey)
 		formerly := func(c *column) string {
 			if slices.Contains(inKey, c) {

@@ -59,6 +59,8 @@ var edits = []string{
 	`UPDATE "Product List" SET "unit price" = #.00, category = # WHERE id <= #`,
 	`UPDATE "Product List" SET sku = 'P#' WHERE id = #`,
 	`UPDATE "Product List" SET id = # WHERE id = #`,
+	`WITH moved AS (UPDATE "Product List" p SET id = # FROM "Product List" old WHERE old.id = p.id AND p.id = # RETURNING old.id)
+	 INSERT INTO "Product List" (id, sku) SELECT id, 'P#' FROM moved`,
 	`UPDATE "Product List" SET serial_no = DEFAULT WHERE id = #`,
 	`CREATE TEMP TABLE old ON COMMIT DROP AS SELECT id, coalesce(lead(sku) OVER w, first_value(sku) OVER w) AS sku, lag(medal) OVER w AS medal
 	   FROM "Product List" WHERE id >= # WINDOW w AS (ORDER BY id);

@@ -64,6 +64,21 @@ func TestUniqueValuesAreSwappedWithNoSpecialRight(t *testing.T) {
 	p.live.has(`TABLE orders`, "(1,A,1)")
 }
 
+func TestChildrenThatNobodyEditedStayWithTheirValue(t *testing.T) {
+	t.Parallel()
+	p, _ := ownedPair(t, `
+		CREATE TABLE product (id int PRIMARY KEY, sku text NOT NULL UNIQUE);
+		CREATE TABLE label (sku text PRIMARY KEY REFERENCES product (sku) ON UPDATE CASCADE);
+		CREATE TABLE photo (id int PRIMARY KEY, sku text REFERENCES label ON UPDATE CASCADE)`)
+	p.seed(`INSERT INTO product VALUES (1, 'A'); INSERT INTO label VALUES ('A'); INSERT INTO photo VALUES (1, 'A')`, "product", "label", "photo")
+	before := p.live.contents(p.tables)
+	p.publishes(`UPDATE product SET id = 2; INSERT INTO product VALUES (1, 'B')`)
+	if p.undo(); p.live.contents(p.tables) != before {
+		t.Errorf("undo left %s", p.live.contents(p.tables))
+	}
+	p.publishes("")
+}
+
 func TestASwapWithNoSpareValueNeverCascades(t *testing.T) {
 	t.Parallel()
 	p, role := ownedPair(t, `

@@ -30,6 +30,10 @@ func (cs columns) where(keep func(*column) bool) columns {
 	return slices.DeleteFunc(slices.Clone(cs), func(c *column) bool { return !keep(c) })
 }
 
+func (cs columns) among(others columns) columns {
+	return cs.where(func(c *column) bool { return slices.Contains(others, c) })
+}
+
 func (cs columns) declare() string {
 	return list(cs, func(c *column) string { return c.slot + " " + c.Base + c.Collation })
 }

@@ -55,6 +55,10 @@ func (s *session) revert(ctx context.Context, publishID int64) error {
 			return err
 		}
 	}
+	tables, err := s.production.withFollowers(ctx, tables)
+	if err != nil {
+		return err
+	}
 	if err := s.production.lockForWriting(ctx, tables); err != nil {
 		return err
 	}
@@ -71,7 +75,7 @@ func (s *session) revert(ctx context.Context, publishID int64) error {
 		return err
 	}
 	for _, t := range tables {
-		keys := t.sql(`SELECT {key} FROM {work} w`, "{key}", t.key.texts(slot("w")))
+		keys := t.sql(`SELECT {key} FROM {work} w WHERE change IS NOT NULL`, "{key}", t.key.texts(slot("w")))
 		if err := s.production.send(ctx, keys, s.staging, t.sql("{log} (key)")); err != nil {
 			return err
 		}
