@@ -43,12 +43,15 @@ func (f *File) readWorkbook(body io.Reader, m *Mapping, maxRowBytes int, sink Si
 	if err != nil {
 		return err
 	}
-	archive, err := zip.NewReader(file, size)
+	archive, err := openArchive(file, size)
 	if err != nil {
 		return brokenWorkbook(err)
 	}
 	if err := f.checkUnzippedSize(archive); err != nil {
 		return err
+	}
+	if err := checkElements(archive); err != nil {
+		return brokenWorkbook(err)
 	}
 	if err := checkSharedStrings(archive, maxRowBytes); err != nil {
 		return brokenWorkbook(err)

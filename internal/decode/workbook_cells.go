@@ -86,10 +86,13 @@ func checkSharedStrings(archive *zip.Reader, maxRowBytes int) error {
 		return err
 	}
 	defer part.source.Close()
-	for {
+	for count := 1; ; count++ {
 		start, err := part.next("si")
 		if start == nil {
 			return err
+		}
+		if count > mostSharedStrings {
+			return problem.New(problem.TooLarge, "the workbook has over %d different texts; save the sheet as CSV", mostSharedStrings)
 		}
 		if err := part.tokens.Skip(); err != nil {
 			return err

@@ -81,6 +81,9 @@ var batchloadReaders = map[string]func(b *batchloadParams, value string) error{
 	"truncate": func(b *batchloadParams, v string) error {
 		return choose(&b.options.Replace, v, map[string]bool{"true": true, "truncate": true, "false": false})
 	},
+	"refuserepeat": func(b *batchloadParams, v string) error {
+		return choose(&b.options.RefuseRepeat, v, map[string]bool{"true": true, "false": false})
+	},
 	"badrows": func(b *batchloadParams, v string) error {
 		return choose(&b.handBack, v, map[string]bool{"return": true, "keep": false})
 	},

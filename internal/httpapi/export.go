@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"net/http"
 	"strings"
-	"time"
 
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
@@ -86,10 +85,7 @@ func (s *replyStream) begin() {
 
 func (s *replyStream) Write(p []byte) (int, error) {
 	s.begin()
-	control := http.NewResponseController(s.call.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(StallLimit)) // unsupported only in process, where nothing stalls
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	return s.call.Write(p)
+	return s.call.writeOrStall(p)
 }
 
 type rowWriter interface {

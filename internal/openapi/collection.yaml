@@ -137,6 +137,7 @@ paths:
         - $ref: "#/components/parameters/FileErrorsMax"
         - $ref: "#/components/parameters/FileTruncate"
         - $ref: "#/components/parameters/FileForce"
+        - $ref: "#/components/parameters/FileRefuseRepeat"
         - $ref: "#/components/parameters/FileDryRun"
         - $ref: "#/components/parameters/FileBadRows"
         - $ref: "#/components/parameters/FileBatchRows"

@@ -151,6 +151,11 @@ components:
       in: query
       description: "Truncate even if the rows would have moved stock."
       schema: {type: boolean}
+    FileRefuseRepeat:
+      name: refuseRepeat
+      in: query
+      description: "On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows."
+      schema: {type: boolean}
     FileDryRun:
       name: dryRun
       in: query
