@@ -28,6 +28,8 @@ type Feed struct {
 	OtherLocation string   // of a transfer: its second location; a feeder needs either one among its stores
 	Item          string   // the column that reports show as the item, if any
 	MovesStock    bool     // a repeated body would post twice, so it is refused
+	Alias         string   // of a user feed: a name that batchload takes in place of Table
+	Production    string   // of a user feed: the collection that shows the user's table, if one does
 }
 
 // Column is a named, typed value of a table or a report.
@@ -109,6 +111,9 @@ func Names(columns []Column) []string {
 
 // Match returns the position of a column as a user typed it, by its name or its alias and in any letter case, or -1.
 func Match(columns []Column, typed string) int {
+	if exact := Index(columns, typed); exact >= 0 {
+		return exact
+	}
 	folded, found := strings.ToLower(strings.TrimSpace(typed)), -1
 	for i := range columns {
 		switch c := &columns[i]; {

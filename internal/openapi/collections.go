@@ -37,7 +37,12 @@ func (d *Document) addCollections(catalog report.Catalog) error {
 			Collection: c, Path: d.prefix + "/" + c.Name, KeyColumns: strings.Join(c.Key, ","),
 			NumberKey: len(c.Key) == 1 && c.Column(c.Key[0]).Type.Kind == feed.KindInteger,
 		}
-		r.One, r.Many = names(c, taken)
+		named := c
+		// A user's table could be called problem or receipt, so its schema is named after its feed.
+		if at := slices.IndexFunc(catalog, func(s *report.Collection) bool { return s.Feed != nil && s.Feed.Production == c.Name }); at >= 0 {
+			named = &report.Collection{Name: catalog[at].Name + "_stored"}
+		}
+		r.One, r.Many = names(named, taken)
 		schemas[r.One] = rowSchema(c) // in place of an annotation's stand-in, if it has one
 		if c.Feed != nil {
 			schemas[r.One+"Input"], schemas[r.One+"Patch"] = inputSchema(c.Feed), patchSchema(c.Feed)
@@ -51,6 +56,10 @@ func (d *Document) addCollections(catalog report.Catalog) error {
 		}
 		if strings.Contains(c.Name, "/") {
 			d.spellOut(r)
+		}
+		if c.Feed != nil && c.Feed.Alias != "" {
+			child(d.paths(), d.prefix+"/"+c.Feed.Alias+"/batchload")["post"] = with(child(d.paths(), r.Path+"/batchload", "post"),
+				object{"operationId": "batchloadByTableName" + r.Many, "summary": "Stage a file, under the table's own name"})
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/report"
 	"backroom/internal/retail"
+	"backroom/internal/userfeed"
 )
 
 // part is one area of the product. Each is declared in a file of its own, and every field is optional.
@@ -63,8 +64,9 @@ func collectionsOf(feeds feed.Set, tables []feed.Table) report.Catalog {
 
 // offer is the feeds, programs and collections that are served. User feeds change them at any time.
 type offer struct {
-	programs []batch.Program // built in; fixed once Open returns
-	latest   atomic.Pointer[userOffer]
+	programs  []batch.Program // built in; fixed once Open returns
+	userFeeds *userfeed.Registry
+	latest    atomic.Pointer[userOffer]
 }
 
 type userOffer struct {

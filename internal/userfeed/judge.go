@@ -1,0 +1,294 @@
+package userfeed
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/batch"
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+)
+
+// judge writes chunks to a user's table.
+//
+// It cuts a chunk into stretches of units that are independent of each other, and tries each stretch in
+// a savepoint: first the units that should fail, one by one, to get PostgreSQL's own verdict, and then the
+// others together. If anything goes otherwise than foreseen, the stretch is written one by one instead.
+// The entangled units between stretches always are.
+type judge struct {
+	*target
+	writer *unitWriter
+	screen string
+	noted  bool // the log says that an attempt failed
+
+	chunk    *promote.Chunk
+	rows     []row           // by position in the chunk
+	failures map[int]failure // likewise
+	arrays   []*pgbin.Array  // kept from statement to statement
+	cells    [][]byte        // kept from chunk to chunk
+}
+
+type row struct {
+	cells    [][]byte
+	drawn    []byte
+	forecast forecast
+}
+
+// unit is the positions of rows that stand or fall together: a document, or a single row.
+type unit []int
+
+// worthAStatement is the fewest units that are quicker to write together than one by one.
+const worthAStatement = 12
+
+func (t *target) newJudge() promote.Judge {
+	j := &judge{target: t, writer: t.newUnitWriter(), screen: t.screenSQL(), arrays: t.newArrays(), failures: map[int]failure{}}
+	return j.judge
+}
+
+func (j *judge) judge(ctx context.Context, chunk *promote.Chunk) error {
+	units := j.begin(chunk)
+	if err := j.writer.install(ctx, chunk.Tx); err != nil {
+		return fmt.Errorf("prepare to write to %s: %w", j.Relation(), err)
+	}
+	if err := j.write(ctx, units); err != nil {
+		return fmt.Errorf("write to %s: %w", j.Relation(), err)
+	}
+	for i, row := range chunk.Rows {
+		if failure, failed := j.failures[i]; failed {
+			reason, detail := j.explain(failure, row.Cells)
+			chunk.Reject(row, reason, detail)
+		}
+	}
+	if j.upserts() {
+		for _, row := range chunk.Standing {
+			chunk.Supersede(row)
+		}
+	}
+	return nil
+}
+
+func (j *judge) begin(chunk *promote.Chunk) (units []unit) {
+	width := len(j.sent)
+	j.chunk, j.rows, j.cells = chunk, make([]row, chunk.Len()), slices.Grow(j.cells[:0], chunk.Len()*width)
+	clear(j.failures)
+	positions := make([]int, 0, chunk.Len())
+	for document := range chunk.Documents {
+		first := len(positions)
+		for i, row := range document.Rows {
+			j.cells, positions = append(j.cells, row.Cells...), append(positions, i)
+			j.rows[i].cells = j.cells[len(j.cells)-width:]
+		}
+		units = append(units, positions[first:])
+	}
+	return units
+}
+
+func (j *judge) write(ctx context.Context, units []unit) error {
+	if err := j.checkAtOnce(ctx); err != nil {
+		return err
+	}
+	if err := j.draw(ctx, units); err != nil {
+		return err
+	}
+	if j.oneByOne || len(units) < worthAStatement {
+		return j.writeEach(ctx, units)
+	}
+	if foreseen, err := j.attempt(ctx, func() error { return j.foresee(ctx, units) }); err != nil {
+		return err
+	} else if !foreseen {
+		return j.writeEach(ctx, units)
+	}
+	written := 0
+	for start, end := 0, 0; start < len(units); start = end + 1 {
+		for end = start; end < len(units) && j.forecastOf(units[end])&entangled == 0; {
+			end++
+		}
+		if end-start < worthAStatement {
+			continue
+		}
+		if err := j.writeEach(ctx, units[written:start]); err != nil {
+			return err
+		}
+		stretch := units[start:end]
+		together, err := j.attempt(ctx, func() error { return j.writeTogether(ctx, stretch) })
+		if err != nil {
+			return err
+		}
+		if written = start; together {
+			written = end
+		}
+	}
+	return j.writeEach(ctx, units[written:])
+}
+
+// checkAtOnce makes a deferred constraint refuse its own row, and not the chunk's commit. It also
+// drops the checks that are done, which PostgreSQL would otherwise read through again for each unit.
+func (j *judge) checkAtOnce(ctx context.Context) error {
+	_, err := j.chunk.Tx.Exec(ctx, `SET CONSTRAINTS ALL IMMEDIATE`)
+	return err
+}
+
+// draw takes a number for each row that needs one. A row that then fails has used its number up, as it would have in a plain INSERT.
+func (j *judge) draw(ctx context.Context, units []unit) error {
+	if j.drawn == nil {
+		return nil
+	}
+	lacking := only(slices.Concat(units...), func(i int) bool { return j.drawn.at < 0 || j.rows[i].cells[j.drawn.at] == nil })
+	sql := fmt.Sprintf(`SELECT (%s)::text FROM generate_series(1, %d)`, j.drawn.Default, len(lacking))
+	_, err := pgbin.Query(ctx, j.chunk.Tx.Conn(), sql, nil, func(cells [][]byte) {
+		j.rows[lacking[0]].drawn, lacking = slices.Clone(cells[0]), lacking[1:]
+	})
+	return err
+}
+
+var errUnforeseen = errors.New("a row went otherwise than the screen expected")
+
+// attempt does work in a savepoint. It reports false, with nothing done, if the rows may be to blame for its failure.
+func (j *judge) attempt(ctx context.Context, work func() error) (bool, error) {
+	err := pgx.BeginFunc(ctx, j.chunk.Tx, func(pgx.Tx) error { return work() })
+	if errors.Is(err, errUnforeseen) || postgres.RolledBack(err) && !postgres.Contended(err) && !postgres.Unreachable(err) {
+		// If they are not, it will happen again one by one.
+		if j.noted {
+			return false, nil
+		}
+		j.noted = true
+		cause := errUnforeseen.Error()
+		if code := postgres.Code(err); code != "" { // the message could quote a value
+			cause = "a row raised SQLSTATE " + code
+		}
+		return false, batch.Note(ctx, j.chunk.Tx, j.chunk.BatchID, batch.Info, "Some rows are written one by one, which is slower, because "+cause)
+	}
+	return err == nil, err
+}
+
+func (j *judge) foresee(ctx context.Context, units []unit) error {
+	_, err := j.query(ctx, j.screen, units, func(cells [][]byte) { j.rows[pgbin.Int(cells[0])].forecast |= forecast(pgbin.Int(cells[1])) })
+	return err
+}
+
+func (j *judge) forecastOf(u unit) (all forecast) {
+	for _, i := range u {
+		all |= j.rows[i].forecast
+	}
+	return all
+}
+
+// writeEach writes units in order, and notes those that fail.
+func (j *judge) writeEach(ctx context.Context, units []unit) error {
+	const unitsAtOnce = 1000
+	for some := range slices.Chunk(units, unitsAtOnce) {
+		failures, err := j.try(ctx, some)
+		if err != nil {
+			return err
+		}
+		j.note(failures)
+		if err := j.checkAtOnce(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *judge) try(ctx context.Context, units []unit) (failures []failure, err error) {
+	var malformed error
+	_, err = j.query(ctx, j.writer.call, units, func(cells [][]byte) {
+		if cells[0] != nil {
+			var f failure
+			malformed = errors.Join(malformed, json.Unmarshal(cells[0], &f))
+			failures = append(failures, f)
+		}
+	})
+	return failures, errors.Join(err, malformed)
+}
+
+func (j *judge) note(failures []failure) {
+	for _, f := range failures {
+		j.failures[f.Row] = f
+	}
+}
+
+func (j *judge) writeTogether(ctx context.Context, stretch []unit) error {
+	var failing []unit
+	var changed, created unit
+	for _, u := range stretch {
+		if j.forecastOf(u)&fails != 0 {
+			failing = append(failing, u)
+			continue
+		}
+		for _, i := range u {
+			if j.rows[i].forecast&updates != 0 {
+				changed = append(changed, i)
+			} else {
+				created = append(created, i)
+			}
+		}
+	}
+	failures, err := j.try(ctx, failing)
+	if err != nil {
+		return err
+	} else if len(failures) < len(failing) {
+		return errUnforeseen
+	}
+	if len(changed) > 0 {
+		if err := j.writeAll(ctx, j.updateSQL(), changed); err != nil {
+			return err
+		}
+	}
+	if err := j.insertAll(ctx, created); err != nil {
+		return err
+	}
+	j.note(failures)
+	return nil
+}
+
+// insertAll checks foreign keys as a set where it may, which PostgreSQL's check of each row would take most of the time for.
+func (j *judge) insertAll(ctx context.Context, rows unit) error {
+	keys := j.table.ForeignKeys
+	unchecked := false
+	insert := func() error { return j.writeAll(ctx, j.insertSQL(unchecked), rows) }
+	if len(keys) == 0 || slices.ContainsFunc(keys, func(key foreignKey) bool { return !key.Readable || !key.Lockable }) {
+		return insert()
+	}
+	asASet := promote.ForeignKeys{Tables: each(j.table.Members, func(m member) string { return quote(m.Schema, m.Name) })}
+	for _, key := range keys {
+		asASet.Constraints = append(asASet.Constraints, key.Name)
+	}
+	// The statement locks the parents' rows itself. A lock on their tables would hold up the user's own programs.
+	return asASet.Insert(ctx, j.chunk.Tx, len(rows), func() []promote.Parent { unchecked = true; return nil }, insert)
+}
+
+func (j *judge) writeAll(ctx context.Context, sql string, rows unit) error {
+	var written int64
+	_, err := j.query(ctx, sql, []unit{rows}, func(cells [][]byte) { written = pgbin.Int(cells[0]) })
+	if err == nil && written != int64(len(rows)) {
+		return errUnforeseen
+	}
+	return err
+}
+
+// query runs a statement on some units' rows, unless there are none.
+func (j *judge) query(ctx context.Context, sql string, units []unit, visit func(cells [][]byte)) (int64, error) {
+	for _, array := range j.arrays {
+		array.Fields, array.Len = array.Fields[:0], 0
+	}
+	for n, u := range units {
+		for _, i := range u {
+			j.arrays[rowNumbers].AddInt8(int64(i))
+			j.arrays[unitNumbers].AddInt8(int64(n))
+			j.arrays[drawnValues].Add(j.rows[i].drawn)
+			for column, cell := range j.rows[i].cells {
+				j.arrays[ownArrays+column].Add(cell)
+			}
+		}
+	}
+	if j.arrays[rowNumbers].Len == 0 {
+		return 0, nil
+	}
+	return pgbin.Query(ctx, j.chunk.Tx.Conn(), sql, j.arrays, visit)
+}

@@ -1,0 +1,168 @@
+package userfeed
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// unitWriter is a temporary function that writes one unit in a savepoint, and returns a failure or NULL.
+// It is what defines the result of a feed; everything else only gets there faster.
+type unitWriter struct {
+	name   string // of the function, and of its rows' type
+	create string
+	call   string
+}
+
+const unitWriterBody = `
+#variable_conflict use_column
+DECLARE
+    "#sent" record;
+    "#at" int;       -- the column whose value is being read
+    "#rule" int;
+    "#own" text;     -- a verdict of this function's
+    "#keyed" boolean; -- the row has a key, which was not found
+    "#constraint" text; "#column" text; "#schema" text; "#table" text; "#type" text; "#detail" text; "#context" text;
+    {variables}
+BEGIN
+  FOR "#try" IN 1..2 LOOP
+    BEGIN
+        {defer}
+        FOREACH "#sent" IN ARRAY $1 LOOP
+            "#keyed" := false;
+            {read}
+            "#at" := NULL;
+            {update}
+            {insert}
+        END LOOP;
+        {settle}
+        RETURN NULL;
+    EXCEPTION WHEN OTHERS OR assert_failure THEN
+        GET STACKED DIAGNOSTICS "#constraint" = CONSTRAINT_NAME, "#column" = COLUMN_NAME, "#schema" = SCHEMA_NAME, "#table" = TABLE_NAME,
+            "#type" = PG_DATATYPE_NAME, "#detail" = PG_EXCEPTION_DETAIL, "#context" = PG_EXCEPTION_CONTEXT;
+        "#context" := substring("#context" FROM '^[^\n]* (?:RAISE|ASSERT)\M');
+        -- A lost race, a full disk or a missing privilege is not the row's fault. What a trigger raises is, whatever its code.
+        IF SQLSTATE ~ '^40' OR "#context" IS NULL AND SQLSTATE ~ '^(08|0A|2200H|25|3F|42|53|55|57|58|XX)' AND SQLERRM !~ 'row-level security' THEN
+            RAISE;
+        END IF;
+        -- Another session may have created the row since it was looked for.
+        CONTINUE WHEN "#try" = 1 AND "#keyed" AND SQLSTATE = '23505';
+        RETURN json_build_object('row', "#sent"."#row", 'state', SQLSTATE, 'message', SQLERRM, 'detail', "#detail", 'raised_at', "#context",
+            'constraint', "#constraint", 'column', "#column", 'schema', "#schema", 'table', "#table", 'type', "#type",
+            'at', "#at", 'rule', "#rule", 'own', "#own");
+    END;
+  END LOOP;
+END`
+
+func (t *target) newUnitWriter() *unitWriter {
+	var deferChecks, settle string
+	if t.Document != "" || t.table.OnInsert || t.table.OnUpdate {
+		// A deferred constraint is checked when the unit is whole. At the commit it would cost the chunk.
+		deferChecks, settle = "SET CONSTRAINTS ALL DEFERRED;", `"#keyed" := false; SET CONSTRAINTS ALL IMMEDIATE;`
+	}
+	body := strings.NewReplacer(
+		"{variables}", list(t.inserted(), "\n", func(c *column) string {
+			// The types' ids are here so that a type that is made anew gets a new function.
+			return fmt.Sprintf("%s %s%s; -- %d", c.slot(), c.base().Sized, c.Collate, c.base().OID)
+		}),
+		"{read}", list(t.inserted(), "\n", func(c *column) string {
+			return fmt.Sprintf(`"#at" := %d; %s := %s::%s;`, c.Number, c.slot(), t.given(c), c.base().Unsized)
+		}),
+		"{defer}", deferChecks, "{update}", t.updateOne(), "{insert}", t.insertOne(), "{settle}", settle,
+	).Replace(unitWriterBody)
+
+	arrays, fields := t.newArrays(), t.sentNames()
+	for i := range fields {
+		fields[i] += " " + arrays[i].Of.Name
+	}
+	rowType := strings.Join(fields, ", ")
+	hash := sha256.Sum256([]byte(rowType + body))
+	name := fmt.Sprintf("pg_temp.backroom_%x", hash[:12])
+	return &unitWriter{
+		name: name,
+		create: fmt.Sprintf(`CREATE TYPE %[1]s_row AS (%[2]s); CREATE FUNCTION %[1]s(%[1]s_row[]) RETURNS json LANGUAGE plpgsql AS %[3]s`,
+			name, rowType, literal(body)),
+		call: fmt.Sprintf(`
+			SELECT %[1]s(rows) FROM (
+			    SELECT array_agg(ROW("#sent".*)::%[1]s_row ORDER BY "#row") AS rows FROM %[2]s GROUP BY "#unit" ORDER BY "#unit" OFFSET 0) units`,
+			name, t.unnested()),
+	}
+}
+
+func literal(text string) string {
+	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+}
+
+// install creates the function unless this session has it already.
+func (w *unitWriter) install(ctx context.Context, tx pgx.Tx) error {
+	var installed bool
+	if err := tx.QueryRow(ctx, `SELECT to_regtype($1) IS NOT NULL`, w.name+"_row").Scan(&installed); err != nil || installed {
+		return err
+	}
+	_, err := tx.Exec(ctx, w.create)
+	return err
+}
+
+// The verdicts that the function gives itself.
+const (
+	ownGenerated = "generated"
+	ownSkipped   = "skipped"
+)
+
+// refuseGiven is what PostgreSQL would do with a value for a GENERATED ALWAYS column.
+func refuseGiven(columns []*column) string {
+	return list(only(columns, func(c *column) bool { return c.Always }), "\n", func(c *column) string {
+		return fmt.Sprintf(`IF %s IS NOT NULL THEN "#at" := %d; "#own" := '%s'; RAISE 'generated'; END IF;`, c.slot(), c.Number, ownGenerated)
+	})
+}
+
+func (t *target) applyRules(row string) string {
+	if len(t.Rules) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(`"#rule" := (SELECT %s FROM %s); IF "#rule" IS NOT NULL THEN RAISE 'rule'; END IF;`, t.brokenRule(), row)
+}
+
+func (t *target) updateOne() string {
+	if !t.upserts() {
+		return ""
+	}
+	stored, where := t.Relation()+` AS "#stored"`, " WHERE "+t.hasKey((*column).slot)
+	merged := func(c *column) string { return fmt.Sprintf(`coalesce(%s, "#stored".%s)`, c.slot(), c.quoted()) }
+	var update string
+	if updated := t.updated(); len(updated) > 0 {
+		update = fmt.Sprintf("UPDATE %s SET %s%s;", stored, list(updated, ", ", func(c *column) string { return c.quoted() + " = " + merged(c) }), where)
+	}
+	others := only(t.sent, func(c *column) bool { return !t.inKey(c) })
+	return fmt.Sprintf(`
+		PERFORM FROM %s%s FOR NO KEY UPDATE;
+		IF FOUND THEN
+		    %s
+		    %s
+		    %s
+		    CONTINUE;
+		END IF;
+		"#keyed" := %s;`,
+		stored, where, refuseGiven(others), t.applyRules(t.rowOf(merged, " FROM "+stored+where)), update,
+		// A second try would draw a second number.
+		list(t.key, " AND ", func(c *column) string {
+			return fmt.Sprintf("(%s IS NOT NULL OR %t)", c.slot(), c.Default != "" && c.foreseen())
+		}))
+}
+
+func (t *target) insertOne() string {
+	inserted := t.inserted()
+	defaults := list(only(inserted, func(c *column) bool { return c.Default != "" }), "\n", func(c *column) string {
+		return fmt.Sprintf(`IF %[1]s IS NULL THEN %[1]s := %[2]s; END IF;`, c.slot(), t.fallback(c, `"#sent"`))
+	})
+	var skipped string
+	if t.table.OnInsert && !t.table.Inherited { // where there are child tables, that is how a trigger sends a row to one
+		skipped = fmt.Sprintf(`IF NOT FOUND THEN "#own" := '%s'; RAISE 'skipped'; END IF;`, ownSkipped)
+	}
+	return fmt.Sprintf("%s\n%s\n%s\nINSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s);\n%s",
+		refuseGiven(t.sent), defaults, t.applyRules(t.rowOf((*column).slot, "")),
+		t.Relation(), list(inserted, ", ", (*column).quoted), list(inserted, ", ", (*column).slot), skipped)
+}

@@ -1,0 +1,139 @@
+package userfeed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"backroom/internal/feed"
+	"backroom/internal/problem"
+)
+
+func stagedSQL(c Column) string {
+	staged := c.declaration().Type
+	if staged.Base().Name == "text" {
+		return staged.SQL() + ` COLLATE "C"`
+	}
+	return staged.SQL()
+}
+
+func (t *target) createStaging(ctx context.Context, tx pgx.Tx) error {
+	columns := list(t.staged(), ", ", func(c Column) string { return c.Name + " " + stagedSQL(c) })
+	_, err := tx.Exec(ctx, `CALL backroom.create_staging_table($1, $2, $3, $4)`, t.feed.Table, t.ID, t.State, columns)
+	return err
+}
+
+// indexRejections lets rejected rows be found by key, by document and by missing parent.
+func (t *target) indexRejections(ctx context.Context, tx pgx.Tx) error {
+	for suffix, columns := range map[string]string{"key": strings.Join(t.Key, ", "), "document": t.Document} {
+		if columns == "" {
+			continue
+		}
+		if _, err := tx.Exec(ctx, fmt.Sprintf(`CREATE INDEX %s_by_%s ON %s (%s)`, t.feed.Table, suffix, t.feed.Rejected(), columns)); err != nil {
+			return err
+		}
+	}
+	for _, key := range only(t.table.ForeignKeys, func(key foreignKey) bool { return key.Readable }) {
+		// The columns that can be compared as they were staged are enough: a needless retry does no harm.
+		var staged, parents []string
+		for i, c := range t.numbered(key.Columns) {
+			comparable := castForReading(c.typeName()) == "" || slices.Contains([]string{"text", "varchar", "bpchar", "citext"}, c.typeName())
+			if c.at >= 0 && c.transform == "" && comparable {
+				staged, parents = append(staged, t.nameOf(c)), append(parents, key.ParentColumns[i].Name)
+			}
+		}
+		if staged == nil {
+			continue
+		}
+		_, err := tx.Exec(ctx, `CALL backroom.await_master($1, $2, $3, $4::text::regclass, $5)`,
+			t.feed.Table, parentNotFound(key).Code, staged, quote(key.ParentSchema, key.ParentName), parents)
+		if err != nil {
+			return fmt.Errorf("watch the parents of %s: %w", key.Name, err)
+		}
+	}
+	return nil
+}
+
+func dropRejectionIndexes(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
+	_, err := tx.Exec(ctx, fmt.Sprintf(`CALL backroom.forget_masters('%[1]s'); DROP INDEX IF EXISTS backroom.%[1]s_by_key, backroom.%[1]s_by_document`, f.Table))
+	return err
+}
+
+// alterStaging brings the staging table from a previous definition to this one, and says what it changed.
+func (t *target) alterStaging(ctx context.Context, tx pgx.Tx, previous *Definition) (changes []string, err error) {
+	alter := func(change, sql string) {
+		if err != nil {
+			return
+		}
+		_, err = tx.Exec(ctx, sql)
+		if fault, ok := errors.AsType[*pgconn.PgError](err); ok {
+			err = problem.New(problem.Conflict, "the rows in %s do not allow the change (%s): %s; mend or discard them first", t.feed.Table, change, fault.Message)
+		}
+		changes = append(changes, change)
+	}
+	relation, added := t.feed.Relation(), t.staged()
+	var dropped []Column
+	var kept [][2]Column
+	for _, old := range previous.staged() {
+		at := slices.IndexFunc(added, func(c Column) bool { return c.Source == old.Source })
+		if at < 0 && !slices.ContainsFunc(t.columns, func(c *column) bool { return c.Name == old.Source }) { // it may have been renamed
+			at = slices.IndexFunc(added, func(c Column) bool {
+				return c.Number == old.Number && c.Type == old.Type && !slices.ContainsFunc(previous.Columns, func(o Column) bool { return o.Source == c.Source })
+			})
+		}
+		if at < 0 {
+			dropped = append(dropped, old)
+			continue
+		}
+		kept, added = append(kept, [2]Column{old, added[at]}), slices.Delete(added, at, at+1)
+	}
+	for _, c := range dropped {
+		// The update archives each row that has a value, so that none is lost.
+		alter("dropped "+c.Name, fmt.Sprintf(`UPDATE %[1]s SET %[2]s = NULL WHERE %[2]s IS NOT NULL; ALTER TABLE %[1]s DROP %[2]s`, relation, c.Name))
+	}
+	for _, pair := range kept {
+		old, c := pair[0], pair[1]
+		if old.Name != c.Name {
+			alter("renamed "+old.Name+" to "+c.Name, fmt.Sprintf(`ALTER TABLE %s RENAME %s TO %s`, relation, old.Name, c.Name))
+		}
+		if stagedSQL(old) != stagedSQL(c) {
+			staged := c.declaration().Type
+			alter(c.Name+" is now "+staged.SQL(), fmt.Sprintf(`ALTER TABLE %s ALTER %s TYPE %s USING %[2]s::text::%[4]s`, relation, c.Name, stagedSQL(c), staged.Base().Name))
+		}
+	}
+	for _, c := range added {
+		alter("added "+c.Name, fmt.Sprintf(`ALTER TABLE %s ADD %s %s`, relation, c.Name, stagedSQL(c)))
+	}
+	return changes, err
+}
+
+// dropStaging archives the rejected rows, and returns how many there were. It refuses while any row waits.
+func dropStaging(ctx context.Context, tx pgx.Tx, f *feed.Feed) (archived int64, err error) {
+	var waiting int64
+	if err := tx.QueryRow(ctx, `SELECT count(*) FROM `+f.Waiting()).Scan(&waiting); err != nil {
+		return 0, err
+	} else if waiting > 0 {
+		return 0, problem.New(problem.Conflict, "%s has %d waiting; run %s, or delete them, first", f.Table, waiting, f.Program)
+	}
+	err = tx.QueryRow(ctx, `
+		WITH rejected AS (DELETE FROM `+f.Relation()+` RETURNING 1), unreadable AS (DELETE FROM rms.unreadable_row WHERE staging_table = $1 RETURNING 1)
+		SELECT count(*) FROM (TABLE rejected UNION ALL TABLE unreadable) n`, f.Table).Scan(&archived)
+	if err != nil {
+		return 0, err
+	}
+	// A feed that takes this name later starts afresh, with no sender's right to it.
+	_, err = tx.Exec(ctx, fmt.Sprintf(`
+		CALL backroom.forget_masters('%[1]s');
+		DROP TABLE %[2]s;
+		DELETE FROM backroom.tally WHERE staging_table = '%[1]s';
+		DELETE FROM backroom.staging_history WHERE staging_table = '%[1]s';
+		DELETE FROM backroom.supplied_id WHERE staging_table = '%[1]s';
+		DELETE FROM backroom.load_body b USING rms.load l WHERE l.load_id = b.load_id AND staging_table = '%[1]s';
+		UPDATE backroom.client SET write_tables = array_remove(write_tables, '%[1]s'), layouts = layouts - '%[1]s'`, f.Table, f.Relation()))
+	return archived, err
+}

@@ -1,0 +1,57 @@
+package userfeed
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The statements that write many rows at once. Each selects how many rows it wrote that keep the admin's
+// rules, so none relies on the screen for what PostgreSQL does not check itself.
+
+// cast is unsized because only an assignment refuses text that is too long.
+func (c *column) cast() string {
+	if c.at < 0 {
+		return "NULL"
+	}
+	return fmt.Sprintf(`"#given".%s::%s`, c.slot(), c.base().Unsized)
+}
+
+// insertSQL can also prove the foreign keys, and lock their parents, for a statement that has PostgreSQL's checks off.
+func (t *target) insertSQL(proveKeys bool) string {
+	inserted := t.inserted()
+	values := list(inserted, ", ", func(c *column) string {
+		if c.Default == "" {
+			return c.cast()
+		}
+		return fmt.Sprintf("coalesce(%s, %s)", c.cast(), t.fallback(c, `"#given"`))
+	})
+	ungenerated := "true"
+	for _, c := range only(t.sent, func(c *column) bool { return c.Always }) {
+		ungenerated += " AND " + c.slot() + " IS NULL"
+	}
+	insert := fmt.Sprintf(`INSERT INTO %s AS "#stored" (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s WHERE %s`,
+		t.Relation(), list(inserted, ", ", (*column).quoted), values, t.givenRows(), ungenerated)
+	proofs := []string{"true"}
+	if proveKeys {
+		for _, key := range t.table.ForeignKeys {
+			proofs = append(proofs, "NOT EXISTS (SELECT "+t.orphans(key, "", `"#written"`, "FOR KEY SHARE")+")")
+		}
+	}
+	return t.counted(insert) + " HAVING " + strings.Join(proofs, " AND ")
+}
+
+func (t *target) updateSQL() string {
+	where := t.hasKey(func(c *column) string { return fmt.Sprintf(`"#given".%s::%s`, c.slot(), c.base().Sized) })
+	if len(t.updated()) == 0 {
+		return fmt.Sprintf(`SELECT count(*) FROM (SELECT "#stored".* FROM %s AS "#stored", %s WHERE %s) AS %s WHERE %s IS NULL`,
+			t.Relation(), t.givenRows(), where, quote(t.Table), t.brokenRule())
+	}
+	assignments := list(t.updated(), ", ", func(c *column) string {
+		return fmt.Sprintf(`%[1]s = coalesce(%[2]s, "#stored".%[1]s)`, c.quoted(), c.cast())
+	})
+	return t.counted(fmt.Sprintf(`UPDATE %s AS "#stored" SET %s FROM %s WHERE %s`, t.Relation(), assignments, t.givenRows(), where))
+}
+
+func (t *target) counted(write string) string {
+	return fmt.Sprintf(`WITH "#written" AS (%s RETURNING "#stored".*) SELECT count(*) FROM "#written" AS %s WHERE %s IS NULL`, write, quote(t.Table), t.brokenRule())
+}
