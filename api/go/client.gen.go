@@ -3867,6 +3867,9 @@ type FileLineMax = string
 // FileLocale defines model for FileLocale.
 type FileLocale = string
 
+// FileRefuseRepeat defines model for FileRefuseRepeat.
+type FileRefuseRepeat = bool
+
 // FileResponseEncoding defines model for FileResponseEncoding.
 type FileResponseEncoding = string
 
@@ -4491,6 +4494,9 @@ type BatchloadIfCurrencyRateParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
+
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
@@ -4728,6 +4734,9 @@ type BatchloadIfInvAdjParams struct {
 
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
@@ -4967,6 +4976,9 @@ type BatchloadIfItemParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
+
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
@@ -5204,6 +5216,9 @@ type BatchloadIfItemLocParams struct {
 
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
@@ -5443,6 +5458,9 @@ type BatchloadIfOrderParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
+
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
@@ -5680,6 +5698,9 @@ type BatchloadIfPackItemParams struct {
 
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
@@ -5919,6 +5940,9 @@ type BatchloadIfPriceChangeParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
+
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
@@ -6156,6 +6180,9 @@ type BatchloadIfReceiptParams struct {
 
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
@@ -6395,6 +6422,9 @@ type BatchloadIfStockCountParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
+
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
@@ -6632,6 +6662,9 @@ type BatchloadIfStoreParams struct {
 
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
@@ -6871,6 +6904,9 @@ type BatchloadIfStoreDayParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
+
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
@@ -7108,6 +7144,9 @@ type BatchloadIfSupplierParams struct {
 
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
@@ -7347,6 +7386,9 @@ type BatchloadIfTranDataParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
+
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
@@ -7584,6 +7626,9 @@ type BatchloadIfTransferParams struct {
 
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
+
+	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
 	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
@@ -22981,6 +23026,18 @@ func NewBatchloadIfCurrencyRateRequestWithBody(server string, params *BatchloadI
 
 		}
 
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -24221,6 +24278,18 @@ func NewBatchloadIfInvAdjRequestWithBody(server string, params *BatchloadIfInvAd
 		if params.Force != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -25479,6 +25548,18 @@ func NewBatchloadIfItemRequestWithBody(server string, params *BatchloadIfItemPar
 
 		}
 
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -26719,6 +26800,18 @@ func NewBatchloadIfItemLocRequestWithBody(server string, params *BatchloadIfItem
 		if params.Force != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -27977,6 +28070,18 @@ func NewBatchloadIfOrderRequestWithBody(server string, params *BatchloadIfOrderP
 
 		}
 
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -29217,6 +29322,18 @@ func NewBatchloadIfPackItemRequestWithBody(server string, params *BatchloadIfPac
 		if params.Force != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -30475,6 +30592,18 @@ func NewBatchloadIfPriceChangeRequestWithBody(server string, params *BatchloadIf
 
 		}
 
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -31715,6 +31844,18 @@ func NewBatchloadIfReceiptRequestWithBody(server string, params *BatchloadIfRece
 		if params.Force != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -32973,6 +33114,18 @@ func NewBatchloadIfStockCountRequestWithBody(server string, params *BatchloadIfS
 
 		}
 
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -34213,6 +34366,18 @@ func NewBatchloadIfStoreRequestWithBody(server string, params *BatchloadIfStoreP
 		if params.Force != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -35471,6 +35636,18 @@ func NewBatchloadIfStoreDayRequestWithBody(server string, params *BatchloadIfSto
 
 		}
 
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -36711,6 +36888,18 @@ func NewBatchloadIfSupplierRequestWithBody(server string, params *BatchloadIfSup
 		if params.Force != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -37969,6 +38158,18 @@ func NewBatchloadIfTranDataRequestWithBody(server string, params *BatchloadIfTra
 
 		}
 
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -39209,6 +39410,18 @@ func NewBatchloadIfTransferRequestWithBody(server string, params *BatchloadIfTra
 		if params.Force != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RefuseRepeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "refuseRepeat", *params.RefuseRepeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

@@ -7608,6 +7608,8 @@ export interface components {
         FileLineMax: string;
         /** @description Gives the decimal mark, such as `de-DE`. */
         FileLocale: string;
+        /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+        FileRefuseRepeat: boolean;
         /** @description The character set of the text reply. */
         FileResponseEncoding: string;
         /** @description `RAW` or `SQL`. Has no effect. */
@@ -9138,6 +9140,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -9514,6 +9518,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -9890,6 +9896,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -10266,6 +10274,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -10642,6 +10652,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -11018,6 +11030,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -11394,6 +11408,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -11770,6 +11786,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -12146,6 +12164,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -12522,6 +12542,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -12898,6 +12920,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -13274,6 +13298,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -13650,6 +13676,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
@@ -14026,6 +14054,8 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
+                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
                 /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
