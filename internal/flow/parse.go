@@ -32,7 +32,7 @@ func Parse(text string) (*Flow, error) {
 	p := &parser{flow: f}
 	start, end := new(Clock(22*60)), new(Clock(6*60))
 	_, err = keys(root, "the flow", map[string]reader{
-		"start": clock(&start), "end": clock(&end), "scheduled": flag(&f.Scheduled),
+		"start": clock(&start), "end": clock(&end), "scheduled": yesOrNo(&f.Scheduled),
 		"calendars": p.calendars, "jobs": p.jobList(&f.Jobs), "intraday": list(p.intraday),
 	})
 	if err != nil {
@@ -152,7 +152,7 @@ func readJob(n *yaml.Node) (Job, error) {
 	var command string
 	given, err := keys(n, "a job", map[string]reader{
 		"name": name(&j.Name), "after": names(&j.After), "days": names(&j.Days), "except": names(&j.Except), "not_before": clock(&j.NotBefore),
-		"program": name(&j.Program), "threads": number(&j.Threads, 1, 64, ""), "full": flag(&j.Full), "command": name(&command),
+		"program": name(&j.Program), "threads": number(&j.Threads, 1, 64, ""), "full": yesOrNo(&j.Full), "command": name(&command),
 		"retries": number(&j.Retries, 0, 100, ""), "retry_after": duration(&j.RetryAfter), "timeout": duration(&j.Timeout),
 		"event": name(&j.Event), "stores_closed": number(&j.StoresPercent, 1, 100, "%"), "deadline": clock(&j.Deadline),
 		"at_deadline": choice(&j.FailAtDeadline, "continue or fail", map[string]bool{"fail": true, "continue": false}),

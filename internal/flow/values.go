@@ -140,7 +140,7 @@ func choice(into *bool, example string, meanings map[string]bool) reader {
 	})
 }
 
-func flag(into *bool) reader {
+func yesOrNo(into *bool) reader {
 	return choice(into, "true or false", map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false})
 }
 

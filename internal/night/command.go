@@ -28,24 +28,17 @@ const (
 	killAfter = 5 * time.Second
 )
 
-// Command is an external command, as a program of one thread. Its line comes only from
+// Command makes a program of an external command. Its line comes only from
 // the server's own settings, and nothing that a user wrote is ever put into it.
-type Command struct{ Label, Line string }
-
-// Name implements batch.Program.
-func (c Command) Name() string { return flow.CommandPrefix + c.Label }
-
-// Plan implements batch.Program.
-func (Command) Plan(context.Context, pgx.Tx, batch.Run) ([]batch.Share, error) {
-	return []batch.Share{{}}, nil
+func Command(name, line string) batch.Program {
+	return batch.Single{Program: flow.CommandPrefix + name, Start: command(line).work}
 }
 
-// Consolidation implements batch.Program.
-func (Command) Consolidation(batch.Run) batch.Work { return nil }
+type command string
 
-// Thread implements batch.Program. A command cannot be rolled back, so the bookmark is committed
-// before it starts, and whoever takes over from a dead server fails it rather than run it twice.
-func (c Command) Thread(run batch.Run, _ batch.Share, bookmark string) batch.Work {
+// A command cannot be rolled back, so its bookmark is committed before it starts,
+// and whoever takes over from a dead server fails it rather than run it twice.
+func (c command) work(run batch.Run, bookmark string) batch.Work {
 	var attempt string
 	var p *process
 	return func(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
@@ -82,8 +75,8 @@ type process struct {
 	lines []string
 }
 
-func (c Command) start(ctx context.Context, run batch.Run) (*process, error) {
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", c.Line)
+func (c command) start(ctx context.Context, run batch.Run) (*process, error) {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", string(c))
 	// Viewers read its output, so it gets none of the server's secrets.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "BACKROOM_") || strings.HasPrefix(v, "DATABASE_URL=") || strings.HasPrefix(v, "PGPASSWORD=")

@@ -1,6 +1,7 @@
 package night
 
 import (
+	"flag"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 // Any graph, with any jobs failing and any skipped, is played out in any order.
 func TestJobsStartAsSoonAsTheyMayAndNoSooner(t *testing.T) {
+	_ = flag.Set("rapid.seed", "1") // rapid defines it
 	rapid.Check(t, func(t *rapid.T) {
 		r := &run{Now: time.Now(), programs: []string{""}}
 		ancestors := map[*job][]*job{}

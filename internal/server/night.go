@@ -32,7 +32,7 @@ func openNight(ctx context.Context, b *Backroom) error {
 		if name = strings.ToLower(strings.TrimSpace(name)); !flow.IsName(name) || strings.TrimSpace(line) == "" {
 			return fmt.Errorf("--command must be like backup=/usr/local/bin/backup, starting with %s", flow.NameRule)
 		}
-		b.addPrograms(night.Command{Label: name, Line: line})
+		b.addPrograms(night.Command(name, line))
 	}
 	sender, err := webhook.NewSender(b.control, settings.Webhooks, b.log)
 	if err != nil {
