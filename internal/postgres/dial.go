@@ -11,7 +11,7 @@ import (
 // A server whose machine has gone says nothing, and the system would wait a quarter
 // of an hour for it. These limits let work move on to the standby that took over.
 const (
-	unansweredLimit = 5 * time.Second
+	unansweredLimit = 4 * time.Second
 	dialLimit       = 2 * time.Second
 	// An address that has just timed out gets only a glance, so that each new connection does not wait for it again.
 	glanceLimit, glanceFor = 250 * time.Millisecond, 30 * time.Second

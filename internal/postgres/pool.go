@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -60,6 +61,7 @@ func poolConfig(url, purpose string, size int, settings Settings) (*pgxpool.Conf
 	}
 	config.MaxConns = int32(size)
 	config.MaxConnIdleTime = 2 * time.Minute
+	config.PingTimeout = dialLimit // of an idle connection, before it is used again
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
@@ -93,7 +95,9 @@ func poolConfig(url, purpose string, size int, settings Settings) (*pgxpool.Conf
 			UNION ALL
 			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`,
 			names, values)
-		if err != nil {
+		if Code(err) == pgerrcode.InvalidSQLStatementName { // it was prepared a moment ago, in another session
+			return ErrSharedSession
+		} else if err != nil {
 			return fmt.Errorf("set up session: %w", err)
 		}
 		return nil

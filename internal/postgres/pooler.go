@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -47,7 +48,9 @@ func refuseTransactionPooler(ctx context.Context, conn *pgx.Conn) error {
 	}
 	defer func() { _ = other.Close(ctx) }()
 	others, err := session(other, "BEGIN; ")
-	if err != nil {
+	if Code(err) == pgerrcode.ProtocolViolation { // statement mode allows no transaction
+		return ErrSharedSession
+	} else if err != nil {
 		return err
 	}
 	if others != first {

@@ -33,7 +33,7 @@ type waitingSession struct {
 
 // These pools never wait for anything but the database once they have written.
 var watchedPools = []string{
-	"backroom ingest", "backroom batch", "backroom control", "backroom reports", "backroom parking", "backroom upkeep",
+	"backroom ingest", "backroom batch", "backroom control", "backroom reports", "backroom parking", "backroom upkeep", "backroom watch",
 }
 
 // Look takes one sample. Call it every second or so.
