@@ -120,3 +120,6 @@ func (p *Process) End(signal syscall.Signal) int {
 	<-p.exited
 	return p.cmd.ProcessState.ExitCode()
 }
+
+// PID is the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
