@@ -9,6 +9,7 @@ ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -trimpath -tags timetzdata -ldflags "-s -w -X main.version=$VERSION" -o /image/bin/backroom ./cmd/backroom \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
+ && install -D -m 644 LICENSE /image/usr/share/doc/backroom/LICENSE \
  && install -d -m 1777 /image/tmp \
  && install -d -m 700 -o 65532 -g 65532 /image/var/lib/backroom
 

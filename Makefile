@@ -1,18 +1,36 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
+PREFIX ?= /usr/local
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+# With time zones built in, for a host that has none.
+BUILD := CGO_ENABLED=0 go build -tags timetzdata -ldflags '-X main.version=$(VERSION)'
+
 LINTER_VERSION := v2.15.0
 LINTER_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/backroom/golangci-lint-$(LINTER_VERSION)
 
 # The generators have a module of their own, so that building the server never fetches them.
 TOOL := go tool -modfile=api/tools/go.mod
 
-.PHONY: help build demo test test-all bench generate lint postgres linter
+.PHONY: help build install dist demo test test-all chaos bench generate lint postgres linter
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/backroom
-	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/backroom ./cmd/backroom
+	$(BUILD) -o bin/backroom ./cmd/backroom
+
+install: ## Build backroom into PREFIX/bin
+	$(BUILD) -trimpath -o "$(PREFIX)/bin/backroom" ./cmd/backroom
+
+dist: ## Build an archive for each of PLATFORMS into DIST, with checksums
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/} && name=backroom-$(VERSION)-$$os-$$arch && \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -trimpath -o "$(DIST)/$$name/backroom" ./cmd/backroom && \
+		scripts/dist "$(DIST)" $$name $$os $$arch || exit; \
+	done
+	cd "$(DIST)" && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) backroom-$(VERSION)-*.tar.gz > SHA256SUMS
 
 demo: postgres build ## Run a made-up retailer's day on a throwaway database (ARGS=--exit to stop after it)
 	bin/backroom demo $(ARGS)
@@ -20,8 +38,11 @@ demo: postgres build ## Run a made-up retailer's day on a throwaway database (AR
 test: postgres ## Run the tests, on real PostgreSQL
 	go test ./...
 
-test-all: postgres ## Run the acceptance suites, which need ../shared, python3, npm, chromium and rabbitmq-server
-	go test -tags all ./internal/acceptance/...
+test-all: postgres ## Run the acceptance suites, which need ../shared and the programs that .ci/run installs
+	go test -tags all -count=1 -timeout 15m ./internal/acceptance/...
+
+chaos: postgres ## Cause 200 faults under load, on Linux, and check every row (ARGS='-faults 20 -seed 2')
+	cd internal/acceptance/chaos && go test -tags all -timeout 3h -run TestNothingIsLostOrDoubled -faults 200 $(ARGS)
 
 bench: postgres build ## Run the benchmarks (options go in ARGS)
 	go run ./internal/bench/cmd/bench --backroom bin/backroom $(ARGS)

@@ -10,6 +10,9 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as docs/deploy.md shows}
       BACKROOM_ADMIN_SECRET: ${BACKROOM_ADMIN_SECRET:?set it in .env, as docs/deploy.md shows}
       BACKROOM_AMQP: amqp://backroom:${RABBITMQ_PASSWORD:?set it in .env, as docs/deploy.md shows}@rabbitmq/
+      # Such as Europe/London. Nights run by themselves only once it is set.
+      BACKROOM_TIME_ZONE: ${BACKROOM_TIME_ZONE:-}
+      BACKROOM_TRICKLE: ${BACKROOM_TRICKLE:-}
       # Safe only while the port is published on loopback.
       BACKROOM_ALLOW_PLAIN_HTTP: "true"
     ports:
@@ -17,6 +20,7 @@ services:
     volumes:
       # Large bodies are spooled here, and a tmpfs would hold them in memory.
       - spool:/tmp
+    mem_limit: 512m
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

@@ -1,0 +1,16 @@
+# Needs the secrets "backroom" and "backroom-tls", and an image in your own registry: see docs/deploy.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - deployment.yaml
+  - service.yaml
+  - disruption-budget.yaml
+images:
+  - name: backroom
+    newName: registry.example.com/backroom
+    newTag: 0.1.0
+configMapGenerator:
+  - name: backroom
+    # Any flag of serve, as a variable. A change rolls the pods.
+    literals:
+      - BACKROOM_THREADS=8

@@ -1,0 +1,166 @@
+//go:build all
+
+package deploy_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"backroom/internal/postgres/localdb"
+	"backroom/internal/server"
+	. "backroom/internal/server/servertest"
+	"backroom/internal/workload"
+)
+
+// bouncer is a PgBouncer before a database of its own.
+type bouncer struct {
+	*Database // straight to PostgreSQL
+	t         *testing.T
+	url       string
+	ini       string
+	settings  string
+	cmd       *exec.Cmd
+}
+
+func startBouncer(t *testing.T, mode string) *bouncer {
+	db := must(localdb.ThrowawayWith(t.Context(), localdb.Settings{"shared_buffers": "64MB"}))
+	t.Cleanup(func() { db.Close() })
+	socketDir := must(pgconn.ParseConfig(db.URL())).Host
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	port := listener.Addr().(*net.TCPAddr).Port
+	must(0, listener.Close())
+
+	// Only the cluster's owner may use its socket, and a descriptor is that user's way past root's folders.
+	folder := must(os.Open(socketDir))
+	defer folder.Close()
+	b := &bouncer{
+		Database: Connect(t, db.URL()), t: t, ini: filepath.Join(socketDir, "pgbouncer.ini"),
+		url: fmt.Sprintf("postgres://backroom@127.0.0.1:%d/backroom?sslmode=disable", port),
+		cmd: exec.Command("pgbouncer", "--quiet", "/proc/self/fd/3/pgbouncer.ini"),
+		settings: fmt.Sprintf("[databases]\nbackroom = host=/proc/self/fd/3 user=backroom\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
+			"unix_socket_dir =\nauth_type = any\ndefault_pool_size = 150\nmax_client_conn = 200\n", port),
+	}
+	b.cmd.ExtraFiles, b.cmd.Stderr = []*os.File{folder}, t.Output()
+	if owner := must(folder.Stat()).Sys().(*syscall.Stat_t); os.Geteuid() == 0 {
+		b.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}}
+	}
+	b.configure(mode)
+	must(0, b.cmd.Start())
+	t.Cleanup(func() { _, _ = b.cmd.Process.Kill(), b.cmd.Wait() })
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		conn, err := pgconn.Connect(t.Context(), b.url)
+		if err == nil {
+			must(0, conn.Close(t.Context()))
+			return b
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+}
+
+func (b *bouncer) configure(mode string) {
+	must(0, os.WriteFile(b.ini, []byte(b.settings+mode+"\n"), 0o644))
+	if b.cmd.Process != nil {
+		must(0, b.cmd.Process.Signal(syscall.SIGHUP))
+	}
+}
+
+func smallChunks(s *server.Settings) { s.Batch.ChunkRows = 200 }
+
+func TestEverythingWorksBehindSessionMode(t *testing.T) {
+	t.Parallel()
+	b := startBouncer(t, "pool_mode = session")
+	one, other := StartOn(t, b.url, smallChunks), StartOn(t, b.url, smallChunks)
+	chain, day := workload.NewRetailer(1, 12, 200), workload.TypicalDay(60_000)
+	one.OpenRetailer(chain)
+	other.PostAll("if_tran_data", workload.JSON(chain.Sales(day)))
+	one.Run("saposupld", 12)
+	b.ExpectTotals(chain.Expected(day))
+
+	first := one.Post("if_tran_data/", Array(Sale()), "Idempotency-Key", "k").Is(201)
+	other.Post("if_tran_data/", Array(Sale()), "Idempotency-Key", "k").Is(201).Has("load_id", first.At("load_id"))
+	other.Post("messages/", `{"family":"tran_data","type":"Create","message_id":"m","payload":[`+Sale()+`]}`).Is(201)
+	other.Get("tran_data/?format=csv").Is(200)
+	other.Post("nights/?wait=true", `{}`).Is(200).Has("status", "completed")
+	ShellOn(t, b.url).Run(0, "backup", filepath.Join(t.TempDir(), "backup"))
+}
+
+func TestOtherModesAreRefusedBeforeAnyWork(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"pool_mode = transaction", "pool_mode = transaction\nserver_round_robin = 1", "pool_mode = statement",
+		"pool_mode = transaction\nserver_reset_query_always = 1"} {
+		b := startBouncer(t, mode)
+		if _, said := ShellOn(t, b.url).Run(1, "migrate"); !strings.Contains(said, "pool_mode = session") {
+			t.Errorf("with %q: %s", mode, said)
+		}
+		b.Expect(`SELECT to_regnamespace('backroom') IS NULL`, "t")
+	}
+}
+
+func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
+	t.Parallel()
+	b := startBouncer(t, "pool_mode = session")
+	flags := []string{"--trickle", "20ms", "--chunk-rows", "20", "--threads", "4"}
+	behind := []*Process{ShellOn(t, b.url).Serve(flags...), ShellOn(t, b.url).Serve(flags...)}
+	behind[0].OpenShop()
+
+	// Failures are expected from here on, so these requests go round the test client's checks.
+	const tills, baskets = 4, 60
+	basket := func(till, no int) string {
+		line := func(store string) string { return Sale(store, fmt.Sprintf(`"tran_no":"%d-%d"`, till, no)) }
+		return Array(line(`"store":1`), line(`"store":2`))
+	}
+	var sending sync.WaitGroup
+	var acknowledged sync.Map
+	for till := range tills {
+		sending.Go(func() {
+			for no := range baskets {
+				if till == 0 && no == baskets/3 {
+					b.configure("pool_mode = transaction")
+				}
+				for _, instance := range behind { // the second is a retry
+					ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+					request := must(http.NewRequestWithContext(ctx, "POST", instance.Base+"if_tran_data/", strings.NewReader(basket(till, no))))
+					request.SetBasicAuth(instance.ID, instance.Secret)
+					request.Header.Set("Idempotency-Key", fmt.Sprint(till, "-", no))
+					if reply, err := http.DefaultClient.Do(request); err == nil && reply.Body.Close() == nil && reply.StatusCode == 201 {
+						acknowledged.Store(fmt.Sprint(till, "-", no), true)
+					}
+					cancel()
+				}
+				time.Sleep(20 * time.Millisecond)
+			}
+		})
+	}
+	sending.Wait()
+	for _, instance := range behind {
+		instance.End(syscall.SIGKILL)
+	}
+	must(0, b.cmd.Process.Kill()) // its sessions may hold threads' locks
+
+	direct := StartOn(t, b.URL)
+	for till := range tills {
+		for no := range baskets {
+			key := fmt.Sprint(till, "-", no)
+			reply := direct.Post("if_tran_data/", basket(till, no), "Idempotency-Key", key).Is(201)
+			if _, promised := acknowledged.Load(key); promised && reply.Header.Get("Idempotent-Replayed") == "" {
+				t.Errorf("basket %s was acknowledged, and lost", key)
+			}
+		}
+	}
+	direct.Run("saposupld", 2)
+	b.Expect(`SELECT count(*), count(DISTINCT (location, tran_no)) FROM tran_data WHERE tran_code = 1`, fmt.Sprintf("%d|%[1]d", 2*tills*baskets))
+	b.Expect(`SELECT DISTINCT stock_on_hand FROM item_loc_soh WHERE item = 'A' AND loc <= 2`, fmt.Sprint(100-tills*baskets))
+}
