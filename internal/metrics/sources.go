@@ -41,6 +41,15 @@ func stagingSources(feeds feed.Set) []source {
 	}}
 }
 
+// latestBatches follows the index from one program's name to the next, past all its older batches.
+const latestBatches = `(WITH RECURSIVE programs (program) AS (
+	            SELECT min(program_name) FROM rms.batch
+	            UNION ALL SELECT (SELECT min(program_name) FROM rms.batch WHERE program_name > program) FROM programs WHERE program IS NOT NULL)
+	        SELECT * FROM programs, LATERAL (
+	            SELECT * FROM rms.batch_totals WHERE program_name = program AND start_datetime IS NOT NULL ORDER BY batch_id DESC LIMIT 1) b) latest`
+
+const latestNight = `(SELECT * FROM rms.night_summary WHERE intraday IS NULL ORDER BY business_date DESC LIMIT 1) n`
+
 var sources = []source{{
 	from: `(SELECT staging_table, error_code, sum(added - removed) AS n FROM backroom.tally
 	         WHERE error_code IS NOT NULL GROUP BY 1, 2 HAVING sum(added - removed) > 0) t`,
@@ -49,14 +58,9 @@ var sources = []source{{
 }, {
 	from:   `unnest('{silent,mismatch,missing_close}'::text[]) v (verdict)`,
 	labels: []string{"verdict"},
-	gauges: []gauge{{"store_days", "(SELECT count(*) FROM backroom.store_finding f WHERE recent AND f.verdict = v.verdict)", "Recent store days that need attention."}},
+	gauges: []gauge{{"store_findings", "(SELECT count(*) FROM backroom.store_finding f WHERE recent AND f.verdict = v.verdict)", "Recent store days that need attention."}},
 }, {
-	// The index leads from one program's name to the next, past all its older batches.
-	from: `(WITH RECURSIVE programs (program) AS (
-	            SELECT min(program_name) FROM rms.batch
-	            UNION ALL SELECT (SELECT min(program_name) FROM rms.batch WHERE program_name > program) FROM programs WHERE program IS NOT NULL)
-	        SELECT * FROM programs, LATERAL (
-	            SELECT * FROM rms.batch_totals WHERE program_name = program AND start_datetime IS NOT NULL ORDER BY batch_id DESC LIMIT 1) b) latest`,
+	from:   latestBatches,
 	labels: []string{"program"},
 	gauges: []gauge{
 		{"batch_running", "(status = 'running')::int", "1 while the program's latest batch runs."},
@@ -68,13 +72,29 @@ var sources = []source{{
 		{"batch_rejected_rows", "rows_rejected", "Rows that the program's latest batch rejected."},
 	},
 }, {
+	from: latestBatches + ` WHERE slow_cause IS NOT NULL`, labels: []string{"program", "slow_cause"},
+	gauges: []gauge{{"batch_slow", "1", "1 if the program's latest batch is far off its history."}},
+}, {
+	from:   `(SELECT s.status, n.status AS latest FROM unnest('{running,held,failed,completed,cancelled}'::text[]) s (status), ` + latestNight + `) s`,
+	labels: []string{"status"},
+	gauges: []gauge{{"night_status", "(status = latest)::int", "1 for the status of the latest night."}},
+}, {
+	from: latestNight,
+	gauges: []gauge{
+		{"night_late", "(late AND status NOT IN ('completed', 'cancelled'))::int", "1 while the night is unfinished, and expected to end after its window."},
+		{"night_duration_seconds", "extract(epoch FROM coalesce(end_datetime, now()) - start_datetime)", "How long the latest night has run."},
+	},
+}, {
+	from:   `(SELECT min(create_datetime) AS oldest FROM rms.webhook_delivery JOIN rms.webhook_event USING (event_id) WHERE status = 'waiting') w`,
+	gauges: []gauge{{"webhook_oldest_age_seconds", "coalesce(extract(epoch FROM now() - oldest), 0)", "How long the oldest undelivered webhook has waited."}},
+}, {
 	from:   `unnest('{parked,held}'::text[]) s (status)`,
 	labels: []string{"status"},
 	gauges: []gauge{{"messages", "(SELECT count(*) FROM rms.message m WHERE m.status IN ('parked', 'held') AND m.status = s.status)", "Messages that could not be staged yet."}},
 }, {
 	from: `rms.period, rms.system_options`,
 	gauges: []gauge{
-		{"business_date_lag_days", "backroom.today() - vdate", "Days that the business date is behind today."},
+		{"business_date_lag_seconds", "(backroom.today() - vdate) * 86400.0", "How far the business date is behind today, in whole days."},
 		{"schedule_on", "(time_zone IS NOT NULL)::int", "1 if nights start by themselves."},
 	},
 }}
