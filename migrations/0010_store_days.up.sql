@@ -70,7 +70,7 @@ CREATE TABLE backroom.posted_day (
     value          numeric NOT NULL
 ) WITH (fillfactor = 80);
 CREATE UNIQUE INDEX ON backroom.posted_day (tran_date DESC, store);
-CREATE INDEX ON backroom.if_tran_data_rejected (tran_date DESC, store);
+CREATE INDEX ON backroom.if_tran_data_rejected (tran_date);
 
 CREATE TABLE rms.store_close (
     store          bigint NOT NULL REFERENCES rms.store,
@@ -101,7 +101,7 @@ CREATE TABLE backroom.store_finding (
 );
 CREATE UNIQUE INDEX ON backroom.store_finding (tran_date DESC, store);
 
--- Every source is read in the order of the result, so a page or a date costs the same whatever the history.
+-- History is read in the order of the result, so a page costs the same however much there is. That takes both ORDER BYs.
 CREATE VIEW backroom.store_days AS
 WITH unposted AS NOT MATERIALIZED (
     SELECT tran_date, store, status, error_code, nullif(quantity, 'NaN') AS units,
@@ -159,6 +159,6 @@ SELECT d.*, CASE
        WHEN tran_date >= (SELECT backroom.today()) THEN 'open'
        WHEN coalesce((SELECT true FROM rms.store_close c WHERE c.tran_date = d.tran_date LIMIT 1),
                      (SELECT true FROM rms.store_close c WHERE c.store = d.store AND c.tran_date < d.tran_date AND c.tran_date >= d.tran_date - interval '7 days' LIMIT 1),
-                     (SELECT true FROM backroom.if_store_day_waiting c WHERE c.tran_date = d.tran_date LIMIT 1)) THEN 'missing_close'
+                     tran_date IN (SELECT tran_date FROM backroom.if_store_day_waiting)) THEN 'missing_close'
        ELSE 'unchecked' END AS verdict
-  FROM days d;
+  FROM days d ORDER BY tran_date DESC, store;

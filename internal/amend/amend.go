@@ -7,6 +7,7 @@ package amend
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,9 +111,24 @@ func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][
 		if err == nil {
 			updated, err = queryRow(ctx, tx, fmt.Sprintf("SELECT %s FROM %s WHERE %s = $1", allColumns(f), f.Waiting(), f.ID), postgres.Args{id})
 		}
-		return err
+		if err != nil || updated == nil { // another request may have just mended or discarded it
+			return cmp.Or(err, errAbsent)
+		}
+		return checkStore(edit, func(column int) []byte { return updated[1+column] })
 	})
 	return updated, err
+}
+
+// checkStore keeps a feeder's edit within its stores. cell gives a business column's value.
+func checkStore(edit Edit, cell func(column int) []byte) error {
+	f := edit.Table.Feed
+	var locations [][]byte
+	for _, name := range []string{f.Location, f.OtherLocation} {
+		if name != "" {
+			locations = append(locations, cell(f.MustIndex(name)))
+		}
+	}
+	return stage.CheckStore(f, edit.Client.Stores, 1, locations...)
 }
 
 func isRejected(f *feed.Feed, row [][]byte) bool {
@@ -131,7 +147,7 @@ func (v values) assignments(f *feed.Feed, args *postgres.Args) (edits []string) 
 	return edits
 }
 
-// readValues returns the columns that the body gives. It may name no id but the given one.
+// readValues returns the columns that the body gives, for the row with an id or, if that is nil, for many.
 func (e *Editor) readValues(edit Edit, id *int64) (values, error) {
 	f := edit.Table.Feed
 	mapping, err := edit.Layout.For(f)
@@ -153,7 +169,10 @@ func (e *Editor) readValues(edit Edit, id *int64) (values, error) {
 				given[column.Name] = nil
 			}
 		}
-		return stage.CheckStore(f, edit.Client.Stores, row.No, row.Cell(f.Index(f.Location)))
+		if id != nil {
+			return nil // one row is checked as it will be, where the other end of a transfer can vouch for it
+		}
+		return checkStore(edit, row.Cell)
 	})
 	if err == nil && !single {
 		err = problem.New(problem.BadRequest, "the body must be one JSON object")

@@ -146,7 +146,8 @@ func (d discard) do(ctx context.Context, tx pgx.Tx) (Outcome, error) {
 	f := d.Feed
 	rows, err := requeue.ByIndex(ctx, tx, fmt.Sprintf(`
 		WITH readable AS (DELETE FROM %s WHERE %s = 'R' AND %s = ANY(ARRAY(%s)) RETURNING 1),
-		     unreadable AS (DELETE FROM rms.unreadable_row WHERE staging_table || '' = '%s' AND row_id = ANY(ARRAY(%s)) RETURNING 1)
-		SELECT count(*) FROM (TABLE readable UNION ALL TABLE unreadable) n`, f.Relation(), f.State, f.ID, d.Readable, f.Table, d.Unreadable), d.Args)
+		     unreadable AS (DELETE FROM rms.unreadable_row WHERE %s RETURNING 1)
+		SELECT count(*) FROM (TABLE readable UNION ALL TABLE unreadable) n`,
+		f.Relation(), f.State, f.ID, d.Readable, requeue.UnreadableAmong(f, d.Unreadable)), d.Args)
 	return Outcome{Rows: rows}, err
 }

@@ -38,7 +38,7 @@ func (r retry) mended() (string, postgres.Args) {
 
 func (r retry) selection() requeue.Selection {
 	mended, args := r.mended()
-	return requeue.Selection{Feed: r.Feed, Chosen: r.Readable + " UNION ALL " + mended, Args: args}
+	return requeue.Selection{Feed: r.Feed, Chosen: r.Readable + " UNION ALL " + mended, Args: args, Joins: r.values[r.Feed.Document]}
 }
 
 func (r retry) unreadable(ctx context.Context, tx pgx.Tx) (int64, error) {
@@ -74,7 +74,7 @@ func (r retry) do(ctx context.Context, tx pgx.Tx) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{Rows: readable + mended, RowsLeft: left}, checkOrder(ctx, tx, r.Feed)
+	return Outcome{Rows: readable + mended, RowsLeft: left}, checkAgainstBatch(ctx, tx, r.Feed)
 }
 
 func (r retry) stageMended(ctx context.Context, tx pgx.Tx) (int64, error) {
@@ -90,35 +90,45 @@ func (r retry) stageMended(ctx context.Context, tx pgx.Tx) (int64, error) {
 	}
 	sql := fmt.Sprintf(`
 		WITH gone AS MATERIALIZED (
-		    DELETE FROM rms.unreadable_row WHERE staging_table || '' = '%s' AND row_id = ANY(ARRAY(%s))
+		    DELETE FROM rms.unreadable_row WHERE %s
 		    RETURNING row_id, load_id, create_datetime, coalesce(as_read, '{}') || %s::jsonb AS mended
 		), staged AS (
 		    INSERT INTO %s (%s, load_id, create_datetime, retry_datetime, %s)
 		    SELECT row_id, load_id, create_datetime, statement_timestamp(), %s FROM gone RETURNING 1)
 		SELECT count(*) FROM staged`,
-		f.Table, mended, args.Bind(r.values), f.Relation(), f.ID, strings.Join(feed.Names(f.Columns), ", "), strings.Join(cells, ", "))
+		requeue.UnreadableAmong(f, mended), args.Bind(r.values), f.Relation(), f.ID, strings.Join(feed.Names(f.Columns), ", "), strings.Join(cells, ", "))
 	return requeue.ByIndex(ctx, tx, sql, args)
 }
 
-// checkOrder refuses to retry a master row that a running batch is about to supersede.
-// That batch has listed only the later row, so the next would put the older values over it.
-func checkOrder(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
-	if len(f.Key) == 0 {
+// checkAgainstBatch refuses a retry of rows that belong with others that a batch has in hand,
+// because that batch listed its rows before these came back. It would judge part of a
+// document; or promote a master row, and leave the next batch to put older values over it.
+func checkAgainstBatch(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
+	var mixed []string
+	together := func(table string, columns ...string) {
+		mixed = append(mixed, fmt.Sprintf(`EXISTS (
+			SELECT FROM %s WHERE %s IS NOT NULL GROUP BY %s
+			HAVING bool_or(retry_datetime >= now()) AND bool_or((retry_datetime >= now()) IS NOT TRUE))`, table, columns[0], strings.Join(columns, ", ")))
+	}
+	if len(f.Key) > 0 {
+		together(f.Waiting(), f.Key...)
+	}
+	if f.Document != "" {
+		together(f.Relation(), f.Document, "load_id")
+	}
+	if mixed == nil {
 		return nil
 	}
 	var batchID int64
-	err := tx.QueryRow(ctx, fmt.Sprintf(`
-		SELECT batch_id FROM rms.batch WHERE program_name = $1 AND status = 'running' AND EXISTS (
-		    SELECT FROM %s GROUP BY %s
-		    HAVING min(%[3]s) FILTER (WHERE retry_datetime >= now()) < max(%[3]s) FILTER (WHERE (retry_datetime >= now()) IS NOT TRUE))`,
-		f.Waiting(), strings.Join(f.Key, ", "), f.ID), f.Program).Scan(&batchID)
+	err := tx.QueryRow(ctx, `
+		WITH busy AS MATERIALIZED (SELECT batch_id FROM rms.batch WHERE program_name = $1 AND (status = 'running' OR end_datetime >= now()) LIMIT 1)
+		SELECT batch_id FROM busy WHERE CASE WHEN batch_id IS NOT NULL THEN `+strings.Join(mixed, " OR ")+` END`, f.Program).Scan(&batchID)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return problem.New(problem.Conflict, "batch %d is promoting later rows for the same %s, so nothing was changed; try again when it has ended",
-		batchID, strings.Join(f.Key, " and "))
+	return problem.New(problem.Conflict, "batch %d has other rows of the same key or document in hand, so nothing was changed; try again when it has ended", batchID)
 }
 
 // retryOne is retry for an edit of one row, which must not stay unreadable.

@@ -118,24 +118,34 @@ type Rejections struct {
 // Rejections compiles a filter on the columns of rejections/ and those of the feed.
 // An unreadable row has the values that could be read.
 func (r *Reader) Rejections(f *feed.Feed, client *auth.Client, q *string) (*Rejections, error) {
-	columns := append(slices.Clip(rejectionColumns), f.IDColumn(), text(f.State))
-	ofReadable, ofUnreadable := fmt.Sprintf(", %s, %s", f.ID, f.State), fmt.Sprintf(", row_id AS %s, 'R' AS %s", f.ID, f.State)
-	for _, column := range f.Columns {
-		if feed.Index(columns, column.Name) >= 0 {
-			continue // a filter must choose here what it chose in rejections/
+	// A name means what it does in rejections/, except a store or an item that would be null there.
+	columns := slices.DeleteFunc(slices.Clone(rejectionColumns), func(c feed.Column) bool {
+		return f.Index(c.Name) >= 0 && (c.Name == "store" && f.Location == "" || c.Name == "item" && f.Item == "")
+	})
+	selected, ofReadable, ofUnreadable := strings.Join(feed.Names(columns), ", "), "", ""
+	add := func(column feed.Column, unreadableValue string) {
+		if feed.Index(columns, column.Name) < 0 {
+			alias := `"own ` + column.Name + `"`
+			columns, selected = append(columns, column), selected+", "+alias+" AS "+column.Name
+			ofReadable, ofUnreadable = ofReadable+", "+column.Name+" AS "+alias, ofUnreadable+", "+unreadableValue+" AS "+alias
 		}
-		columns, ofReadable = append(columns, column), ofReadable+", "+column.Name
+	}
+	add(f.IDColumn(), "row_id")
+	add(text(f.State), "'R'")
+	for _, column := range f.Columns {
 		value := fmt.Sprintf("(CASE staging_table WHEN '%s' THEN as_read->>'%s' END)::%s", f.Table, column.Name, column.Type.Base().Name)
 		if column.Type.Kind == feed.KindText {
 			value += ` COLLATE "C"`
 		}
-		ofUnreadable += ", " + value + " AS " + column.Name
+		add(column, value)
 	}
 	s, err := r.Select(&Collection{Name: "rejections", Columns: columns, mayFeederRead: anyFeeder}, Query{Client: client, Filter: q})
 	if err != nil {
 		return nil, err
 	}
 	condition := s.Condition(fmt.Sprintf("staging_table = '%s'", f.Table), Owned(client, "t", &s.Args))
-	ids := func(rows string) string { return fmt.Sprintf("SELECT row_id FROM (%s) t WHERE %s", rows, condition) }
+	ids := func(rows string) string {
+		return fmt.Sprintf("SELECT row_id FROM (SELECT %s FROM (%s) r) t WHERE %s", selected, rows, condition)
+	}
 	return &Rejections{Feed: f, Readable: ids(rejectedIn(f, ofReadable)), Unreadable: ids(unreadable(ofUnreadable)), Args: s.Args}, nil
 }

@@ -20,9 +20,9 @@ func TestABacklogIsGrowingOnlyIfThatIsNews(t *testing.T) {
 	s.Get(salesHealth).Has("trend", "rising", "verdict", "ok") // it waits for the night, as it did yesterday
 
 	s.Exec(`INSERT INTO batch (program_name, threads, requested_by, status, start_datetime, end_datetime) VALUES ('saposupld', 1, 'trickle', 'completed', now(), now())`)
-	s.Get(salesHealth).Has("verdict", "growing").Says("not keeping up", "from 100 to 10000")
+	s.Get(salesHealth).Has("verdict", "growing").Has("explanation", "saposupld is not keeping up: the backlog has gone from 100 to 10000 rows in 15 minutes.")
 	s.Exec(`DELETE FROM batch; UPDATE backroom.staging_history SET waiting = 4000 WHERE waiting = 9000`)
-	s.Get(salesHealth).Has("verdict", "growing").Says("peak of 4000")
+	s.Get(salesHealth).Has("verdict", "growing").Has("explanation", "10000 rows wait, against a peak of 4000 on the day before.")
 }
 
 func TestRowsAreStuckBehindAFailureOrAfterADayButNotOnceRetried(t *testing.T) {
@@ -30,15 +30,15 @@ func TestRowsAreStuckBehindAFailureOrAfterADayButNotOnceRetried(t *testing.T) {
 	s := Start(t)
 	s.OpenShop()
 	s.Exec(stageSales, 1, "X", "50 hours")
-	s.Get(salesHealth).Has("verdict", "stuck").Says("waited 50 hours")
+	s.Get(salesHealth).Has("verdict", "stuck").Has("explanation", "A row has waited 50 hours for saposupld.")
 	s.Run("saposupld", 1)
 	s.Await(`SELECT count(oldest) FROM backroom.tally WHERE staging_table = 'if_tran_data' AND error_code IS NULL`, "0")
 	s.Post("rejections/retry", `{"staging_table":"if_tran_data","set":{"item":"A"}}`).Has("rows", "1")
 	s.Get(salesHealth).Has("verdict", "ok")
 
 	s.Exec(`ALTER TABLE tran_data ADD CONSTRAINT broken CHECK (tran_code <> 1) NOT VALID`)
-	failed := s.Run("saposupld", 1).Has("status", "failed").At("batch_id")
-	s.Get(salesHealth).Has("verdict", "stuck").Says("batch " + failed + " of saposupld failed")
+	failed := s.Post("batches/?wait=true", `{"program":"saposupld"}`).Has("status", "failed").At("batch_id")
+	s.Get(salesHealth).Has("verdict", "stuck").Has("explanation", "Rows wait, and batch "+failed+" of saposupld failed.")
 }
 
 func TestARisingRejectionRateIsAgainstTheFeedsOwnPast(t *testing.T) {
@@ -54,5 +54,5 @@ func TestARisingRejectionRateIsAgainstTheFeedsOwnPast(t *testing.T) {
 		s.Run("saposupld", 1)
 		s.Get(salesHealth).Has("verdict", day.verdict)
 	}
-	s.Get(salesHealth).Says("rejected 40.0% of its rows, against 12.0%", "Rejected rows: 64.")
+	s.Get(salesHealth).Has("explanation", "Batch "+s.Query(`SELECT max(batch_id) FROM batch`)+" rejected 40.0% of its rows, against 12.0% in those before it. Rejected rows: 64.")
 }

@@ -21,30 +21,39 @@ type Selection struct {
 	// Chosen selects row ids. Those of unreadable rows bring only their documents' other lines.
 	Chosen string
 	Args   postgres.Args
+	// Joins is the document that an edit moves the chosen rows to, if any.
+	Joins *string
 }
 
 // with names the chosen rows, and the other rejected lines of their documents: an order is judged whole.
-func (s Selection) with() string {
+func (s *Selection) with() string {
 	f := s.Feed
 	others := `SELECT 0::bigint WHERE false`
 	if f.Document != "" {
-		document := f.Columns[f.MustIndex(f.Document)]
 		others = fmt.Sprintf(`
 			SELECT line.id FROM (
-			    SELECT load_id, %[3]s FROM %[1]s WHERE %[2]s = ANY(ARRAY(TABLE chosen))
-			     UNION
-			    SELECT load_id, (as_read->>%[4]s)::%[5]s FROM rms.unreadable_row WHERE staging_table = '%[6]s' AND row_id = ANY(ARRAY(TABLE chosen))
+			    SELECT DISTINCT load_id, unnest(ARRAY[document, %[6]s::text::%[4]s]) FROM (
+			        SELECT load_id, %[3]s FROM %[1]s WHERE %[2]s = ANY(ARRAY(TABLE chosen))
+			        UNION ALL
+			        SELECT load_id, (as_read->>'%[3]s')::%[4]s FROM rms.unreadable_row WHERE %[5]s) c (load_id, document)
 			) d (load_id, document),
 			LATERAL (SELECT %[2]s AS id FROM %[1]s r WHERE r.%[3]s = d.document AND r.load_id IS NOT DISTINCT FROM d.load_id OFFSET 0) line
-			EXCEPT TABLE chosen`, f.Rejected(), f.ID, document.Name, "'"+document.Name+"'", document.Type.Base().Name, f.Table)
+			EXCEPT TABLE chosen`,
+			f.Rejected(), f.ID, f.Document, f.Columns[f.MustIndex(f.Document)].Type.Base().Name, UnreadableAmong(f, "TABLE chosen"), s.Args.Bind(s.Joins))
 	}
 	return fmt.Sprintf(`WITH chosen AS MATERIALIZED (%s), others AS (%s)`, s.Chosen, others)
 }
 
+// UnreadableAmong is the condition that a row of rms.unreadable_row is the feed's, and has one
+// of the selected ids. The || keeps the planner from the index on staging_table, which is no help.
+func UnreadableAmong(f *feed.Feed, ids string) string {
+	return fmt.Sprintf(`row_id = ANY(ARRAY(%s)) AND staging_table || '' = '%s'`, ids, f.Table)
+}
+
 // Count returns how many rows Rows would change.
 func (s Selection) Count(ctx context.Context, tx pgx.Tx) (int64, error) {
-	return ByIndex(ctx, tx, fmt.Sprintf(`%s SELECT count(*) FROM %s WHERE %s = ANY(ARRAY(TABLE chosen UNION ALL TABLE others))`,
-		s.with(), s.Feed.Rejected(), s.Feed.ID), s.Args)
+	sql := fmt.Sprintf(`%s SELECT count(*) FROM %s WHERE %s = ANY(ARRAY(TABLE chosen UNION ALL TABLE others))`, s.with(), s.Feed.Rejected(), s.Feed.ID)
+	return ByIndex(ctx, tx, sql, s.Args)
 }
 
 // Rows makes the rows wait, after the edits to the chosen ones, and returns how many there were.
@@ -57,8 +66,9 @@ func (s Selection) Rows(ctx context.Context, tx pgx.Tx, at *time.Time, edits ...
 		return fmt.Sprintf(`UPDATE %s SET %s WHERE %s = 'R' AND %s = ANY(ARRAY(TABLE %s)) RETURNING 1`,
 			f.Relation(), strings.Join(slices.Concat(edits, []string{waiting}), ", "), f.State, f.ID, ids)
 	}
-	rows, err := ByIndex(ctx, tx, fmt.Sprintf(`%s, edited AS (%s), followed AS (%s) SELECT count(*) FROM (TABLE edited UNION ALL TABLE followed) n`,
-		s.with(), update("chosen", edits), update("others", nil)), s.Args)
+	sql := fmt.Sprintf(`%s, edited AS (%s), followed AS (%s) SELECT count(*) FROM (TABLE edited UNION ALL TABLE followed) n`,
+		s.with(), update("chosen", edits), update("others", nil))
+	rows, err := ByIndex(ctx, tx, sql, s.Args)
 	if err != nil {
 		return 0, fmt.Errorf("make rejected rows of %s wait: %w", f.Table, err)
 	}

@@ -40,7 +40,7 @@ var watchPart = part{
 // reviewLoop rests for a hundred times as long as a review took, which can be a scan of a large backlog.
 func (b *Backroom) reviewLoop(pool *pgxpool.Pool) every.Loop {
 	const interval, restFactor, longestRest = 2 * time.Second, 100, 15 * time.Minute
-	due := time.Now().Add(interval / 2)
+	var due time.Time
 	return every.Loop{
 		Interval: interval,
 		Do: func(ctx context.Context) error {

@@ -50,7 +50,8 @@ const review = `
 	         WHERE late_after IS NOT NULL OR day < (SELECT today FROM calendar) OR quiet * 2 <= expected
 	        UNION ALL
 	        SELECT tran_date, store, verdict FROM backroom.store_days
-	         WHERE (SELECT last_closed FROM calendar) IS NOT NULL AND tran_date > (SELECT greatest(last_posted, last_closed) - 7 FROM calendar)
+	         WHERE (SELECT last_closed FROM calendar) IS NOT NULL
+	           AND tran_date BETWEEN (SELECT greatest(last_posted, last_closed) - 6 FROM calendar) AND (SELECT today + 1 FROM calendar)
 	           AND (verdict = 'mismatch' OR verdict = 'missing_close' AND received_lines > 0)) f
 	), settled AS (
 	    DELETE FROM backroom.store_finding f

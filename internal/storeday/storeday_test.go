@@ -60,8 +60,9 @@ func TestAMismatchOrAMissingCloseIsReported(t *testing.T) {
 		}
 	}
 	s.Get(Q("store_days/", `{"verdict":"mismatch"}`)).Has("items.*.store", "2")
-	s.Await(`SELECT count(*) FROM backroom.store_finding`, "2") // the server reviews by itself
-	s.Get("staging_health/if_store_day").Has("verdict", "store_mismatch").Says("store 2 on 2026-03-14", "traded: store 3 on 2026-03-14")
+	StartOn(t, s.URL).Await(`SELECT count(*) FROM backroom.store_finding`, "2") // a server reviews by itself, first as it starts
+	s.Get("staging_health/if_store_day").Has("verdict", "store_mismatch").Has("explanation",
+		"Closing totals differ from the lines received: store 2 on 2026-03-14. No close from stores that traded: store 3 on 2026-03-14.")
 
 	s.Post("if_tran_data/", Sale(`"store":2`)).Is(201)
 	s.Promote("if_store_day", "store_day_upload", `{"store":3,"tran_date":"2026-03-14","total_lines":9}`)
@@ -98,7 +99,7 @@ func TestAStoreIsSilentOnlyWhenItUsuallyHasSentByNow(t *testing.T) {
 	review(s)
 	today := s.Query(`SELECT backroom.today()`)
 	s.Get(Q("store_days/", `{"verdict":"silent"}`)).Has("items.*.store", "1")
-	s.Get("staging_health/if_tran_data").Has("verdict", "store_silent").Says("send: store 1 on " + today + ".")
+	s.Get("staging_health/if_tran_data").Has("verdict", "store_silent").Has("explanation", "No sales from stores that usually send: store 1 on "+today+".")
 
 	s.Post("if_tran_data/", Sale(fmt.Sprintf(`"tran_date":%q`, today))).Is(201)
 	s.Get("store_days/"+today+",1").Has("verdict", "open")
