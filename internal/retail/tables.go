@@ -40,7 +40,7 @@ var Tables = []feed.Table{
 			sourceLoad,
 			{Name: "line_no", Type: feed.ID},
 			{Name: "tran_date", Type: feed.Date, Required: true},
-			{Name: "tran_code", Type: feed.Integer(4), Required: true, Doc: "0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 41 count variance, 70 cost variance."},
+			{Name: "tran_code", Type: feed.Integer(4), Required: true, Doc: "0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 34 and 36 into and out of a department, 41 count variance, 70 cost variance."},
 			{Name: "item", Type: feed.Item, Required: true},
 			{Name: "units", Type: feed.Quantity, Required: true, Doc: "In the item's own unit."},
 			{Name: "total_retail", Type: feed.Money, Required: true},

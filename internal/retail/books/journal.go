@@ -88,6 +88,10 @@ func (j *Journal) Write(ctx context.Context, tx pgx.Tx) error {
 	if len(j.idAt) == 0 {
 		return nil
 	}
+	// Before the ids are taken, so that journal.Settled waits for them.
+	if _, err := tx.Exec(ctx, `LOCK ONLY rms.tran_data IN ROW EXCLUSIVE MODE`); err != nil {
+		return err
+	}
 	ids, err := postgres.ReserveIDs(ctx, tx, TranIDs, int64(len(j.idAt)))
 	if err != nil {
 		return err
