@@ -8,10 +8,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// SilenceLimit is how long an instance may say nothing in the middle of writing.
+// SilenceLimit is how long an instance may say nothing while it holds a lock.
 const SilenceLimit = 7 * time.Second
 
-// Watchdog ends the transactions of an instance that is frozen, and whose keys and rows others wait for.
+// Watchdog ends the sessions of an instance that is frozen, and whose keys and rows others wait for.
 //
 // Such an instance's system still answers keepalives, and none of PostgreSQL's own
 // timeouts applies while it waits for the rest of a COPY. If the instance wakes, it
@@ -31,7 +31,7 @@ type waitingSession struct {
 	Copied  int64
 }
 
-// These pools never wait for anything but the database once they have written.
+// These pools never wait for anything but the database once they have written or locked.
 var watchedPools = []string{
 	"backroom ingest", "backroom batch", "backroom control", "backroom reports", "backroom parking", "backroom upkeep", "backroom watch",
 }
@@ -42,7 +42,9 @@ func (w *Watchdog) Look(ctx context.Context) error {
 		SELECT pid, application_name, state_change, coalesce(bytes_processed, 0)
 		  FROM pg_stat_activity a LEFT JOIN pg_stat_progress_copy USING (pid)
 		 WHERE a.datname = current_database() AND usename = session_user AND application_name = ANY($1)
-		   AND backend_xid IS NOT NULL AND wait_event = 'ClientRead'`, watchedPools)
+		   AND wait_event = 'ClientRead'
+		   AND (backend_xid IS NOT NULL OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid::int <> $2))`,
+		watchedPools, LockMigration) // whose holder waits for another connection
 	sessions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[waitingSession])
 	if err != nil {
 		return err
@@ -57,7 +59,7 @@ func (w *Watchdog) Look(ctx context.Context) error {
 		if w.silentSince[s] = since; time.Since(since) < SilenceLimit {
 			continue
 		}
-		w.Log.Warn("ending a transaction whose instance has gone silent", "pid", s.PID, "pool", s.Name)
+		w.Log.Warn("ending a session whose instance has gone silent", "pid", s.PID, "pool", s.Name)
 		if _, err := w.DB.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND state_change = $2`, s.PID, s.Changed); err != nil {
 			return err
 		}
