@@ -72,7 +72,6 @@ func serverFlags(flags *pflag.FlagSet, s *server.Settings) {
 	nightFlags(flags, &s.Night)
 	ledgerFlags(flags, &s.Ledger)
 	watchFlags(flags, &s.Watch)
-	userFeedFlags(flags, &s.UserFeeds)
 	publishFlags(flags, &s.Publish)
 	consoleFlags(flags, &s.Console)
 }

@@ -8,13 +8,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"backroom/internal/server"
 	"backroom/internal/userfeed"
 )
-
-func userFeedFlags(flags *pflag.FlagSet, s *server.UserFeedSettings) {}
 
 func userFeedCommands(s *site) []*cobra.Command {
 	cmd := &cobra.Command{

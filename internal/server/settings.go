@@ -27,7 +27,6 @@ type Settings struct {
 	Night          NightSettings
 	Ledger         LedgerSettings
 	Watch          WatchSettings
-	UserFeeds      UserFeedSettings
 	Publish        PublishSettings
 	Console        ConsoleSettings
 }

@@ -15,9 +15,6 @@ import (
 	"backroom/internal/userfeed"
 )
 
-// UserFeedSettings are those of the feeds that users define.
-type UserFeedSettings struct{}
-
 var userFeedPart = part{open: func(ctx context.Context, b *Backroom) error {
 	resources := sync.OnceValue(builtInResources)
 	registry := &userfeed.Registry{
