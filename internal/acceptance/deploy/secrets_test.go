@@ -37,7 +37,12 @@ func TestSecretsStayOutOfLogsRepliesAndTheDatabase(t *testing.T) {
 	db, broken := Connect(t, pgtest.NewDatabase(t)), hangsUp(t)
 	shell := ShellOn(t, strings.Replace(db.URL, "backroom@", "backroom:"+marker+"1@", 1))
 	shell.Env = append(shell.Env, "BACKROOM_AMQP=amqp://shop:"+marker+"2@"+broken+"/", "BACKROOM_REPLICA_URL=postgres://shop:"+marker+"3@"+broken+"/shop")
+	shell.Env = append(shell.Env, "BACKROOM_WEBHOOK=http://"+broken+"/hooks/"+marker+"9", "BACKROOM_WEBHOOK_SECRET="+marker+"-signs-each-webhook",
+		"BACKROOM_PUBLISH_STAGING=postgres://shop:"+marker+"10@"+broken+"/one", "BACKROOM_PUBLISH_PRODUCTION=postgres://shop:"+marker+"11@"+broken+"/other",
+		"BACKROOM_COMMAND=send=true --password "+marker+"12")
 	s := shell.Serve()
+	s.Post("nights/?wait=true", `{}`).Is(200)
+	db.Await(`SELECT EXISTS (SELECT FROM webhook_delivery WHERE attempts > 0)`, "t")
 	created, _ := shell.Run(0, "client", "create", "till", "--role", "feeder", "--table", "if_tran_data", "--json")
 	till := s.As("till", created.At("client_secret"))
 	const form = "application/x-www-form-urlencoded"
@@ -53,6 +58,7 @@ func TestSecretsStayOutOfLogsRepliesAndTheDatabase(t *testing.T) {
 		s.As("", "").Post("oauth/token", "grant_type=client_credentials&client_id=till&client_secret="+marker+"8", "Content-Type", form).Is(401),
 		till.Post("if_tran_data/", "{").Is(400),
 		s.Get("store/").Is(200), // past the replica
+		s.Get("publish/preview").Is(503), s.Get("webhook_deliveries/").Is(200), s.Get("flow/").Is(200),
 		s.Get("/metrics").Is(200), s.Get("audit/").Is(200), s.Get("/openapi.json").Is(200),
 	} {
 		seen["reply "+string(rune('a'+i))] = reply.Body
