@@ -22,8 +22,8 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func TestTheDemoIgnoresTheRealDatabaseAndPrintsItsReports(t *testing.T) {
 	t.Parallel()
-	out, _ := Shell{T: t, Env: []string{"DATABASE_URL="}}.Run(0, "demo", "--exit", "--listen", "127.0.0.1:0")
-	contains(t, out.Body, "ITEM_NOT_FOUND", "TOTAL_MISMATCH", "RESTART_BOOKMARK", "saposupld completed")
+	out, _ := Shell{T: t, Env: []string{"DATABASE_URL="}}.Run(0, "demo", "--exit", "--nights", "1", "--listen", "127.0.0.1:0")
+	contains(t, out.Body, "ITEM_NOT_FOUND", "TOTAL_MISMATCH", "RESTART_BOOKMARK", "saposupld completed", "saposupld failed")
 }
 
 func TestTheBuiltInDatabaseKeepsEveryAcknowledgedRowThroughKill9(t *testing.T) {

@@ -5,10 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"iter"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,20 +16,20 @@ import (
 
 	"backroom/internal/apiclient"
 	"backroom/internal/auth"
-	"backroom/internal/batch"
+	"backroom/internal/console"
+	"backroom/internal/demo"
 	"backroom/internal/httpapi"
 	"backroom/internal/postgres/localdb"
 	"backroom/internal/retail"
 	"backroom/internal/server"
-	"backroom/internal/stage"
-	"backroom/internal/workload"
 )
 
 func demoCommand() *cobra.Command {
 	settings := server.DefaultSettings()
 	var exit bool
+	var nights uint8
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Run a made-up retailer's day on a throwaway database, then keep serving", Args: cobra.NoArgs,
+		Use: "demo", Short: "Run a made-up retailer's nights on a throwaway database, then serve its console", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			listener, err := server.Listen(settings)
 			if err != nil && !cmd.Flags().Changed("listen") { // a real server may have the usual port
@@ -47,6 +46,10 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			defer func() { _ = db.Close() }() // its data is of no value
+			grocer, err := demo.Prepare(cmd.Context(), db.URL(), &settings)
+			if err != nil {
+				return err
+			}
 			b, err := server.Open(cmd.Context(), db.URL(), settings, true, quietLog())
 			if err != nil {
 				return err
@@ -64,78 +67,71 @@ func demoCommand() *cobra.Command {
 			defer stop()
 			var serving errgroup.Group
 			serving.Go(func() error { return b.Serve(ctx, listener) })
-			if err = playDay(cmd, a); err != nil || exit {
+			grocer.Backroom, grocer.Admin = b, a.Client
+			if err = playNights(cmd, a, grocer, int(nights)); err == nil && !exit {
+				err = printInvitation(cmd, a, b.People())
+			}
+			if err != nil || exit {
 				stop()
-			} else {
-				printInvitation(cmd, a)
 			}
 			return errors.Join(err, serving.Wait())
 		},
 	}
 	cmd.Flags().BoolVar(&exit, "exit", false, "stop after the reports")
+	cmd.Flags().Uint8Var(&nights, "nights", 14, "nights to run before today's")
 	cmd.Flags().StringVar(&settings.Listen, "listen", settings.Listen, "address to serve on")
 	return cmd
 }
 
-func playDay(cmd *cobra.Command, a *api) error {
-	const stores, items, lines = 20, 2000, 200_000
-	retailer := workload.NewRetailer(1, stores, items)
-	day := workload.TypicalDay(lines)
-	day.Date, day.Numbered = time.Now().UTC(), true
-
-	var last record
-	for _, step := range []struct {
-		table, program string
-		bodies         iter.Seq[[]byte]
-	}{
-		{retail.Stores.Table, retail.Stores.Program, workload.JSONArrays(retailer.Stores(), 5000)},
-		{retail.Items.Table, retail.Items.Program, workload.JSONArrays(retailer.Items(), 5000)},
-		{retail.ItemLocs.Table, retail.ItemLocs.Program, workload.JSONArrays(retailer.ItemLocs(), 5000)},
-		{retail.Sales.Table, retail.Sales.Program, workload.JSONArrays(retailer.Sales(day), 1000)},
-	} {
-		began, staged := time.Now(), int64(0)
-		for body := range step.bodies {
-			var receipt stage.Receipt
-			if err := a.Call(cmd.Context(), http.MethodPost, step.table+"/", body, &receipt); err != nil {
-				return err
-			}
-			staged += receipt.RowsStaged
+func playNights(cmd *cobra.Command, a *api, grocer *demo.Demo, nights int) error {
+	began := time.Now()
+	err := grocer.Play(cmd.Context(), nights, func(night record, sales int) {
+		cmd.Printf("%.10s  posted %4d sales lines over HTTP; the night %s, %s of %s jobs done  (%.1f s)\n",
+			night.Text("business_date"), sales, night.Text("status"), night.Text("jobs_done"), night.Text("jobs"), time.Since(began).Seconds())
+		if nights--; nights == 0 {
+			cmd.Println("\nTonight, a forgotten transaction holds a stock row. These errors are meant:")
 		}
-		posted := time.Now()
-		started, err := a.trigger(cmd.Context(), batch.Trigger{Program: step.program, Threads: new(4)})
-		if err != nil {
-			return err
-		}
-		if last, err = a.await(cmd.Context(), started); err != nil {
-			return err
-		}
-		if last.Text("status") != string(batch.Completed) {
-			return fmt.Errorf("%s: %s", headline(last), last.Text("error"))
-		}
-		cmd.Printf("Posted %6d rows to %-12s in %4d ms; %-15s took %4d ms.\n",
-			staged, step.table, posted.Sub(began).Milliseconds(), step.program, time.Since(posted).Milliseconds())
+	})
+	if err != nil {
+		return err
 	}
-
 	cmd.Println("\n== Rejections (rejections/summary)")
 	if err := a.printRejections(cmd, rejectionReport{limit: 100}); err != nil {
 		return err
 	}
-	cmd.Println("\n== Threads (restart_control)")
-	return a.printBatch(cmd, last)
+	cmd.Println("\n== Threads (restart_control): the last two nights' sales")
+	batches, err := a.List(cmd.Context(), "batches", object{"program": retail.Sales.Program, "$orderby": object{"batch_id": "DESC"}}, 2, nil)
+	for _, batch := range slices.Backward(batches) {
+		err = errors.Join(err, a.printBatch(cmd, batch))
+	}
+	return err
 }
 
-func printInvitation(cmd *cobra.Command, a *api) {
+func printInvitation(cmd *cobra.Command, a *api, people *auth.People) error {
+	person, err := people.Add(cmd.Context(), "demo", auth.Admin, nil)
+	if err != nil {
+		return err
+	}
+	token, err := people.Link(cmd.Context(), person.Name, auth.SignInLink)
+	if err != nil {
+		return err
+	}
 	secret := a.Secret
 	if os.Getenv(adminSecretVariable) != "" {
 		secret = `"$` + adminSecretVariable + `"` // the user's own secret is not ours to print
 	}
+	origin := strings.TrimSuffix(a.Base, httpapi.DefaultSettings.Prefix()+"/")
 	cmd.Printf(`
-Still serving; Ctrl-C stops it and removes its data. In another terminal, try:
+Still serving; Ctrl-C stops it and removes its data. The API is described at %[4]s/docs
 
   export B=%[1]s AUTH=%[2]s:%[3]s
   curl -u "$AUTH" "$B/rejections/?limit=3"
   curl -u "$AUTH" "$B/staging_health/"
 
-The API is described at %[4]s/docs
-`, strings.TrimSuffix(a.Base, "/"), a.ID, secret, strings.TrimSuffix(a.Base, httpapi.DefaultSettings.Prefix()+"/"))
+Tonight has a failed thread to restart, rejections to mend and a publish to approve.
+This link signs you in to the console, once:
+
+  %[5]s
+`, strings.TrimSuffix(a.Base, "/"), a.ID, secret, origin, console.LinkURL(origin, auth.SignInLink, token))
+	return nil
 }

@@ -26,7 +26,7 @@ var batchSteering = []steering{
 		"Its unfinished threads resume from their bookmarks, so nothing posts twice. What it holds up then goes on.", "restarted", optionalReason, false},
 	{"release", "batches", []string{"held", "queued"},
 		"It stops waiting for a hold, a time, an event or the stores. It still waits for the jobs before it.", "released", optionalReason, false},
-	{"hold", "batches", []string{"queued"}, "It will not start, nor will the jobs after it, until someone releases it.", "held", requiredReason, false},
+	{"hold", "batches", []string{"queued", "held"}, "It will not start, nor will the jobs after it, until someone releases it.", "held", requiredReason, false},
 	{"skip", "batches", []string{"queued", "held", "failed", "cancelled"},
 		"The rest of its work is not done, and the jobs after it run without that work.", "skipped", requiredReason, true},
 	{"cancel", "batches", []string{"queued", "running"}, "It stops now, and can be restarted. What it has committed stays.", "cancelled", requiredReason, true},

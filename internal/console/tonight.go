@@ -82,7 +82,7 @@ type verdict struct{ Tone, Headline, Detail string }
 var noNight = verdict{"idle", "No night has run yet", "A night loads master data, applies prices, posts sales and stock, raises orders and writes the extracts."}
 
 func verdictOn(night row, line *timeline, latest bool, now time.Time) verdict {
-	expected, window := timeOf(night["expected_end_datetime"]), timeOf(night["window_end_datetime"])
+	expected, window := line.ExpectedEnd, timeOf(night["window_end_datetime"])
 	left := plural(night.Int("jobs")-night.Int("jobs_done"), "job")
 	switch status := night["status"]; {
 	case status == "completed" && !latest:

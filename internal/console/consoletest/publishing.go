@@ -10,15 +10,15 @@ import (
 )
 
 // StartPublishing serves with a table, product, that is the same in staging and production: Tea is 1, and Coffee 2.
-func StartPublishing(t testing.TB) (s *servertest.Server, staging, production *servertest.Database) {
+func StartPublishing(t testing.TB, tweaks ...func(*server.Settings)) (s *servertest.Server, staging, production *servertest.Database) {
 	t.Helper()
 	staging, production = servertest.Connect(t, pgtest.NewDatabase(t)), servertest.Connect(t, pgtest.NewDatabase(t))
 	const table = `CREATE TABLE public.product (id int PRIMARY KEY, name text, price numeric(8,2))`
 	staging.Exec(table)
 	production.Exec(table + `; INSERT INTO product VALUES (1, 'Tea', 1.5), (2, 'Coffee', 3)`)
-	s = servertest.Start(t, func(settings *server.Settings) {
+	s = servertest.Start(t, append(tweaks, func(settings *server.Settings) {
 		settings.Publish = publish.Settings{Staging: staging.URL, Production: production.URL}
-	})
+	})...)
 	publisher := s.Backroom.API.Publisher
 	_, err := publisher.Enable(t.Context(), publish.Selection{Tables: []string{"product"}}, false)
 	if err == nil {
