@@ -53,3 +53,29 @@ func TestAMaskMustGiveOneWholeDate(t *testing.T) {
 		}
 	}
 }
+
+func TestAMomentKeepsItsTimeAndItsZone(t *testing.T) {
+	for _, c := range [][3]string{
+		{"YYYY-MM-DD HH24:MI:SS", "2026-03-14", "2026-03-14T00:00:00Z"},
+		{"YYYY-MM-DD HH:MI AM", "2026-03-14 12:05 a.m.", "2026-03-14T00:05:00Z"},
+		{"YYYY-MM-DD HH:MI AM", "2026-03-14 12:05 PM", "2026-03-14T12:05:00Z"},
+		{`YYYY-MM-DD"T"HH24:MI:SSXFFTZH:TZM`, "2026-03-14T23:30:00.05-03:30", "2026-03-14T23:30:00.05-03:30"},
+		{"YYYY-MM-DD HH24:MI TZH:TZM", "2026-03-14 23:30 -00:30", "2026-03-14T23:30:00-00:30"},
+		{"YYYY-MM-DD HH24:MI TZH:TZM", "2026-03-14 23:30 +05:45", "2026-03-14T23:30:00+05:45"},
+		{"YYYY-MM-DD HH24:MI TZR", "2026-03-14 23:30 America/New_York", "2026-03-14T23:30:00-04:00"},
+		{"YYYY-MM-DD HH24:MI TZR", "2026-03-14 23:30 -05:00", "2026-03-14T23:30:00-05:00"},
+		{"YYYY-MM-DD HH24:MI TZR", "2026-03-14 23:30 Nowhere", ""},
+	} {
+		mask, err := Compile(c[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		if moment, err := mask.ParseMoment(c[1]); err == nil {
+			got = moment.Format(time.RFC3339Nano)
+		}
+		if got != c[2] {
+			t.Errorf("%q by %s is %q, want %q", c[1], c[0], got, c[2])
+		}
+	}
+}

@@ -123,6 +123,11 @@ func (p *parser) datatype(f *field) {
 		}
 		p.expect(")")
 	}
+	if f.datatype == "TIMESTAMP" && p.accept("WITH") {
+		p.accept("LOCAL")
+		p.expect("TIME")
+		p.expect("ZONE")
+	}
 	if f.isDate() && p.atString() {
 		var err error
 		if f.mask, err = datemask.Compile(p.string()); err != nil {
