@@ -59,7 +59,10 @@ var itemLocRules = func() []masterRule {
 	}
 	return append(rules, masterRule{
 		Reason: outOfRange,
-		Broken: func(c *promote.Change) bool { return !openingOf(c.After).Fits() },
+		Broken: func(c *promote.Change) bool {
+			opening := openingOf(c.After)
+			return !opening.Fits()
+		},
 		Detail: func(c *promote.Change) string {
 			return "the opening value of " + promote.Values(f, c.After, openingStock, openingPrice, openingCost)
 		},
@@ -140,11 +143,11 @@ func parentsOf(rows []*promote.Record) []promote.Parent {
 }
 
 // openingOf values an item-location's opening stock.
-func openingOf(cells [][]byte) *valuation.Entry {
+func openingOf(cells [][]byte) valuation.Entry {
 	units, _ := pgbin.Numeric(cells[openingStock])
 	price, _ := pgbin.Numeric(cells[openingPrice])
 	cost, _ := pgbin.Numeric(cells[openingCost])
-	return &valuation.Entry{Code: valuation.OpeningStock, Units: units, Retail: valuation.Extend(units, price), Cost: valuation.Extend(units, cost)}
+	return valuation.Entry{Code: valuation.OpeningStock, Units: units, Retail: valuation.Extend(units, price), Cost: valuation.Extend(units, cost)}
 }
 
 // openStock posts the opening stock of new item-locations, and encodes their stock rows.
@@ -153,7 +156,7 @@ func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*p
 	if err != nil {
 		return err
 	}
-	r.journal.BeginChunk(chunk.BatchID)
+	r.journal.BeginChunk(chunk.BatchID, len(rows))
 	stock := r.stockRows[:0]
 	var position valuation.Position
 	for _, row := range rows {
@@ -165,7 +168,7 @@ func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*p
 			item := r.items.Want(row.Cells[rangedItem])
 			position.Loc, position.Item, position.Dept = pgbin.Int(row.Cells[rangedLoc]), item.Code, item.Dept
 			opening.Position, opening.Date = &position, dates.Business
-			r.journal.Add([]valuation.Entry{*opening}, &books.Source{RowID: row.RowID, LoadID: row.LoadID})
+			r.journal.Add([]valuation.Entry{opening}, &books.Source{RowID: row.RowID, LoadID: row.LoadID})
 		}
 	}
 	r.stockRows = stock

@@ -2,6 +2,7 @@ package retail
 
 import (
 	"context"
+	"slices"
 
 	"github.com/quagmt/udecimal"
 
@@ -107,8 +108,8 @@ func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
 	p.items.BeginChunk()
 	p.stock.BeginChunk()
 	p.documents.BeginChunk()
-	p.journal.BeginChunk(chunk.BatchID)
-	p.chunk, p.refs, p.positions = chunk, p.refs[:0], p.positions[:0]
+	p.journal.BeginChunk(chunk.BatchID, chunk.Len())
+	p.chunk, p.refs, p.positions = chunk, slices.Grow(p.refs[:0], chunk.Len()), p.positions[:0]
 	for _, row := range chunk.Rows {
 		source, date := p.source(row), row.Cells[p.dateAt]
 		refs := lineRefs{item: p.items.Want(row.Cells[p.itemAt]), date: books.NoMovement, document: p.documents.Want(p.code, row.Cells[p.locs[0]], date, &source)}

@@ -3,6 +3,7 @@ package retail_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"backroom/internal/auth"
 	"backroom/internal/server"
@@ -154,6 +155,22 @@ func TestAFeederNeedsEitherEndOfATransfer(t *testing.T) {
 	feeder := s.Client(auth.Client{ID: "two", Role: auth.Feeder, Tables: []string{"if_transfer"}, Stores: []int64{2}})
 	feeder.Post("if_transfer/", `[{"from_loc":1,"to_loc":2}, {"from_loc":2,"to_loc":1}]`).Is(201)
 	feeder.Post("if_transfer/", `[{"from_loc":1,"to_loc":3}]`).Is(403)
+}
+
+func TestTrickleMovesStockButLeavesPricesToTheNight(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	StartOn(t, s.URL, func(s *server.Settings) { s.Trickle = 20 * time.Millisecond })
+	s.stage("if_price_change", price, "1, A, REGULAR, 9, 2026-03-01")
+	s.stage("if_order", order, "1, 7, 1, A, 10, 1")
+	s.stage("if_receipt", receipt, "1, A, 2026-03-14, 10, , 1")
+	s.stage("if_inv_adj", adjustment, "1, A, 2026-03-14, -1, Lost")
+	s.stage("if_stock_count", count, "2, A, 2026-03-13, 50")
+	const stock = `SELECT stock_on_hand FROM item_loc_soh WHERE item = 'A' AND loc < 3 ORDER BY loc`
+	s.Await(stock, "109; 50")
+	s.stage("if_transfer", transfer, "1, 2, A, 2026-03-14, 9") // with no receipt waiting
+	s.Await(stock, "100; 59")
+	s.Expect(`SELECT status FROM price_change`, "pending")
 }
 
 func TestProgramsThatRunSideBySideLoseNothing(t *testing.T) {

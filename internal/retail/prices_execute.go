@@ -79,7 +79,7 @@ func (p *pricer) executeChunk(ctx context.Context, tx pgx.Tx) (batch.Chunk, erro
 
 	p.after = &keys[len(keys)-1]
 	done := batch.Chunk{Bookmark: fmt.Sprintf("loc=%d item=%s", p.after.Loc, p.after.Item.Code), Last: len(keys) < p.run.ChunkRows}
-	p.journal.BeginChunk(p.run.BatchID)
+	p.journal.BeginChunk(p.run.BatchID, len(keys))
 	for i := range prices.Tags {
 		tag := &prices.Tags[i]
 		tag.Execute(p.of, dates.Business, dates.HistoryFrom, func(action valuation.Action) {

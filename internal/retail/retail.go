@@ -4,6 +4,7 @@
 //	master_*.go  stores, items, packs, suppliers, rates and ranging, which are upserts
 //	orders.go    purchase orders
 //	prices*.go   price events: accepted by one program, executed by three
+//	ranged.go    what orders and prices both look up
 //	move*.go     sales, receipts, transfers, adjustments and counts, which move stock
 //
 // A program reads a chunk's production rows through package books, and package valuation does its arithmetic.

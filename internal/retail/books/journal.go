@@ -3,6 +3,7 @@ package books
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
@@ -38,9 +39,10 @@ type Journal struct {
 	idAt    []int // where each row's tran_id goes, once it is known how many are needed
 }
 
-// BeginChunk empties the journal.
-func (j *Journal) BeginChunk(batchID int64) {
-	j.batchID, j.rows, j.idAt = batchID, j.rows[:0], j.idAt[:0]
+// BeginChunk empties the journal, and makes room for about so many entries.
+func (j *Journal) BeginChunk(batchID int64, entries int) {
+	const usualRowBytes = 180
+	j.batchID, j.rows, j.idAt = batchID, slices.Grow(j.rows[:0], entries*usualRowBytes), slices.Grow(j.idAt[:0], entries)
 }
 
 // Add encodes entries.
