@@ -35,7 +35,7 @@ func resolveRejections(ctx context.Context, s *suite) (results []result, err err
 		_, err = srv.db.Exec(ctx, `
 			INSERT INTO rms.if_tran_data (store, tran_date, item, quantity, unit_retail)
 			SELECT stores[1 + n % cardinality(stores)], current_date, 'NEW' || n, 1, 5
-			  FROM generate_series(1, $1::int) n, (SELECT array_agg(store) AS stores FROM rms.store) s`, rows)
+			  FROM generate_series(1, $1::int) n, (SELECT array_agg(store) AS stores FROM rms.store WHERE status = 'A' AND store IN (SELECT loc FROM rms.item_loc)) s`, rows)
 		if err != nil {
 			return m, err
 		}
@@ -73,7 +73,8 @@ func (srv *server) timeArrivals(ctx context.Context) (time.Duration, error) {
 	var runs []time.Duration
 	for n := 1; n <= reportCalls; n++ {
 		_, err := srv.db.Exec(ctx, `
-			INSERT INTO rms.item_master (item, item_desc, dept, item_parent) SELECT $1, 'A barcode', 1, min(item) FROM rms.item_loc`, fmt.Sprint("NEW", n))
+			INSERT INTO rms.item_master (item, item_desc, dept, item_parent)
+			SELECT s.item, 'A barcode', 1, min(l.item) FROM rms.if_tran_data s JOIN rms.item_loc l ON l.loc = s.store WHERE s.item = $1 GROUP BY 1`, fmt.Sprint("NEW", n))
 		if err != nil {
 			return 0, err
 		}
