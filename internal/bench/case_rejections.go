@@ -65,7 +65,7 @@ func resolveRejections(ctx context.Context, s *suite) (results []result, err err
 		results = append(results, bulk...)
 		return m, err
 	})
-	return append(results, memory("Memory to retry and discard "+grouped(rows)+" rejections", m.peak)), err
+	return append(results, memory("Memory to reject, retry and discard "+grouped(rows)+" rejections", m.peak)), err
 }
 
 // timeArrivals supplies one missing item at a time, and times the run that follows.

@@ -22,10 +22,11 @@ var rejectionColumns = []feed.Column{
 }
 
 // rejectedIn selects rejectionColumns, and then any others, from a feed's rejected rows.
+// Every column has its exact type, or a UNION of these would be sorted whole for each page.
 func rejectedIn(f *feed.Feed, others string) string {
 	return fmt.Sprintf(`
-		SELECT '%s' COLLATE "C" AS staging_table, %s AS row_id, load_id, error_batch_id AS batch_id, error_code, error_msg, error_detail,
-		       %s::bigint AS store, %s::text COLLATE "C" AS item, NULL AS as_sent, NULL::jsonb AS as_read, create_datetime %s FROM %s`,
+		SELECT '%s'::text COLLATE "C" AS staging_table, %s AS row_id, load_id, error_batch_id AS batch_id, error_code, error_msg, error_detail,
+		       %s::bigint AS store, %s::text COLLATE "C" AS item, NULL::text AS as_sent, NULL::jsonb AS as_read, create_datetime %s FROM %s`,
 		f.Table, f.ID, cmp.Or(f.Location, "NULL"), cmp.Or(f.Item, "NULL"), others, f.Rejected())
 }
 
