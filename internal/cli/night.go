@@ -35,7 +35,6 @@ func nightFlags(flags *pflag.FlagSet, s *server.NightSettings) {
 	commandFlag(flags, s)
 }
 
-// commandFlag is for every command that may check a flow or run its jobs.
 func commandFlag(flags *pflag.FlagSet, s *server.NightSettings) {
 	flags.Func("command", "NAME=LINE that a flow may run with /bin/sh; repeat, or give one a line", func(value string) error {
 		for line := range strings.Lines(value) {
@@ -45,7 +44,6 @@ func commandFlag(flags *pflag.FlagSet, s *server.NightSettings) {
 		}
 		return nil
 	})
-	fromEnvironment(flags, "command")
 }
 
 // nightFields leave out a night's batches, which can be hundreds.
@@ -97,27 +95,23 @@ func nightCommand(s *site) *cobra.Command {
 
 // awaiting makes a command start a night, wait for it and print it.
 func awaiting(s *site, cmd *cobra.Command, start func(ctx context.Context, a *api, args []string) (record, error)) {
-	var r remote
-	settings := server.DefaultSettings()
-	r.add(cmd)
-	workerFlags(cmd.Flags(), &settings.Batch)
-	commandFlag(cmd.Flags(), &settings.Night)
 	logDir := logDirFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return s.withAPI(cmd.Context(), &r, settings, func(a *api) error {
-			n, err := start(cmd.Context(), a, args)
-			if err == nil {
-				n, err = a.awaitNight(cmd.Context(), n)
-			}
-			if err == nil {
-				err = a.printNight(cmd, n, *logDir)
-			}
-			if err == nil && n.Text("status") != string(batch.Completed) {
-				err = fmt.Errorf("night %s %s: %s; remove the cause, then: backroom night restart %[1]s", n.Text("night_id"), n.Text("status"), n.Text("error"))
-			}
+	s.callingWith(cmd, workerSettings(cmd), func(a *api, args []string) error {
+		n, err := start(cmd.Context(), a, args)
+		if err == nil {
+			n, err = a.awaitNight(cmd.Context(), n)
+		}
+		if err == nil {
+			err = a.printNight(cmd, n, *logDir)
+		}
+		if err != nil || n.Text("status") == string(batch.Completed) {
 			return err
-		})
-	}
+		}
+		if n.Text("status") == string(batch.Held) {
+			return fmt.Errorf("night %s is held: %s; release that, then: backroom night restart %[1]s", n.Text("night_id"), n.Text("error"))
+		}
+		return fmt.Errorf("night %s has stopped: %s; remove the cause, then: backroom night restart %[1]s", n.Text("night_id"), n.Text("error"))
+	})
 }
 
 func nightAction(s *site, action batch.Action, short string) *cobra.Command {
@@ -189,6 +183,9 @@ func (a *api) printNight(cmd *cobra.Command, n record, logDir string) error {
 		took, note := "", j.Note+b.Text("error")
 		if j.Start != nil && j.End != nil {
 			took = j.End.Sub(*j.Start).Round(time.Millisecond).String()
+		}
+		if len(note) > 200 { // eight threads can each have the same long error
+			note = strings.ToValidUTF8(note[:200], "") + "..."
 		}
 		if cause := b.Text("slow_cause"); cause != "" {
 			note = strings.TrimSpace("slow (" + cause + ") " + note)

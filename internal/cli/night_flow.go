@@ -28,7 +28,7 @@ func flowCommand(s *site) *cobra.Command {
 	}
 	sending := func(cmd *cobra.Command, method, path string, reason *string, outcome func(record) string) *cobra.Command {
 		cmd.Args = cobra.ExactArgs(1)
-		return s.calling(cmd, func(a *api, args []string) error {
+		return s.callingWith(cmd, programSettings(cmd), func(a *api, args []string) error {
 			text, err := readFlowFile(cmd, args[0])
 			if err != nil {
 				return err

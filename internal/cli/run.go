@@ -17,33 +17,45 @@ import (
 
 // batchCommand makes a command that starts a batch, waits for it and prints it.
 func batchCommand(s *site, cmd *cobra.Command, start func(ctx context.Context, a *api, arg string) (record, error)) *cobra.Command {
-	var r remote
-	settings := server.DefaultSettings()
 	cmd.Args = cobra.ExactArgs(1)
 	logDir := logDirFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return s.withAPI(cmd.Context(), &r, settings, func(a *api) error {
-			started, err := start(cmd.Context(), a, args[0])
-			if err != nil {
-				return err
-			}
-			ended, err := a.await(cmd.Context(), started)
-			if err != nil {
-				return err
-			}
-			if err := errors.Join(a.printBatch(cmd, ended), a.writeLogs(cmd.Context(), *logDir, ended)); err != nil {
-				return err
-			}
-			if id := ended.Text("batch_id"); ended.Text("status") != string(batch.Completed) {
-				return fmt.Errorf("batch %s %s; remove the cause, then: backroom restart %[1]s", id, ended.Text("status"))
-			}
+	return s.callingWith(cmd, workerSettings(cmd), func(a *api, args []string) error {
+		started, err := start(cmd.Context(), a, args[0])
+		if err != nil {
+			return err
+		}
+		ended, err := a.await(cmd.Context(), started)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(a.printBatch(cmd, ended), a.writeLogs(cmd.Context(), *logDir, ended)); err != nil {
+			return err
+		}
+		switch id, status := ended.Text("batch_id"), batch.Status(ended.Text("status")); status {
+		case batch.Completed:
 			return nil
-		})
-	}
-	r.add(cmd)
+		case batch.Failed, batch.Cancelled:
+			return fmt.Errorf("batch %s %s; remove the cause, then: backroom restart %[1]s", id, status)
+		default:
+			return fmt.Errorf("batch %s is %s; backroom log %[1]s says by whom", id, status)
+		}
+	})
+}
+
+// workerSettings gives a command that may work on batches the flags for it.
+func workerSettings(cmd *cobra.Command) *server.Settings {
+	settings := programSettings(cmd)
 	workerFlags(cmd.Flags(), &settings.Batch)
+	return settings
+}
+
+// programSettings gives a command the server's flags that add programs, so that with no --url it knows the same ones.
+func programSettings(cmd *cobra.Command) *server.Settings {
+	settings := new(server.DefaultSettings())
 	commandFlag(cmd.Flags(), &settings.Night)
-	return cmd
+	publishFlags(cmd.Flags(), &settings.Publish)
+	fromEnvironment(cmd.Flags(), "command", "publish-staging", "publish-production")
+	return settings
 }
 
 func runCommand(s *site) *cobra.Command {
@@ -114,12 +126,15 @@ func reasonFlag(cmd *cobra.Command) *string {
 
 // calling makes a short command call the API, here or at --url.
 func (s *site) calling(cmd *cobra.Command, run func(a *api, args []string) error) *cobra.Command {
+	return s.callingWith(cmd, new(server.DefaultSettings()), run)
+}
+
+// callingWith is calling for a command whose flags change the settings.
+func (s *site) callingWith(cmd *cobra.Command, settings *server.Settings, run func(a *api, args []string) error) *cobra.Command {
 	var r remote
-	settings := server.DefaultSettings()
 	r.add(cmd)
-	commandFlag(cmd.Flags(), &settings.Night)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return s.withAPI(cmd.Context(), &r, settings, func(a *api) error { return run(a, args) })
+		return s.withAPI(cmd.Context(), &r, *settings, func(a *api) error { return run(a, args) })
 	}
 	return cmd
 }

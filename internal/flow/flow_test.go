@@ -3,6 +3,7 @@ package flow_test
 import (
 	"flag"
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -105,7 +106,7 @@ func TestFaultsNameTheLineAndTheCause(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"jobs:\n- {name: saposupl}": "line 2: job saposupl: unknown program saposupl; the nearest is saposupld",
-		"jobs:\n- {command: dump}":  "line 2: job dump: the server has no command dump",
+		"jobs:\n- {command: dump}":  "line 2: job dump: no command dump is defined",
 		"jobs: {name: saposupld}\nintraday: {name: i, cron: '* * * * *', jobs: {name: x}}": "unknown program x",
 	} {
 		if err := parse(t, text).Check([]string{"saposupld", "command:backup"}); err == nil || !strings.Contains(err.Error(), want) {
@@ -186,4 +187,16 @@ func TestEachDateComesDueExactlyOnceAndInTurn(t *testing.T) {
 			t.Fatalf("%d nights in 30 days", nights)
 		}
 	})
+}
+
+func TestTheDocumentedFlowIsSound(t *testing.T) {
+	page, err := os.ReadFile("../../docs/flow.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(page), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	if f := parse(t, example); len(f.Jobs) != 8 || len(f.Intraday) != 1 {
+		t.Errorf("it is read as %+v", f)
+	}
 }

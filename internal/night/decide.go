@@ -10,8 +10,12 @@ import (
 	"backroom/internal/batch"
 )
 
-// unclaimedLimit is how long a job may be ready with no instance that has its program.
-const unclaimedLimit = 10 * time.Second
+const (
+	// unclaimedLimit is how long a job may be ready with no instance that has its program.
+	unclaimedLimit = 10 * time.Second
+	// leastRetryDelay lets every instance see that an attempt which timed out is over, and stop its statement or command.
+	leastRetryDelay = time.Second
+)
 
 type moveKind int
 
@@ -88,7 +92,7 @@ func (r *run) next(j *job) (kind moveKind, why string, due bool) {
 	case j.waiting():
 		return open, "", j.waitsFor() == nil && !r.MakeWay && (j.NotBefore == nil || past(j.NotBefore, 0))
 	case j.Status == batch.Failed:
-		return retry, fmt.Sprintf("retry, with %d more to come", j.RetriesLeft-1), j.RetriesLeft > 0 && past(j.End, j.RetryAfter)
+		return retry, fmt.Sprintf("retry, with %d more to come", j.RetriesLeft-1), j.RetriesLeft > 0 && past(j.End, max(j.RetryAfter, leastRetryDelay))
 	case j.Status == batch.Queued:
 		return abort, "no running instance has the program " + j.Program, past(j.Ready, unclaimedLimit) && !slices.Contains(r.programs, j.Program)
 	case j.Status != batch.Running:

@@ -12,6 +12,7 @@ import (
 	"backroom/internal/auth"
 	"backroom/internal/server"
 	. "backroom/internal/server/servertest"
+	"backroom/internal/userfeed"
 )
 
 func TestAFailureHoldsWhatFollowsAndNothingElse(t *testing.T) {
@@ -221,4 +222,17 @@ func TestAJobWhoseProgramHasGoneFails(t *testing.T) {
 	bare.Post("nights/", "").Is(202)
 	s.Exec(`UPDATE night_job SET ready_datetime = now() - interval '1 minute'`)
 	s.Await(`SELECT error FROM batch`, "no running instance has the program command:ok")
+}
+
+func TestAUserFeedRunsInTheNightWithoutAChangeToTheFlow(t *testing.T) {
+	s := withFlow(t, "jobs: [{name: user_feeds}, {command: ok, after: user_feeds}]")
+	s.Exec(`CREATE SCHEMA app; CREATE TABLE app.region (region int PRIMARY KEY, name text NOT NULL)`)
+	if _, err := StartOn(t, s.URL).Backroom.UserFeeds().Add(t.Context(), userfeed.Request{Table: "app.region"}); err != nil {
+		t.Fatal(err)
+	}
+	s.Exec(`INSERT INTO if_region (region, name) VALUES (1, 'North'), (2, NULL)`)
+	s.Post("nights/?wait=true", "").Has("status", "completed", "batches.*.job", "user_feeds/region_upload,ok", "batches.0.rows_promoted", "1")
+	if bad := s.Get("batches/1/bad").Is(200).Body; strings.Count(bad, "\n") != 2 || !strings.Contains(bad, "MISSING_VALUE") {
+		t.Errorf("the .bad is %q", bad)
+	}
 }

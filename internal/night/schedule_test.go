@@ -85,3 +85,17 @@ intraday:
 	fire()
 	s.Get("intraday_runs/").Has("count", "2")
 }
+
+func TestAnIntradayRunThatIsUnderWayEndsBeforeTheNightBegins(t *testing.T) {
+	s := withFlow(t, `
+scheduled: false
+jobs: {command: ok}
+intraday: {name: day, cron: "0 0 1 1 *", jobs: [{command: slow}, {name: saposupld, after: slow}]}`, func(s *server.Settings) { s.Night.TimeZone = "UTC" })
+	s.Exec(`UPDATE backroom.schedule_mark SET through = now() - interval '2 years'`)
+	s.Await(statuses, "running queued")
+	s.Post("nights/", "").Is(202)
+	s.Await(`SELECT status, gated FROM batch ORDER BY batch_id`, "running|f; skipped|t; queued|t")
+	s.Get("nights/2/timeline").Has("jobs.0.note", "waits for a trickle or intraday batch to end")
+	s.Post("batches/1/cancel", "").Is(200)
+	s.Await(statuses, "completed")
+}

@@ -106,8 +106,9 @@ func (s *Scheduler) Wait(ctx context.Context, id int64) (batch.Outcome, error) {
 }
 
 // takeTurn orders the transactions that start nights or change when they start. It comes before any night's row lock.
+// Its transaction id puts it under postgres.Watchdog, so that a frozen instance cannot keep the turn.
 func takeTurn(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, postgres.LockNights)
+	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0), pg_current_xact_id()`, postgres.LockNights)
 	return err
 }
 
