@@ -145,8 +145,13 @@ func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
 		})
 	}
 	sending.Wait()
+	var logs string
 	for _, instance := range behind {
 		instance.End(syscall.SIGKILL)
+		logs += string(must(os.ReadFile(instance.Log)))
+	}
+	if !strings.Contains(logs, "prepared statement") && !strings.Contains(logs, "pool_mode") {
+		t.Errorf("the switch made no difference:\n%s", logs)
 	}
 	must(0, b.cmd.Process.Kill()) // its sessions may hold threads' locks
 
