@@ -149,7 +149,7 @@ CREATE TABLE backroom.demand (
     loc   bigint NOT NULL,
     dept  bigint NOT NULL,
     items text[] COLLATE "C" NOT NULL,
-    units numeric[] NOT NULL
+    units bigint[] NOT NULL -- in ten-thousandths, which sum faster
 );
 ALTER TABLE backroom.demand ALTER items SET STORAGE EXTERNAL, ALTER units SET STORAGE EXTERNAL;
 CREATE INDEX ON backroom.demand (loc, dept);

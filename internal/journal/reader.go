@@ -34,10 +34,10 @@ func Settled(ctx context.Context, tx pgx.Tx) (id int64, err error) {
 	return id, pause.Rollback(ctx)
 }
 
-// UseIndex makes the rest of a transaction find rows of tran_data by its BRIN indexes.
-// A partition's statistics lag behind its rows, and without them a scan looks cheaper.
+// UseIndex makes the rest of a transaction find rows of tran_data by its BRIN indexes, and sum them by hashing.
+// A partition's statistics lag behind its rows, and without them a scan and a sort look cheaper.
 func UseIndex(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, `SET LOCAL enable_seqscan = off; SET LOCAL plan_cache_mode = force_custom_plan`)
+	_, err := tx.Exec(ctx, `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL plan_cache_mode = force_custom_plan`)
 	return err
 }
 

@@ -53,7 +53,7 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 	var parts []string
 	sales := func(sign string, afterID, throughID int64, first, last pgbin.Day) {
 		parts = append(parts, fmt.Sprintf(`
-			SELECT location, item, %sunits FROM rms.tran_data WHERE tran_code = 1 AND tran_id > %s AND tran_id <= %s AND tran_date BETWEEN %s AND %s`,
+			SELECT location, item, (%sunits * 10000)::bigint FROM rms.tran_data WHERE tran_code = 1 AND tran_id > %s AND tran_id <= %s AND tran_date BETWEEN %s AND %s`,
 			sign, args.Bind(afterID), args.Bind(throughID), args.Bind(first.Time()), args.Bind(last.Time())))
 	}
 	moved := now.end - old.end
@@ -73,7 +73,7 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 		     noted AS (UPDATE backroom.replenishment SET demand_through_id = %s, demand_end = %s)
 		INSERT INTO backroom.demand
 		SELECT loc, dept, array_agg(item), array_agg(units)
-		  FROM (SELECT loc, item, sum(units) AS units FROM (%s) s (loc, item, units) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
+		  FROM (SELECT loc, item, sum(units)::bigint AS units FROM (%s) s (loc, item, units) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
 		  JOIN rms.item_master USING (item)
 		 GROUP BY 1, 2`, args.Bind(now.throughID), args.Bind(now.end.Time()), strings.Join(parts, " UNION ALL ")), args...)
 	return err

@@ -18,8 +18,8 @@ WITH on_order AS (
 ), levels AS (
     SELECT loc, item, supplier, case_size, av_cost, stock_on_hand + round(coalesce(on_order.units, 0), 4) AS net_stock,
            CASE repl_method WHEN 'C' THEN max_stock WHEN 'M' THEN min_stock
-                ELSE round(greatest(sold.units, 0) * least_days / 28, 4) END AS order_point,
-           CASE repl_method WHEN 'T' THEN round(greatest(sold.units, 0) * most_days / 28, 4) ELSE max_stock END AS order_up_to
+                ELSE round(greatest(sold.units, 0) * 0.0001 * least_days / 28, 4) END AS order_point,
+           CASE repl_method WHEN 'T' THEN round(greatest(sold.units, 0) * 0.0001 * most_days / 28, 4) ELSE max_stock END AS order_up_to
       FROM replenished
       JOIN (SELECT * FROM rms.item_loc_soh WHERE loc BETWEEN $1 AND $2) stock USING (loc, item)
       LEFT JOIN on_order USING (loc, item)

@@ -93,7 +93,7 @@ func (Orders) Consolidation(batch.Run) batch.Work { return nil }
 
 // raise writes the orders of the locations from first through last.
 func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int) error {
-	// The lock lets the join with item_loc stand in for the lines' foreign key.
+	// The lock lets a look at item_loc stand in for the lines' foreign key.
 	_, err := tx.Exec(ctx, `
 		LOCK rms.item_loc IN SHARE MODE;
 		SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_custom_plan`)
@@ -101,8 +101,8 @@ func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int
 		return err
 	}
 	const due = `loc BETWEEN $1 AND $2 AND order_no IS NOT NULL AND NOT raised`
-	const needs = `(SELECT * FROM backroom.repl_need WHERE loc BETWEEN $1 AND $2 AND error_code IS NULL) n
-		JOIN (SELECT loc, supplier, order_no, from_rate, to_rate FROM backroom.repl_order WHERE ` + due + `) o USING (loc, supplier)`
+	const needs = `(SELECT * FROM (SELECT * FROM backroom.repl_need WHERE loc BETWEEN $1 AND $2 AND error_code IS NULL) n
+		JOIN (SELECT loc, supplier, order_no, from_rate, to_rate FROM backroom.repl_order WHERE ` + due + `) o USING (loc, supplier) OFFSET 0) n`
 	_, err = tx.Exec(ctx, `
 		INSERT INTO rms.ordhead (order_no, supplier, currency_code, written_date, origin, batch_id)
 		SELECT order_no, supplier, currency_code, (SELECT vdate FROM rms.period), 'replenishment', $3 FROM backroom.repl_order WHERE `+due,
@@ -116,7 +116,7 @@ func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int
 			INSERT INTO rms.ordloc (order_no, loc, item, qty_ordered, unit_cost)
 			SELECT order_no, loc, item, order_qty,
 			       greatest(CASE WHEN from_rate = to_rate THEN av_cost ELSE round((av_cost * to_rate)::numeric(70, 30) / from_rate, 4) END, 0)
-			  FROM `+needs+` JOIN (SELECT loc, item FROM rms.item_loc WHERE loc BETWEEN $1 AND $2) ranged USING (loc, item)`, first, last)
+			  FROM `+needs+` WHERE EXISTS (SELECT FROM rms.item_loc WHERE (loc, item) = (n.loc, n.item) OFFSET 0)`, first, last)
 		return err
 	})
 	for _, statement := range []string{

@@ -68,12 +68,14 @@ func (Needs) Thread(run batch.Run, share batch.Share, bookmark string) batch.Wor
 	firstLoc, _ := batch.Share{}.Remaining(bookmark)
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		// The size of item_loc says about how many locations make a chunk, whatever its statistics.
+		// Each chunk reads item_master too, so it is never the smaller part of the work.
 		const bytesARow = 100
 		var lastLoc *int64
 		err := tx.QueryRow(ctx, `
 			SELECT max(store) FROM (
 			       SELECT store FROM rms.store WHERE store >= $1 AND $2 = (SELECT batch_id FROM backroom.replenishment) ORDER BY store
-			        LIMIT 1 + $3 * (SELECT count(*) FROM rms.store) / (1 + pg_relation_size('rms.item_loc'))) next`,
+			        LIMIT 1 + greatest($3, 4 * (pg_relation_size('rms.item_master') - 8192))
+			                  * (SELECT count(*) FROM rms.store) / (1 + pg_relation_size('rms.item_loc'))) next`,
 			firstLoc, run.BatchID, int64(run.ChunkRows*run.Threads*bytesARow)).Scan(&lastLoc)
 		if err != nil || lastLoc == nil || firstDept > lastDept {
 			return batch.Chunk{Last: true}, err

@@ -1,0 +1,125 @@
+package purge_test
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+
+	"backroom/internal/server"
+	. "backroom/internal/server/servertest"
+)
+
+func TestRetentionSparesWhatIsUnresolved(t *testing.T) {
+	t.Parallel()
+	s := Start(t, func(s *server.Settings) { s.Batch.ChunkRows = 10 })
+	s.OpenShop()
+	post := func(key string, rows ...string) string {
+		return s.Post("if_tran_data/", Array(rows...), "Idempotency-Key", key).Is(201).At("load_id")
+	}
+	done := post("done", Sale(`"tran_data_id":1`), Sale(`"item":"GONE"`))
+	rejected := post("rejected", Sale(`"item":"NONE"`, `"tran_data_id":2`), Sale(`"item":"GONE"`))
+	unreadable := post("unreadable", Sale(), Sale(`"quantity":"x"`))
+	s.RunAll("saposupld", "fdl_inv_extract", "fdl_inv_extract")
+	waiting := post("waiting", Sale())
+	s.Exec(`DELETE FROM if_tran_data WHERE item = 'GONE';
+		INSERT INTO audit (actor, action, subject) SELECT 'a', 'b', 'c' FROM generate_series(1, 500)`)
+	s.Run("purge", 4).Has("rows_promoted", "0")
+
+	for table, column := range map[string]string{
+		"load": "create_datetime", "backroom.request_key": "create_datetime", "backroom.supplied_id": "create_datetime", "audit": "create_datetime",
+		"archived_row": "archive_datetime", "batch": "end_datetime", "backroom.extract": "publish_datetime",
+	} {
+		s.Exec(fmt.Sprintf(`UPDATE %s SET %s = %[2]s - interval '500 days'`, table, column))
+	}
+	s.SetOptions(`{"keep_keys_days":null}`) // which keeps what keys are answered from
+	s.Run("purge", 1)
+	s.Get("loads/" + done).Is(200)
+
+	s.SetOptions(`{"keep_keys_days":30}`)
+	s.Run("purge", 1)
+	s.Get("loads/").Has("items.*.load_id", rejected+","+unreadable+","+waiting,
+		"items.*.rows_rejected", "1,1,0", "items.*.rows_discarded", "1,0,0", "items.*.rows_promoted", "0,1,0", "items.*.rows_waiting", "0,0,1")
+	s.Expect(`SELECT (SELECT count(*) FROM backroom.request_key), (SELECT string_agg(row_id::text, ',') FROM backroom.supplied_id), (SELECT count(*) FROM archived_row),
+		(SELECT string_agg(DISTINCT program_name, ',') FROM restart_control), (SELECT count(*) FROM extracts), (SELECT count(*) FROM tran_data), (SELECT count(*) FROM audit WHERE actor = 'a')`,
+		"0|2|1|purge|1|14|500")
+	s.Run("fdl_inv_extract", 1).Has("rows_promoted", "0")
+	s.Run("reconcile", 1)
+
+	s.SetOptions(`{"keep_audit_days":400}`)
+	s.Run("purge", 1)
+	s.Expect(`SELECT DISTINCT action FROM audit`, "options.change")
+	s.Run("purge", 1).Has("rows_promoted", "0")
+}
+
+func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	const lines = 6000
+	begin := func(date string) {
+		s.SetVdate(date)
+		s.RunAll("fiscal_date_update")
+	}
+	sell := func(date string, lines int) {
+		s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail, discount_amount)
+			SELECT 1 + n % 2, $1::date, 'A', 1, 5, 0.25 FROM generate_series(1, $2::int) n`, date, lines)
+		s.RunAll("saposupld", "stock_ledger_post")
+	}
+	s.SetOptions(`{"calendar":"month"}`)
+	begin("2026-01-15")
+	s.OpenShop()
+	s.Promote("if_receipt", "wac_calc", `{"loc":1,"item":"A","tran_date":"2026-01-15","quantity":7,"unit_cost":3.3333,"receipt_no":"R","line_no":1}`)
+	sell("2026-01-15", lines)
+	begin("2026-02-15")
+	sell("2026-02-15", lines)
+	begin("2026-02-28")
+	sell("2026-03-01", 10) // from a store that is already in March
+	begin("2026-03-15")
+	sell("2026-03-15", lines)
+	sell("2026-02-10", 10) // late
+	begin("2026-04-15")
+	sell("2026-04-15", lines)
+
+	// Ids jump from one partition to the next, and pages follow them both ways.
+	for _, order := range []string{"ASC", "DESC"} {
+		var ids []string
+		for next := "tran_data/?cursor=start&limit=5000&fields=tran_id&q=" + url.QueryEscape(`{"$orderby":{"tran_id":"`+order+`"}}`); next != ""; {
+			page := s.Get(next).Is(200)
+			ids, next = append(ids, page.At("items.*.tran_id")), page.Link("next")
+		}
+		if strings.Join(ids, ",") != s.Query(`SELECT string_agg(tran_id::text, ',' ORDER BY tran_id `+order+`) FROM tran_data`) {
+			t.Errorf("the pages, %s, are not the table", order)
+		}
+	}
+
+	const size = `SELECT sum(pg_relation_size(relid)) FROM pg_partition_tree('tran_data')`
+	const books = `SELECT (SELECT sum(closing_cost + closing_retail) FROM month_data), (SELECT sum(stock_on_hand * av_cost) FROM item_loc_soh)`
+	sizeBefore, booksBefore := s.Query(size), s.Query(books)
+	s.Run("purge", 1).Has("rows_promoted", "0") // for ever, by default
+	s.SetOptions(`{"keep_tran_months":1}`)
+	s.Run("purge", 1).Has("rows_promoted", "0") // reconcile has not seen them
+	s.RunAll("reconcile")
+
+	s.Exec(`ALTER TABLE period ADD CONSTRAINT broken CHECK (history_from IS NULL)`)
+	id := s.Fails(`{"program":"purge"}`, "broken")
+	s.Expect(`SELECT count(*) FROM tran_data WHERE tran_id < 0`, "0")
+	s.Exec(`ALTER TABLE period DROP CONSTRAINT broken`)
+	s.Restart(id).Has("rows_promoted", fmt.Sprint(12+1+2*lines+10))
+	s.Expect(`SELECT history_from FROM period`, "2026-03-01")
+	s.Expect(`SELECT tran_code, tran_date, count(*) FROM tran_data GROUP BY 1, 2 ORDER BY 2`, "0|2026-02-28|12; 1|2026-03-01|10; 1|2026-03-15|6000; 1|2026-04-15|6000")
+	s.Expect(`SELECT (`+size+`) < 0.52 * `+sizeBefore, "t") // with no vacuum
+	s.Get(Q("tran_data/", `{"location":2,"item":"A"}`)+"&limit=1").Has("items.0.tran_code", "0", "items.0.units", fmt.Sprint(100-lines-5))
+
+	s.RunAll("stock_ledger_post", "reconcile")
+	s.Post("batches/?wait=true", `{"program":"reconcile","full":true}`).Has("status", "completed")
+	s.Expect(books, booksBefore)
+	s.Promote("if_tran_data", "saposupld", Array(Sale(`"tran_date":"2026-02-28"`), Sale(`"tran_date":"2026-03-01"`))).Has("rows_promoted", "1")
+	s.Get("rejections/").Has("items.*.error_code", "TOO_OLD")
+
+	// The next month's balances take in these.
+	begin("2026-05-15")
+	s.RunAll("stock_ledger_post", "reconcile", "purge")
+	s.Expect(`SELECT tran_code, tran_date, count(*) FROM tran_data GROUP BY 1, 2 ORDER BY 2`, "0|2026-03-31|12; 1|2026-04-15|6000")
+	s.Expect(`SELECT count(*) FROM backroom.posted_receipt`, "0")
+	s.Post("batches/?wait=true", `{"program":"reconcile","full":true}`).Has("status", "completed")
+}
