@@ -49,9 +49,23 @@ CALL backroom.add_tran_partition(1);
 
 -- What a row does to the stock's value, and to its units.
 CREATE FUNCTION backroom.value_sign(tran_code smallint) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN tran_code IN (0, 11, 20, 22, 30, 41) THEN 1::numeric WHEN tran_code IN (1, 13, 15, 16, 32, 70) THEN -1 ELSE 0 END;
+RETURN CASE WHEN tran_code IN (0, 11, 20, 22, 30, 34, 41) THEN 1::numeric WHEN tran_code IN (1, 13, 15, 16, 32, 36, 70) THEN -1 ELSE 0 END;
 CREATE FUNCTION backroom.units_sign(tran_code smallint) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN tran_code IN (0, 20, 22, 30, 41) THEN 1::numeric WHEN tran_code IN (1, 32) THEN -1 ELSE 0 END;
+RETURN CASE WHEN tran_code IN (0, 20, 22, 30, 34, 41) THEN 1::numeric WHEN tran_code IN (1, 32, 36) THEN -1 ELSE 0 END;
+
+-- An item that changes department takes its stock along, or the old one would keep that value for ever.
+CREATE FUNCTION backroom.reclassify() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO rms.tran_data (location, dept, tran_code, tran_date, item, units, total_cost, total_retail)
+    SELECT loc, dept, tran_code, (SELECT vdate FROM rms.period), item, stock_on_hand, cost, retail
+      FROM rms.store,
+           LATERAL (SELECT *, round(stock_on_hand * av_cost, 4) AS cost, round(stock_on_hand * unit_retail, 4) AS retail
+                      FROM rms.item_loc_soh WHERE loc = store AND item = NEW.item FOR SHARE) stock,
+           (VALUES (OLD.dept, 36), (NEW.dept, 34)) sides (dept, tran_code)
+     WHERE stock_on_hand <> 0 AND greatest(abs(cost), abs(retail)) < 1e16; -- more would not fit, and must not stop item_upload
+    RETURN NULL;
+END $$;
+CREATE TRIGGER reclassified AFTER UPDATE OF dept ON rms.item_master FOR EACH ROW WHEN (OLD.dept <> NEW.dept) EXECUTE FUNCTION backroom.reclassify();
 
 -- A reader has read every row of tran_data through an id, but for the ranges that it still has queued.
 CREATE TABLE backroom.journal_reader (
@@ -101,6 +115,8 @@ CREATE TYPE backroom.ledger_amounts AS (
     transfers_in_retail         numeric(32,4),
     transfers_out_cost          numeric(32,4),
     transfers_out_retail        numeric(32,4),
+    reclass_cost                numeric(32,4),
+    reclass_retail              numeric(32,4),
     adjustments_cost            numeric(32,4),
     adjustments_retail          numeric(32,4),
     shrink_cost                 numeric(32,4),
@@ -129,8 +145,8 @@ CREATE TABLE rms.week_data (
 );
 CREATE TABLE rms.month_data (
     location bigint, eom_date date, dept bigint, LIKE backroom.ledger_amounts,
-    markon_percent numeric GENERATED ALWAYS AS (round(100 - 100 * (opening_cost + purchases_cost + transfers_in_cost - transfers_out_cost)
-        / nullif(greatest(opening_retail + purchases_retail + transfers_in_retail - transfers_out_retail + markup_retail, 0), 0), 4)) STORED,
+    markon_percent numeric GENERATED ALWAYS AS (round(100 - 100 * (opening_cost + purchases_cost + transfers_in_cost - transfers_out_cost + reclass_cost)
+        / nullif(greatest(opening_retail + purchases_retail + transfers_in_retail - transfers_out_retail + reclass_retail + markup_retail, 0), 0), 4)) STORED,
     PRIMARY KEY (location, eom_date, dept)
 );
 DROP TYPE backroom.ledger_amounts;

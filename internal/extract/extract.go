@@ -114,8 +114,10 @@ func (p *program) Consolidation(run batch.Run) batch.Work {
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		done := batch.Chunk{Last: true}
 		file, err := open(ctx, tx, run.BatchID)
-		if err != nil || file.size() == 0 { // given up for a later extract
+		if err != nil {
 			return done, err
+		} else if file.size() == 0 {
+			return done, batch.Note(ctx, tx, run.BatchID, batch.Warning, "nothing is published, because a later batch has taken over this extract's changes")
 		}
 		checksum := sha256.New()
 		if _, err := io.Copy(checksum, file); err != nil {

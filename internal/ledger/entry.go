@@ -24,6 +24,8 @@ const (
 	transfersInRetail
 	transfersOutCost
 	transfersOutRetail
+	reclassCost
+	reclassRetail
 	adjustmentsCost
 	adjustmentsRetail
 	shrinkCost
@@ -56,6 +58,8 @@ var flows = [flowCount]struct {
 	transfersInRetail:    {"transfers_in_retail", 0, 1, ""},
 	transfersOutCost:     {"transfers_out_cost", -1, 0, ""},
 	transfersOutRetail:   {"transfers_out_retail", 0, -1, ""},
+	reclassCost:          {"reclass_cost", 1, 0, "Stock of items that joined the department, less that of those that left."},
+	reclassRetail:        {"reclass_retail", 0, 1, ""},
 	adjustmentsCost:      {"adjustments_cost", 1, 0, "Negative when stock is written off."},
 	adjustmentsRetail:    {"adjustments_retail", 0, 1, ""},
 	shrinkCost:           {"shrink_cost", -1, 0, "Positive when a count finds less than the book."},
@@ -72,7 +76,8 @@ var flows = [flowCount]struct {
 	costOfSales:          {"cost_of_sales", -1, 0, "By the department's method."},
 }
 
-const countVarianceCode = 41
+// The codes that are booked negated: stock that leaves a department, and stock that a count finds.
+const reclassOutCode, countVarianceCode = 36, 41
 
 // flowsOf says where the cost and the retail of each tran_code go.
 var flowsOf = map[int64]struct{ cost, retail flow }{
@@ -80,6 +85,7 @@ var flowsOf = map[int64]struct{ cost, retail flow }{
 	11: {none, markups}, 13: {none, permanentMarkdowns}, 15: {none, promotionalMarkdowns}, 16: {none, clearanceMarkdowns},
 	20: {purchasesCost, purchasesRetail}, 22: {adjustmentsCost, adjustmentsRetail},
 	30: {transfersInCost, transfersInRetail}, 32: {transfersOutCost, transfersOutRetail},
+	34: {reclassCost, reclassRetail}, reclassOutCode: {reclassCost, reclassRetail},
 	countVarianceCode: {shrinkCost, shrinkRetail}, 70: {costVariance, none},
 }
 
@@ -98,7 +104,7 @@ func (e *entry) book(f flow, amount udecimal.Decimal) {
 
 // take books the totals of some transactions of one code.
 func (e *entry) take(code int64, total, residual value) {
-	if code == countVarianceCode { // stock found, which is shrink negated
+	if code == reclassOutCode || code == countVarianceCode {
 		total = value{total.cost.Neg(), total.retail.Neg()}
 	}
 	if to, known := flowsOf[code]; known {
@@ -146,8 +152,8 @@ func (e *entry) closing() value {
 // the goods that were available for sale. It returns false if there were none to give a ratio.
 func (e *entry) closingByRetailMethod() (udecimal.Decimal, bool) {
 	opening, f := e.opening(), &e.flows
-	cost := opening.cost.Add(f[purchasesCost]).Add(f[transfersInCost]).Sub(f[transfersOutCost])
-	retail := opening.retail.Add(f[purchasesRetail]).Add(f[transfersInRetail]).Sub(f[transfersOutRetail]).Add(f[markups])
+	cost := opening.cost.Add(f[purchasesCost]).Add(f[transfersInCost]).Sub(f[transfersOutCost]).Add(f[reclassCost])
+	retail := opening.retail.Add(f[purchasesRetail]).Add(f[transfersInRetail]).Sub(f[transfersOutRetail]).Add(f[reclassRetail]).Add(f[markups])
 	if !retail.IsPos() || cost.IsNeg() {
 		return udecimal.Zero, false
 	}

@@ -81,6 +81,26 @@ func TestARowThatCommitsLateWithALowerIDIsNotLost(t *testing.T) {
 	s.Expect(`SELECT purchases_cost FROM month_data`, "11")
 }
 
+func TestTheLedgerClosesAtTheStocksValueInItsPresentDepartment(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.SetVdate("2026-03-14")
+	s.OpenShop()
+	s.Post("if_receipt/", `{"loc":1,"item":"A","tran_date":"2026-03-14","quantity":7,"unit_cost":3.3333}`)
+	s.Post("if_transfer/", `{"from_loc":1,"to_loc":2,"item":"A","tran_date":"2026-03-14","quantity":5}`)
+	s.Post("if_inv_adj/", `{"loc":2,"item":"B","tran_date":"2026-03-14","quantity":-2,"reason":"DAMAGE"}`)
+	s.Post("if_stock_count/", `{"loc":2,"item":"B","count_date":"2026-03-14","quantity":90}`)
+	s.Post("if_price_change/", `{"loc":1,"item":"A","change_type":"REGULAR","unit_retail":4,"effective_date":"2026-03-15"}`)
+	s.Post("if_tran_data/", Sale(`"quantity":3`, `"discount_amount":1`))
+	s.Post("nights/?wait=true", "").Has("status", "completed")
+	s.Post("if_item/", `{"item":"A","dept":20}`)
+	s.Post("if_tran_data/", Sale(`"tran_date":"2026-03-15"`, `"unit_retail":4`))
+	s.Post("nights/?wait=true", "").Has("status", "completed")
+	s.Expect(`SELECT location, dept, closing_cost, closing_retail FROM month_data WHERE (closing_cost, closing_retail) <> (0, 0) ORDER BY 1`, s.Query(`
+		SELECT loc, dept, sum(round(stock_on_hand * av_cost, 4)), sum(stock_on_hand * unit_retail) FROM item_loc_soh JOIN item_master USING (item) GROUP BY 1, 2 ORDER BY 1`))
+	s.Get("month_data/2,2026-04-04,20").Has("reclass_retail", "525", "adjustments_retail", "-10", "shrink_retail", "40")
+}
+
 // One installation posts everything at once. The other posts as rows come, late
 // ones too, in small chunks on any number of threads, and fails now and then.
 func TestTheLedgerDoesNotDependOnHowItWasPosted(t *testing.T) {

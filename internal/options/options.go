@@ -120,7 +120,7 @@ func (s Store) SetDept(ctx context.Context, actor string, dept int64, after Dept
 			return err
 		}
 		if posted && before != after {
-			return problem.New(problem.Conflict, "the ledger has already valued department %d by the %s method; move its items to a new department instead",
+			return problem.New(problem.Conflict, "the ledger has already valued department %d by the %s method; set the method of a new one, and move the items there",
 				dept, before.AccountingMethod)
 		}
 		return record(ctx, tx, actor, "dept.change", fmt.Sprint("deps/", dept), before, after)

@@ -16,7 +16,7 @@ var VdateJob = batch.Single{Program: "vdate_job", Start: func(run batch.Run, _ s
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		done := batch.Chunk{Last: true}
 		if run.BusinessDate == nil {
-			return done, nil
+			return done, batch.Note(ctx, tx, run.BatchID, batch.Warning, "no business_date was given, so the date stays as it is")
 		}
 		was, err := SetVdate(ctx, tx, *run.BusinessDate)
 		if done.Bookmark = text(*run.BusinessDate); !was.Equal(*run.BusinessDate) {

@@ -28,6 +28,8 @@ const historyFrom = `(SELECT history_from FROM rms.period)`
 
 const loadIsGone = `NOT EXISTS (SELECT FROM rms.load WHERE load_id = t.load_id)`
 
+const nightIsOld = `t.status IN ('completed', 'cancelled') AND t.end_datetime < $before`
+
 // history lists everything that grows, each after what refers to it.
 func history(feeds feed.Set) []rule {
 	// staged selects from every row that is waiting or rejected.
@@ -48,7 +50,11 @@ func history(feeds feed.Set) []rule {
 		{table: "rms.message", before: loads, old: `status NOT IN ('parked', 'held') AND ` + loadIsGone},
 		// A load's discarded rows are counted from the archive, so they stay while it does.
 		{table: "rms.archived_row", before: ago("keep_archive_days"), old: `archive_datetime < $before AND (reason = 'overwritten' OR ` + loadIsGone + `)`},
-		{table: "rms.batch", before: batches, old: `end_datetime < $before AND status NOT IN ('queued', 'running', 'held')`},
+		{table: "rms.batch", before: batches, old: `coalesce(end_datetime, create_datetime) < $before AND status NOT IN ('queued', 'running', 'held')
+			AND (night_id IS NULL OR night_id IN (SELECT night_id FROM rms.night t WHERE ` + nightIsOld + `))`},
+		{table: "rms.night", before: batches, old: nightIsOld + ` AND NOT EXISTS (SELECT FROM rms.batch WHERE night_id = t.night_id)`},
+		{table: "rms.night_event", before: batches, old: `create_datetime < $before AND business_date < (SELECT vdate FROM rms.period)`},
+		{table: "backroom.person_token", before: "now()", old: `expire_datetime < $before`},
 		// The latest is what the next is compared with.
 		{table: "backroom.extract", before: ago("keep_extracts_days"), old: `publish_datetime < $before
 			AND EXISTS (SELECT FROM backroom.extract WHERE program = t.program AND publish_datetime > t.publish_datetime)`},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -19,7 +20,7 @@ import (
 // Program returns purge. What may go depends on what has gone, so it has one thread.
 func Program(feeds func() feed.Set) batch.Program {
 	return batch.Single{Program: "purge", Start: func(run batch.Run, bookmark string) batch.Work {
-		s := &sweep{rules: history(feeds()), pagesAtOnce: max(int64(run.ChunkRows)/10, 1)}
+		s := &sweep{batchID: run.BatchID, rules: history(feeds()), pagesAtOnce: max(int64(run.ChunkRows)/10, 1)}
 		table, page, _ := strings.Cut(bookmark, " page ")
 		if i := slices.IndexFunc(s.rules, func(r rule) bool { return r.table == table }); i >= 0 {
 			s.rules = s.rules[i:]
@@ -32,13 +33,14 @@ func Program(feeds func() feed.Set) batch.Program {
 // sweep goes through each table by its pages. That needs no index on dates, which would
 // slow every load, and reads each table once however many chunks it takes.
 type sweep struct {
+	batchID           int64
 	rules             []rule
 	page, pagesAtOnce int64
 }
 
 func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
 	if len(s.rules) == 0 {
-		chunk.Promoted, err = purgeTranData(ctx, tx)
+		chunk.Promoted, err = purgeTranData(ctx, tx, s.batchID)
 		chunk.Last = true
 		return chunk, err
 	}
@@ -69,7 +71,7 @@ func (r rule) apply(ctx context.Context, tx pgx.Tx, firstPage, beforePage int64)
 }
 
 // purgeTranData removes the closed months that are past keeping, and turns away later movements dated in them.
-func purgeTranData(ctx context.Context, tx pgx.Tx) (int64, error) {
+func purgeTranData(ctx context.Context, tx pgx.Tx, batchID int64) (int64, error) {
 	var keep *int
 	if err := tx.QueryRow(ctx, `SELECT keep_tran_months FROM rms.system_options`).Scan(&keep); err != nil || keep == nil {
 		return 0, err
@@ -89,8 +91,15 @@ func purgeTranData(ctx context.Context, tx pgx.Tx) (int64, error) {
 		return 0, nil
 	}
 	removed, done, err := journal.Purge(ctx, tx, before)
-	if done {
-		_, err = tx.Exec(ctx, `UPDATE rms.period SET history_from = $1`, before)
+	if err != nil {
+		return 0, fmt.Errorf("purge tran_data: %w", err)
 	}
-	return removed, err
+	day := before.Format(time.DateOnly)
+	if !done {
+		return 0, batch.Note(ctx, tx, batchID, batch.Warning, "tran_data before "+day+" is kept until stock_ledger_post and reconcile have read all of it")
+	}
+	if _, err := tx.Exec(ctx, `UPDATE rms.period SET history_from = $1`, before); err != nil {
+		return 0, err
+	}
+	return removed, batch.Note(ctx, tx, batchID, batch.Info, fmt.Sprintf("%d rows of tran_data before %s became opening balances", removed, day))
 }

@@ -52,6 +52,18 @@ func TestRetentionSparesWhatIsUnresolved(t *testing.T) {
 	s.Run("purge", 1).Has("rows_promoted", "0")
 }
 
+func TestANightGoesWholeAndOnlyOnceItIsOver(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Post("nights/?wait=true", "").Has("status", "completed")
+	s.Exec(`ALTER TABLE backroom.extract ADD CONSTRAINT broken CHECK (false) NOT VALID`)
+	failed := s.Post("nights/?wait=true", "").Has("status", "failed").At("night_id")
+	jobs := s.Query(`SELECT night_id, count(*) FROM batch WHERE night_id = ` + failed + ` GROUP BY 1`)
+	s.Exec(`UPDATE batch SET end_datetime = end_datetime - interval '500 days'; UPDATE night SET end_datetime = end_datetime - interval '500 days'`)
+	s.Run("purge", 1)
+	s.Expect(`SELECT night_id, count(batch_id) FROM night LEFT JOIN batch USING (night_id) GROUP BY 1`, jobs)
+}
+
 func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 	t.Parallel()
 	s := Start(t)

@@ -16,19 +16,23 @@ WITH on_order AS (
        AND item IN (SELECT item FROM rms.item_master i WHERE dept BETWEEN $3 AND $4 AND status = 'A' AND item_parent IS NULL
                        AND NOT EXISTS (SELECT FROM rms.packitem WHERE pack_no = i.item))
 ), levels AS (
-    SELECT loc, item, supplier, case_size, av_cost, stock_on_hand + round(coalesce(on_order.units, 0), 4) AS net_stock,
+    SELECT loc, item, supplier, case_size, round(coalesce(on_order.units, 0), 4) AS on_order,
            CASE repl_method WHEN 'C' THEN max_stock WHEN 'M' THEN min_stock
                 ELSE round(greatest(sold.units, 0) * 0.0001 * least_days / 28, 4) END AS order_point,
            CASE repl_method WHEN 'T' THEN round(greatest(sold.units, 0) * 0.0001 * most_days / 28, 4) ELSE max_stock END AS order_up_to
       FROM replenished
-      JOIN (SELECT * FROM rms.item_loc_soh WHERE loc BETWEEN $1 AND $2) stock USING (loc, item)
       LEFT JOIN on_order USING (loc, item)
       LEFT JOIN sold USING (loc, item)
     OFFSET 0
+), stocked AS (
+    -- By key, or every thread would read the stock of every department.
+    SELECT levels.*, av_cost, stock_on_hand + on_order AS net_stock
+      FROM levels, LATERAL (SELECT stock_on_hand, av_cost FROM rms.item_loc_soh WHERE loc = levels.loc AND item = levels.item OFFSET 0) stock
+    OFFSET 0
 ), needs AS (
-    SELECT levels.*, case_size * greatest(1, div(need, case_size)
+    SELECT stocked.*, case_size * greatest(1, div(need, case_size)
                + (mod(need, case_size) > 0 AND mod(need, case_size) * 100 >= case_size * (SELECT round_up_percent FROM rms.system_options))::int) AS order_qty
-      FROM levels
+      FROM stocked
       LEFT JOIN (SELECT * FROM backroom.repl_remainder WHERE loc BETWEEN $1 AND $2) left_over USING (loc, item),
            LATERAL (SELECT order_up_to - net_stock AS need) n
      WHERE net_stock < order_point AND need > coalesce(remainder, 0) AND loc NOT IN (SELECT store FROM rms.store WHERE status <> 'A')
