@@ -11,8 +11,19 @@ CREATE TABLE backroom.tran_partition (
 );
 INSERT INTO backroom.tran_partition VALUES (-1, -1, -1, NULL), (0, 0, NULL, NULL);
 
+-- The ids in use. The sequence can be a partition ahead of the table above: after a
+-- rollback, or in a backup, which reads sequences later than its snapshot.
 CREATE VIEW backroom.tran_data_span AS
-SELECT partition_no, first_id, coalesce(last_id, (SELECT last_value + 9 FROM rms.tran_ids)) AS last_id FROM backroom.tran_partition;
+WITH open AS (
+    SELECT partition_no, first_id, first_id + 1000000000000 AS next_id, (SELECT last_value + 9 FROM rms.tran_ids) AS last_id
+      FROM backroom.tran_partition WHERE last_id IS NULL
+)
+SELECT partition_no, first_id, last_id FROM backroom.tran_partition WHERE last_id IS NOT NULL
+UNION ALL
+SELECT partition_no, first_id, CASE WHEN last_id < next_id THEN last_id
+       ELSE (SELECT coalesce(max(tran_id), first_id) FROM rms.tran_data WHERE tran_id >= first_id AND tran_id < next_id) END FROM open
+UNION ALL
+SELECT partition_no + 1, next_id, last_id FROM open WHERE last_id >= next_id;
 
 CREATE FUNCTION backroom.tran_partition_name(partition_no bigint) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN 'tran_data_' || CASE WHEN partition_no < 0 THEN 'opening' ELSE partition_no::text END;

@@ -2,12 +2,11 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"backroom/internal/postgres"
 )
 
 const (
@@ -26,20 +25,21 @@ func BeginMonth(ctx context.Context, tx pgx.Tx, start time.Time) error {
 		return err
 	}
 	next := current + 1
-	// The first ALTER waits for those who hold ids, and keeps others from taking more.
-	_, err = tx.Exec(ctx, fmt.Sprintf(`
+	// setval outlives a rollback, which tran_data_span allows for, so the ids may have moved on already.
+	_, err = tx.Exec(ctx, fmt.Sprintf(pauseWriters+`;
 		CALL backroom.add_tran_partition(%[1]d + 1);
-		ALTER SEQUENCE rms.tran_ids OWNED BY rms.tran_data.tran_id;
-		UPDATE backroom.tran_partition SET last_id = (SELECT last_value + %[4]d - 1 FROM rms.tran_ids) WHERE last_id IS NULL;
+		UPDATE backroom.tran_partition p SET last_id = s.last_id FROM backroom.tran_data_span s WHERE p.last_id IS NULL AND s.partition_no = p.partition_no;
 		INSERT INTO backroom.tran_partition VALUES (%[1]d, %[2]d, NULL, '%[3]s');
-		ALTER SEQUENCE rms.tran_ids RESTART WITH %[2]d`,
-		next, next*idsPerPartition, start.Format(time.DateOnly), postgres.IDsPerBlock))
+		SELECT setval('rms.tran_ids', %[2]d) FROM rms.tran_ids WHERE last_value < %[2]d`,
+		next, next*idsPerPartition, start.Format(time.DateOnly)))
 	return err
 }
 
-// Purge replaces the rows dated before a day with an opening balance for each item and location,
-// and returns how many went. It does nothing, and returns false, while a reader has yet to take one of them.
-func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, done bool, err error) {
+// ErrUnread keeps Purge from removing rows that a reader has yet to take.
+var ErrUnread = errors.New("tran_data has old rows that are unread")
+
+// Purge replaces the rows dated before a day with an opening balance for each item and location, and returns how many went.
+func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, err error) {
 	var through int64
 	var unread bool
 	// Locked, so that no reader starts again from the beginning meanwhile.
@@ -52,13 +52,15 @@ func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, don
 			SELECT EXISTS (SELECT FROM backroom.journal_range) OR EXISTS (SELECT FROM rms.tran_data WHERE tran_id > $1 AND tran_date < $2)`,
 			through, before).Scan(&unread)
 	}
-	if err != nil || unread {
-		return 0, false, err
+	if err != nil {
+		return 0, err
+	} else if unread {
+		return 0, ErrUnread
 	}
 	// Rows up to a settled id never change, so each statement below means the same ones.
 	p := purge{tx: tx, old: fmt.Sprintf("tran_id <= %d AND tran_date < '%s'", through, before.Format(time.DateOnly))}
 	if err := p.openBalances(ctx, before); err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	rows, _ := tx.Query(ctx, `
 		SELECT partition_no, backroom.tran_partition_name(partition_no), last_id IS NOT NULL AND last_id <= $1
@@ -70,7 +72,7 @@ func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, don
 	if err == nil {
 		_, err = tx.Exec(ctx, "LOCK rms.tran_data;"+p.swaps)
 	}
-	return p.removed, err == nil, err
+	return p.removed, err
 }
 
 type partition struct {

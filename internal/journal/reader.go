@@ -14,17 +14,18 @@ import (
 	"backroom/internal/postgres"
 )
 
+const pauseWriters = `LOCK ONLY rms.tran_data IN SHARE MODE`
+
 // Settled returns an id such that every row up to it has committed, or never will.
 //
-// Ids are handed out before commit, so the highest one in sight is not that. But whoever
-// takes an id holds a lock on the sequence until their transaction ends. Altering the
-// sequence waits for them all, and rolling that back lets the next writers in at once.
+// Ids are handed out before commit, so the highest one in sight is not that. But every writer
+// locks tran_data before taking ids. This waits for them all, and then lets the next ones in at once.
 func Settled(ctx context.Context, tx pgx.Tx) (id int64, err error) {
 	pause, err := tx.Begin(ctx)
 	if err != nil {
 		return 0, err
 	}
-	if _, err = pause.Exec(ctx, `ALTER SEQUENCE rms.tran_ids OWNED BY rms.tran_data.tran_id`); err == nil {
+	if _, err = pause.Exec(ctx, pauseWriters); err == nil {
 		err = pause.QueryRow(ctx, `SELECT CASE WHEN is_called THEN last_value + $1 ELSE last_value END - 1 FROM rms.tran_ids`,
 			postgres.IDsPerBlock).Scan(&id)
 	}

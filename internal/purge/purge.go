@@ -3,6 +3,7 @@ package purge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/journal"
 	"backroom/internal/period"
+	"backroom/internal/postgres"
 )
 
 // Program returns purge. What may go depends on what has gone, so it has one thread.
@@ -90,16 +92,21 @@ func purgeTranData(ctx context.Context, tx pgx.Tx, batchID int64) (int64, error)
 	if p.HistoryFrom != nil && !before.After(*p.HistoryFrom) {
 		return 0, nil
 	}
-	removed, done, err := journal.Purge(ctx, tx, before)
-	if err != nil {
-		return 0, fmt.Errorf("purge tran_data: %w", err)
+	var removed int64
+	err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) (err error) {
+		if removed, err = journal.Purge(ctx, tx, before); err == nil {
+			_, err = tx.Exec(ctx, `UPDATE rms.period SET history_from = $1`, before)
+		}
+		return err
+	})
+	rows := "tran_data before " + before.Format(time.DateOnly)
+	switch {
+	case errors.Is(err, journal.ErrUnread):
+		return 0, batch.Note(ctx, tx, batchID, batch.Warning, rows+" is kept until stock_ledger_post and reconcile have read all of it")
+	case postgres.Contended(err): // a backup can last for hours, and must not fail the night
+		return 0, batch.Note(ctx, tx, batchID, batch.Warning, rows+" is kept until the next run, because a long query or a backup is reading it")
+	case err != nil:
+		return 0, fmt.Errorf("purge %s: %w", rows, err)
 	}
-	day := before.Format(time.DateOnly)
-	if !done {
-		return 0, batch.Note(ctx, tx, batchID, batch.Warning, "tran_data before "+day+" is kept until stock_ledger_post and reconcile have read all of it")
-	}
-	if _, err := tx.Exec(ctx, `UPDATE rms.period SET history_from = $1`, before); err != nil {
-		return 0, err
-	}
-	return removed, batch.Note(ctx, tx, batchID, batch.Info, fmt.Sprintf("%d rows of tran_data before %s became opening balances", removed, day))
+	return removed, batch.Note(ctx, tx, batchID, batch.Info, fmt.Sprintf("%d rows of %s became opening balances", removed, rows))
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"backroom/internal/server"
 	. "backroom/internal/server/servertest"
@@ -66,7 +67,7 @@ func TestANightGoesWholeAndOnlyOnceItIsOver(t *testing.T) {
 
 func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 	t.Parallel()
-	s := Start(t)
+	s := Start(t, func(s *server.Settings) { s.Batch.LockTimeout = 200 * time.Millisecond })
 	const lines = 6000
 	begin := func(date string) {
 		s.SetVdate(date)
@@ -86,9 +87,13 @@ func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 	sell("2026-02-15", lines)
 	begin("2026-02-28")
 	sell("2026-03-01", 10) // from a store that is already in March
+	s.Exec(`SELECT setval('tran_ids', 2000000000000)`) // as in a backup that ran while March began
+	s.Promote("if_tran_data", "saposupld", Sale(`"tran_date":"2026-02-28"`, `"item":"B"`))
+	s.Run("stock_ledger_post", 1).Has("rows_promoted", "1")
 	begin("2026-03-15")
 	sell("2026-03-15", lines)
 	sell("2026-02-10", 10) // late
+	backup := s.Begin(`LOCK tran_data IN ACCESS SHARE MODE; SELECT last_value FROM pg_sequences`)
 	begin("2026-04-15")
 	sell("2026-04-15", lines)
 
@@ -111,12 +116,18 @@ func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 	s.SetOptions(`{"keep_tran_months":1}`)
 	s.Run("purge", 1).Has("rows_promoted", "0") // reconcile has not seen them
 	s.RunAll("reconcile")
+	if log := s.Get("batches/" + s.Run("purge", 1).At("batch_id") + "/log").Body; !strings.Contains(log, "a backup is reading it") {
+		t.Errorf("the log is %s", log)
+	}
+	if err := backup.Rollback(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 
 	s.Exec(`ALTER TABLE period ADD CONSTRAINT broken CHECK (history_from IS NULL)`)
 	id := s.Fails(`{"program":"purge"}`, "broken")
 	s.Expect(`SELECT count(*) FROM tran_data WHERE tran_id < 0`, "0")
 	s.Exec(`ALTER TABLE period DROP CONSTRAINT broken`)
-	s.Restart(id).Has("rows_promoted", fmt.Sprint(12+1+2*lines+10))
+	s.Restart(id).Has("rows_promoted", fmt.Sprint(12+1+2*lines+1+10))
 	s.Expect(`SELECT history_from FROM period`, "2026-03-01")
 	s.Expect(`SELECT tran_code, tran_date, count(*) FROM tran_data GROUP BY 1, 2 ORDER BY 2`, "0|2026-02-28|12; 1|2026-03-01|10; 1|2026-03-15|6000; 1|2026-04-15|6000")
 	s.Expect(`SELECT (`+size+`) < 0.52 * `+sizeBefore, "t") // with no vacuum

@@ -22,8 +22,13 @@ func checkLedger(ctx context.Context, tx pgx.Tx, run batch.Run) ([]finding, erro
 		return nil, err
 	}
 	var since time.Time
-	if p.OpenFrom != nil && !run.Full {
-		since = *p.OpenFrom
+	summed := ledger.FlowColumns()
+	if !run.Full {
+		// With each row's own sum proven, a wrong figure in any other column shows in the net change.
+		summed = []string{"sales_cost", "closing_cost - opening_cost + initial_cost", "closing_retail - opening_retail + initial_retail"}
+		if p.OpenFrom != nil {
+			since = *p.OpenFrom
+		}
 	}
 	found, err := find(ctx, tx, balanceSQL)
 	for _, check := range []struct {
@@ -31,7 +36,7 @@ func checkLedger(ctx context.Context, tx pgx.Tx, run batch.Run) ([]finding, erro
 		since time.Time
 	}{
 		{closesSQL(ledger.Days), since}, {closesSQL(ledger.Weeks), since}, {closesSQL(ledger.Months), since},
-		{addsUpSQL(ledger.Weeks), p.Calendar.Week(since).Start}, {addsUpSQL(ledger.Months), since},
+		{addsUpSQL(ledger.Weeks, summed), p.Calendar.Week(since).Start}, {addsUpSQL(ledger.Months, summed), since},
 	} {
 		if err != nil {
 			break
@@ -83,15 +88,19 @@ func closesSQL(l ledger.Level) string {
 }
 
 // addsUpSQL finds weeks or months that are not the sum of their days.
-func addsUpSQL(l ledger.Level) string {
-	columns := ledger.FlowColumns()
+func addsUpSQL(l ledger.Level, amounts []string) string {
+	var added, taken, differs []string
+	for i, amount := range amounts {
+		added, taken = append(added, fmt.Sprintf("%s AS a%d", amount, i)), append(taken, "-("+amount+")")
+		differs = append(differs, fmt.Sprintf("sum(a%d) <> 0", i))
+	}
 	return fmt.Sprintf(`
-		WITH periods AS (SELECT * FROM %[3]s), ends AS (SELECT ARRAY(SELECT DISTINCT %[2]s FROM periods ORDER BY 1) AS days)
+		WITH periods AS NOT MATERIALIZED (SELECT * FROM %[3]s), ends AS (SELECT ARRAY(SELECT DISTINCT %[2]s FROM periods ORDER BY 1) AS days)
 		SELECT format('%[1]s/%%s,%%s,%%s', location, day, dept), 'it is not the sum of its days'
 		  FROM (SELECT location, dept, (SELECT days FROM ends)[width_bucket(data_date - 1, (SELECT days FROM ends)) + 1] AS day, %[5]s FROM %[4]s
 		        UNION ALL
-		        SELECT location, dept, %[2]s, -%[6]s FROM periods) both_sides
-		 GROUP BY location, day, dept HAVING sum(%[7]s) <> 0 ORDER BY location, day, dept`,
+		        SELECT location, dept, %[2]s, %[6]s FROM periods) both_sides
+		 GROUP BY location, day, dept HAVING %[7]s ORDER BY location, day, dept`,
 		l.Table, l.Date, rowsSince(l, "$1"), rowsSince(ledger.Days, "$1"),
-		strings.Join(columns, ", "), strings.Join(columns, ", -"), strings.Join(columns, ") <> 0 OR sum("))
+		strings.Join(added, ", "), strings.Join(taken, ", "), strings.Join(differs, " OR "))
 }
