@@ -61,7 +61,7 @@ func (a *API) changeOptions(c *call) error {
 }
 
 // @ID setVdate
-// @Summary Set the business date; one in a closed month, or over a year ahead, is 409
+// @Summary Set the business date; 409 in a closed month, over a year ahead, or during a night
 // @Tags period
 // @Security Basic
 // @Security OAuth2

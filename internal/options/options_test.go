@@ -67,4 +67,8 @@ func TestTheBusinessDateIsSetAndNeverAddedTo(t *testing.T) {
 	s.RunAll("fiscal_date_update")
 	s.Get("calendar/2026-04-04").Has("start_date", "2026-03-01T00:00:00Z", "fiscal_year", "2026", "fiscal_month", "2", "status", "open")
 	s.Run("fiscal_date_update", 1).Has("rows_promoted", "0")
+
+	s.Exec(`ALTER TABLE period ADD CONSTRAINT broken CHECK (vdate <> '2026-03-16')`)
+	s.Post("nights/?wait=true", "").Has("status", "failed")
+	s.Do(http.MethodPatch, "period/", `{"vdate":"2026-03-20"}`).Is(409).Says("night 1 is unfinished")
 }
