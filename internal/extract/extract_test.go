@@ -59,7 +59,9 @@ func TestAnExtractIsOneSnapshotAndAppearsWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
 	const trigger, awkward = `{"program":"fdl_item_extract","threads":3}`, "a \"b\",\nc"
-	breakPart := func() { s.Exec(`ALTER TABLE backroom.extract_part ADD CONSTRAINT broken CHECK (part_no <> 2) NOT VALID`) }
+	breakPart := func() {
+		s.Exec(`ALTER TABLE backroom.extract_part ADD CONSTRAINT broken CHECK (part_no <> 2) NOT VALID`)
+	}
 	mend := func() { s.Exec(`ALTER TABLE backroom.extract_part DROP CONSTRAINT broken`) }
 	s.Exec(`INSERT INTO item_master (item, item_desc, dept) SELECT 100000 + 2 * n, $1, 1 FROM generate_series(1, 25000) n`, awkward)
 	clean := s.Run("fdl_item_extract", 1).At("batch_id")

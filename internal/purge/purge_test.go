@@ -86,7 +86,7 @@ func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 	begin("2026-02-15")
 	sell("2026-02-15", lines)
 	begin("2026-02-28")
-	sell("2026-03-01", 10) // from a store that is already in March
+	sell("2026-03-01", 10)                             // from a store that is already in March
 	s.Exec(`SELECT setval('tran_ids', 2000000000000)`) // as in a backup that ran while March began
 	s.Promote("if_tran_data", "saposupld", Sale(`"tran_date":"2026-02-28"`, `"item":"B"`))
 	s.Run("stock_ledger_post", 1).Has("rows_promoted", "1")
@@ -130,7 +130,8 @@ func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 	s.Restart(id).Has("rows_promoted", fmt.Sprint(12+1+2*lines+1+10))
 	s.Expect(`SELECT history_from FROM period`, "2026-03-01")
 	s.Expect(`SELECT tran_code, tran_date, count(*) FROM tran_data GROUP BY 1, 2 ORDER BY 2`, "0|2026-02-28|12; 1|2026-03-01|10; 1|2026-03-15|6000; 1|2026-04-15|6000")
-	s.Expect(`SELECT (`+size+`) < 0.52 * `+sizeBefore, "t") // with no vacuum
+	// With no vacuum, January's partition is gone and February's is one page.
+	s.Expect(`SELECT to_regclass('backroom.tran_data_0'), pg_relation_size('backroom.tran_data_1'), (`+size+`) < 0.7 * `+sizeBefore, "|8192|t")
 	s.Get(Q("tran_data/", `{"location":2,"item":"A"}`)+"&limit=1").Has("items.0.tran_code", "0", "items.0.units", fmt.Sprint(100-lines-5))
 
 	s.RunAll("stock_ledger_post", "reconcile")
