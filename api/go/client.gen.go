@@ -463,6 +463,12 @@ type DailyData struct {
 	// PurchasesRetail Exact, with up to 28 digits before the point and 4 after.
 	PurchasesRetail json.Number `json:"purchases_retail"`
 
+	// ReclassCost Stock of items that joined the department, less that of those that left. Exact, with up to 28 digits before the point and 4 after.
+	ReclassCost json.Number `json:"reclass_cost"`
+
+	// ReclassRetail Exact, with up to 28 digits before the point and 4 after.
+	ReclassRetail json.Number `json:"reclass_retail"`
+
 	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
 	ResidualCost json.Number `json:"residual_cost"`
 
@@ -2409,6 +2415,12 @@ type MonthData struct {
 	// PurchasesRetail Exact, with up to 28 digits before the point and 4 after.
 	PurchasesRetail json.Number `json:"purchases_retail"`
 
+	// ReclassCost Stock of items that joined the department, less that of those that left. Exact, with up to 28 digits before the point and 4 after.
+	ReclassCost json.Number `json:"reclass_cost"`
+
+	// ReclassRetail Exact, with up to 28 digits before the point and 4 after.
+	ReclassRetail json.Number `json:"reclass_retail"`
+
 	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
 	ResidualCost json.Number `json:"residual_cost"`
 
@@ -3617,7 +3629,7 @@ type TranData struct {
 	// TotalRetail Exact, with up to 16 digits before the point and 4 after.
 	TotalRetail json.Number `json:"total_retail"`
 
-	// TranCode 0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 41 count variance, 70 cost variance.
+	// TranCode 0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 34 and 36 into and out of a department, 41 count variance, 70 cost variance.
 	TranCode int64     `json:"tran_code"`
 	TranDate time.Time `json:"tran_date"`
 	TranID   int64     `json:"tran_id"`
@@ -3749,6 +3761,12 @@ type WeekData struct {
 
 	// PurchasesRetail Exact, with up to 28 digits before the point and 4 after.
 	PurchasesRetail json.Number `json:"purchases_retail"`
+
+	// ReclassCost Stock of items that joined the department, less that of those that left. Exact, with up to 28 digits before the point and 4 after.
+	ReclassCost json.Number `json:"reclass_cost"`
+
+	// ReclassRetail Exact, with up to 28 digits before the point and 4 after.
+	ReclassRetail json.Number `json:"reclass_retail"`
 
 	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
 	ResidualCost json.Number `json:"residual_cost"`
@@ -13563,14 +13581,14 @@ type ClientInterface interface {
 	// Corresponds with GET /ords/rms/period/ (the `ListPeriod` operationId).
 	ListPeriod(ctx context.Context, params *ListPeriodParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// SetVdateWithBody Set the business date; one in a closed month, or over a year ahead, is 409
+	// SetVdateWithBody Set the business date; 409 in a closed month, over a year ahead, or during a night
 	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
 	SetVdateWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// SetVdate Set the business date; one in a closed month, or over a year ahead, is 409
+	// SetVdate Set the business date; 409 in a closed month, over a year ahead, or during a night
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -18513,7 +18531,7 @@ func (c *Client) ListPeriod(ctx context.Context, params *ListPeriodParams, reqEd
 	return c.Client.Do(req)
 }
 
-// SetVdateWithBody Set the business date; one in a closed month, or over a year ahead, is 409
+// SetVdateWithBody Set the business date; 409 in a closed month, over a year ahead, or during a night
 //
 // Takes any type of body and a specified content type.
 //
@@ -18530,7 +18548,7 @@ func (c *Client) SetVdateWithBody(ctx context.Context, contentType string, body 
 	return c.Client.Do(req)
 }
 
-// SetVdate Set the business date; one in a closed month, or over a year ahead, is 409
+// SetVdate Set the business date; 409 in a closed month, over a year ahead, or during a night
 //
 // Takes a body of the `application/json` content type.
 //
@@ -51036,14 +51054,14 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /ords/rms/period/ (the `ListPeriod` operationId).
 	ListPeriodWithResponse(ctx context.Context, params *ListPeriodParams, reqEditors ...RequestEditorFn) (*ListPeriodResponse, error)
 
-	// SetVdateWithBodyWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+	// SetVdateWithBodyWithResponse Set the business date; 409 in a closed month, over a year ahead, or during a night
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /ords/rms/period/ (the `SetVdate` operationId).
 	SetVdateWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetVdateResponse, error)
 
-	// SetVdateWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+	// SetVdateWithResponse Set the business date; 409 in a closed month, over a year ahead, or during a night
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -66289,7 +66307,7 @@ func (c *ClientWithResponses) ListPeriodWithResponse(ctx context.Context, params
 	return ParseListPeriodResponse(rsp)
 }
 
-// SetVdateWithBodyWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+// SetVdateWithBodyWithResponse Set the business date; 409 in a closed month, over a year ahead, or during a night
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -66302,7 +66320,7 @@ func (c *ClientWithResponses) SetVdateWithBodyWithResponse(ctx context.Context, 
 	return ParseSetVdateResponse(rsp)
 }
 
-// SetVdateWithResponse Set the business date; one in a closed month, or over a year ahead, is 409
+// SetVdateWithResponse Set the business date; 409 in a closed month, over a year ahead, or during a night
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

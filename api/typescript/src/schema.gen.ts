@@ -2437,7 +2437,7 @@ export interface paths {
         delete?: never;
         options?: never;
         head?: never;
-        /** Set the business date; one in a closed month, or over a year ahead, is 409 */
+        /** Set the business date; 409 in a closed month, over a year ahead, or during a night */
         patch: operations["setVdate"];
         trace?: never;
     };
@@ -3582,6 +3582,16 @@ export interface components {
              * @description Exact, with up to 28 digits before the point and 4 after.
              */
             purchases_retail: number;
+            /**
+             * Format: decimal
+             * @description Stock of items that joined the department, less that of those that left. Exact, with up to 28 digits before the point and 4 after.
+             */
+            reclass_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            reclass_retail: number;
             /**
              * Format: decimal
              * @description Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
@@ -5852,6 +5862,16 @@ export interface components {
             purchases_retail: number;
             /**
              * Format: decimal
+             * @description Stock of items that joined the department, less that of those that left. Exact, with up to 28 digits before the point and 4 after.
+             */
+            reclass_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            reclass_retail: number;
+            /**
+             * Format: decimal
              * @description Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
              */
             residual_cost: number;
@@ -7274,7 +7294,7 @@ export interface components {
             total_retail: number;
             /**
              * Format: int64
-             * @description 0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 41 count variance, 70 cost variance.
+             * @description 0 opening stock, 1 net sales, 11 markup, 13, 15 and 16 markdowns, 20 receipt, 22 adjustment, 30 and 32 transfer in and out, 34 and 36 into and out of a department, 41 count variance, 70 cost variance.
              */
             tran_code: number;
             /** Format: date-time */
@@ -7452,6 +7472,16 @@ export interface components {
              * @description Exact, with up to 28 digits before the point and 4 after.
              */
             purchases_retail: number;
+            /**
+             * Format: decimal
+             * @description Stock of items that joined the department, less that of those that left. Exact, with up to 28 digits before the point and 4 after.
+             */
+            reclass_cost: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 28 digits before the point and 4 after.
+             */
+            reclass_retail: number;
             /**
              * Format: decimal
              * @description Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
