@@ -48,7 +48,7 @@ func (a *api) printRejections(cmd *cobra.Command, asked rejectionReport) error {
 		q["staging_table"] = strings.ToLower(asked.table)
 	}
 	if asked.code != "" {
-		q["error_code"] = strings.ToUpper(asked.code)
+		q["error_code"] = errorCode(asked.code)
 	}
 	if asked.since != "" {
 		others.Set("since", asked.since)
@@ -58,6 +58,12 @@ func (a *api) printRejections(cmd *cobra.Command, asked rejectionReport) error {
 		collection, columns = "rejections/", []string{"staging_table", "row_id", "load_id", "error_code", "error_detail"}
 	}
 	return a.printList(cmd, collection, q, asked.limit, others, "No rejections.", columns...)
+}
+
+// errorCode takes a code in any letter case, but for the constraint's name that follows a colon.
+func errorCode(typed string) string {
+	code, _, _ := strings.Cut(typed, ":")
+	return strings.ToUpper(code) + typed[len(code):]
 }
 
 // printList shows the first rows of a collection, for a command that has --limit.

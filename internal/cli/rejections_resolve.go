@@ -94,7 +94,7 @@ func chosenRejections(cmd *cobra.Command, rowIDs []string, all bool) (jsontext.V
 		var either []object
 		for _, value := range values {
 			if column == "error_code" {
-				value = strings.ToUpper(value)
+				value = errorCode(value)
 			}
 			either = append(either, object{column: value})
 		}

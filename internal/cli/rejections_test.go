@@ -27,6 +27,8 @@ func TestRejectionsAreResolvedByCommand(t *testing.T) {
 	run(0, "stay unreadable: 1", "retry", "--all")
 	run(0, `"rows": 1`, "edit", "--q", `{"unit_retail":5}`, "--set", "quantity=2", "--json")
 	s.Run("saposupld", 1).Has("rows_promoted", "2")
+	s.Exec(`INSERT INTO if_tran_data (status, error_code) VALUES ('R', 'CHECK_FAILED:priced')`)
+	run(0, "Rows retried: 1.", "retry", "--code", "check_failed:priced")
 	s.Expect(`SELECT actor LIKE 'cli:%', reason FROM audit WHERE action = 'rejections.discard'`, "t|test lines")
 
 	out, _ := shell.Run(0, "store-days", "--date", "2026-03-14", "--store", "1", "--json")

@@ -80,8 +80,8 @@ func (a *awaited) find(f *feed.Feed, args *postgres.Args) string {
 	}
 	// OFFSET 0 keeps it a look-up for each row that arrived.
 	return fmt.Sprintf(`
-		SELECT DISTINCT r.id FROM backroom.arrival CROSS JOIN jsonb_to_recordset(master_rows) m (%s) %s, LATERAL (%s OFFSET 0) r
-		 WHERE arrival_id = ANY(%s::bigint[])`, a.Columns, a.Via, matching, args.Bind(a.Arrivals))
+		SELECT DISTINCT r.id FROM backroom.arrival a CROSS JOIN jsonb_to_recordset(a.master_rows) m (%s) %s, LATERAL (%s OFFSET 0) r
+		 WHERE a.arrival_id = ANY(%s::bigint[])`, a.Columns, a.Via, matching, args.Bind(a.Arrivals))
 }
 
 // rowsFor requeues the rows in time for a batch, and in its name.

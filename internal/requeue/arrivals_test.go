@@ -9,6 +9,7 @@ import (
 	"backroom/internal/requeue"
 	"backroom/internal/server"
 	. "backroom/internal/server/servertest"
+	"backroom/internal/userfeed"
 )
 
 const sales = "if_tran_data"
@@ -197,6 +198,28 @@ func TestMasterDataThatCommitsDuringTheRejectingChunkIsNotMissed(t *testing.T) {
 	judges(s, "saposupld", 1, 0)
 	prune()
 	s.Expect(`SELECT count(*) FROM backroom.arrival`, "0")
+}
+
+func TestAUsersForeignKeyIsFollowedWhateverItsColumnsAreCalled(t *testing.T) {
+	t.Parallel()
+	for name, parentKind := range map[string]string{"watched": "", "partitioned": "PARTITION BY HASH (id); CREATE TABLE app.only_part PARTITION OF app.dock FOR VALUES WITH (MODULUS 1, REMAINDER 0)"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := Start(t)
+			s.Exec(`CREATE SCHEMA app; CREATE TABLE app.dock (arrival_id int, id text, PRIMARY KEY (arrival_id, id)) ` + parentKind + `;
+				CREATE TABLE app.pallet (arrival_id int, id text, m text, r text, store int, FOREIGN KEY (arrival_id, id) REFERENCES app.dock)`)
+			if _, err := s.Backroom.UserFeeds().Add(t.Context(), userfeed.Request{Table: "app.pallet"}); err != nil {
+				t.Fatal(err)
+			}
+			s.Post("if_pallet", `[{"arrival_id":1,"id":"a"},{"arrival_id":1,"id":"b"},{"arrival_id":2,"id":"a","store":5},{"arrival_id":3,"id":"a"}]`).Is(201)
+			judges(s, "pallet_upload", 0, 4)
+			s.Exec(`INSERT INTO app.dock VALUES (1, 'a')`)
+			judges(s, "pallet_upload", 1, 0)
+			s.Exec(`INSERT INTO app.dock SELECT 1, chr(n) FROM generate_series(98, 110) n`)
+			judges(s, "pallet_upload", 1, 0)
+			s.Post("rejections/discard", `{"staging_table":"if_pallet","q":{"store":5}}`).Has("rows", "1")
+		})
+	}
 }
 
 func TestALargeRangingLoadIsNoticedToo(t *testing.T) {
