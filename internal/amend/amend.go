@@ -95,9 +95,9 @@ func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][
 	if err != nil {
 		return nil, err
 	}
-	if whole {
-		for _, column := range f.Columns {
-			values[column.Name] = values[column.Name] // an absent one becomes NULL
+	for _, column := range f.Columns {
+		if _, given := values[column.Name]; whole && !given {
+			values[column.Name] = nil
 		}
 	}
 	err = e.withRow(ctx, edit, func(tx pgx.Tx, current [][]byte) (err error) {
