@@ -8,6 +8,7 @@ import (
 	"backroom/internal/publish"
 	"backroom/internal/server"
 	"backroom/internal/server/servertest"
+	"backroom/internal/userfeed"
 )
 
 func TestChangesAreReviewedPublishedAndUndoneOverHTTP(t *testing.T) {
@@ -21,6 +22,13 @@ func TestChangesAreReviewedPublishedAndUndoneOverHTTP(t *testing.T) {
 	s.Exec(banner)
 	s.Get("publish/preview").Is(409).Says("not enabled")
 	s.Get("publish/check?table=store").Is(200).Has("ok", "false", "findings.0.rule", "operational_table", "findings.0.table", "rms.store")
+	const visits = `CREATE TABLE public.visits (id int PRIMARY KEY)`
+	stage.Exec(visits)
+	s.Exec(visits)
+	if _, err := s.Backroom.UserFeeds().Add(t.Context(), userfeed.Request{Table: "public.visits"}); err != nil {
+		t.Fatal(err)
+	}
+	s.Get("publish/check?table=visits").Has("findings.0.message", "it is operational: a feed's batches write it")
 	if _, err := s.Backroom.API.Publisher.Enable(t.Context(), publish.Selection{Tables: []string{"banner"}}, false); err != nil {
 		t.Fatal(err)
 	}
