@@ -7,20 +7,29 @@ import (
 	"net/netip"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"backroom/internal/problem"
 )
 
 const throttlePeriod = 15 * time.Minute
 
+// Sign-ins share their connections with the tills' credentials, so a flood of them must wait its turn.
+var checking = semaphore.NewWeighted(2)
+
 // throttled runs a check of a secret, unless too many have failed lately. An attempt is counted
 // before it is made, so that many at once get no more tries, and is taken back if it succeeds.
 func (p *People) throttled(ctx context.Context, name, address string, check func() error) error {
+	if err := checking.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer checking.Release(1)
 	from := network(address)
-	// In this order, one address cannot use up a name's tries and shut its owner out elsewhere.
+	// In this order, one address can neither fill the table nor use up a name's tries and shut its owner out elsewhere.
 	limits := []struct {
 		subject  string
 		attempts int
-	}{{name + " from " + from, 5}, {"from " + from, 100}, {"for " + name, 50}}
+	}{{"from " + from, 100}, {name + " from " + from, 5}, {"for " + name, 50}}
 
 	if _, err := p.Pool.Exec(ctx, `DELETE FROM backroom.sign_in_attempt WHERE expire_datetime <= now()`); err != nil {
 		return fmt.Errorf("forget old sign-in attempts: %w", err)
@@ -43,7 +52,7 @@ func (p *People) throttled(ctx context.Context, name, address string, check func
 		return err
 	}
 	for i, limit := range limits { // a row at a time, so that two sign-ins cannot deadlock
-		_, err := p.Pool.Exec(ctx, `UPDATE backroom.sign_in_attempt SET attempts = CASE WHEN $2 THEN 0 ELSE attempts - 1 END WHERE subject = $1`, limit.subject, i == 0)
+		_, err := p.Pool.Exec(ctx, `UPDATE backroom.sign_in_attempt SET attempts = CASE WHEN $2 THEN 0 ELSE attempts - 1 END WHERE subject = $1`, limit.subject, i == 1)
 		if err != nil {
 			return fmt.Errorf("count a sign-in attempt: %w", err)
 		}

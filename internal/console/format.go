@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"backroom/internal/apiclient"
 )
 
 var day, when, clock = timeAs("Mon 2 Jan 2006"), timeAs("2 Jan 15:04:05"), timeAs("15:04")
@@ -16,7 +21,7 @@ var day, when, clock = timeAs("Mon 2 Jan 2006"), timeAs("2 Jan 15:04:05"), timeA
 var functions = template.FuncMap{
 	"number": number, "money": money, "plural": plural, "percent": percent,
 	"day": day, "when": when, "clock": clock, "took": took, "seconds": seconds,
-	"words": words, "sentence": sentence, "tone": tone, "link": link, "join": strings.Join, "has": slices.Contains[[]string],
+	"words": words, "capital": capital, "details": details, "sentence": sentence, "tone": tone, "link": link, "join": strings.Join, "has": slices.Contains[[]string],
 	"isAmount": isAmount, "tranCode": func(code string) string { return cmp.Or(tranCodes[code], code) },
 	"list": func(values ...string) []string { return values },
 }
@@ -143,6 +148,21 @@ func sentence(message string) string {
 		message = capital(message)
 	}
 	return strings.TrimSuffix(message, ".") + "."
+}
+
+// details spells out an audit entry's JSON, without its empty members.
+func details(text string) string {
+	var members apiclient.Record
+	if json.Unmarshal([]byte(text), &members) != nil {
+		return text
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if value := members.Text(name); value != "" {
+			parts = append(parts, name+": "+strings.ReplaceAll(value, `","`, `", "`))
+		}
+	}
+	return strings.Join(parts, " · ")
 }
 
 // tone is how a status or a verdict looks. One that is not listed asks for attention.

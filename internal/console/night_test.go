@@ -57,13 +57,32 @@ func TestTonightSaysWhetherTheStoresCanOpen(t *testing.T) {
 	v.Get("/").Says("the night is on hold", "held by person:"+v.Name)
 	v.Get(costs + "/skip").Confirm("tomorrow will do").Is(303)
 	s.Await(`SELECT status FROM night`, "completed")
-	v.Get("/").Says("Stores can open")
+	v.Get("/").Says("Stores can open", "It skipped wac_calc", "The sales of 1 store may be incomplete")
 	s.Expect(`SELECT count(*) FROM tran_data WHERE tran_code = 1`, "2")
 
 	asked.Confirm("").Is(303) // the same question again starts no second night
 	s.Expect(`SELECT count(*) FROM night`, "1")
 	s.Exec(`UPDATE night SET business_date = business_date - 3`)
 	v.Get("/").Says("Today's night has not run").Lacks("Stores can open")
+}
+
+func TestARunningNightIsHeldReleasedAndCancelled(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.OpenShop()
+	v := SignIn(s, auth.Admin)
+	saveFlow(v, shortFlow).Is(303)
+	s.Do("PATCH", "system_options/", `{"time_zone":"Asia/Tokyo"}`).Is(200)
+	s.Post("if_tran_data/", servertest.Array(sale(), sale(`"store":2`))).Is(201)
+	s.Begin(`SELECT FROM item_loc_soh WHERE loc = 2 FOR UPDATE`)
+	v.Get("/nights/start").Confirm("").Is(303)
+	s.Await(`SELECT status FROM restart_control WHERE program_name = 'saposupld' ORDER BY thread_no`, "C; S")
+	started := s.Query(`SELECT to_char(start_datetime AT TIME ZONE 'Asia/Tokyo', 'FMDD Mon HH24:MI:SS') FROM night`)
+	night := "/nights/" + s.Query(`SELECT night_id FROM night`)
+	v.Get(night).Says("The night is", "Started "+started, "Thread 1: 1 rows, Completed", "Thread 2: 0 rows, Running")
+	v.Get(night+"/hold").Confirm("wait for prices").Follow().Says("the night is on hold", "Release the night")
+	v.Get(night + "/release").Confirm("").Follow().Says("Hold the night")
+	v.Get(night+"/cancel").Says("1 of its 3 jobs").Confirm("wrong data").Follow().Says("This night was cancelled", "Run the next night")
 }
 
 func TestAFlowIsSavedOnlyAsItWasCheckedAndDrawn(t *testing.T) {

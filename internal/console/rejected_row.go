@@ -49,7 +49,9 @@ func (v *visit) rowForm(refusal error) error {
 	inputs := make([]input, len(f.Columns))
 	for i, column := range f.Columns {
 		in := input{Column: column, Was: staged[column.Name]}
-		if value, sent := asRead[column.Name]; value != nil {
+		if value, sent := asRead[column.Name]; value != nil && column.Type.Kind == feed.KindDate {
+			in.Was = strings.TrimSuffix(*value, "T00:00:00Z")
+		} else if value != nil {
 			in.Was = *value
 		} else {
 			in.Unreadable = sent

@@ -33,6 +33,7 @@ type timeline struct {
 	Jobs         []*job    `json:"jobs"`
 	ExpectedEnd  time.Time `json:"expected_end_datetime"`
 	Failed, Slow []*job    `json:"-"`
+	Skipped      []string  `json:"-"`
 	Span         string    `json:"-"`
 	WindowAt     string    `json:"-"` // where the window closes, if that is in sight
 }
@@ -75,7 +76,9 @@ func (v *visit) timeline(night row) (*timeline, error) {
 				return nil, err
 			}
 		}
-		if j.Status == "failed" || j.Status == "cancelled" && night["status"] != "cancelled" {
+		if j.Status == "skipped" {
+			line.Skipped = append(line.Skipped, j.Name)
+		} else if j.Status == "failed" || j.Status == "cancelled" && night["status"] != "cancelled" {
 			line.Failed = append(line.Failed, j)
 		} else if j.Batch["slow_cause"] != "" {
 			line.Slow = append(line.Slow, j)

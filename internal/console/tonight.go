@@ -48,7 +48,7 @@ func (v *visit) showNight(id string) error {
 		}
 		latest := night["night_id"] == firstID(nights)
 		data["Night"], data["Timeline"], data["Latest"] = night, line, latest
-		data["Verdict"], data["Steering"] = verdictOn(night, line, latest, time.Now().In(v.zone)), offered(nightSteering, night["status"])
+		data["Verdict"], data["Steering"] = verdictOn(night, line, latest, time.Now().In(v.zone)), offered(nightSteering, steeredAs(night))
 		storesOn = timeOf(night["business_date"]).AddDate(0, 0, -1) // a night closes the day before its date
 	}
 	if data["Stores"], err = v.storesOn(storesOn.Format(time.DateOnly)); err != nil {
@@ -61,7 +61,16 @@ func (v *visit) showNight(id string) error {
 	notable := slices.DeleteFunc(slices.Clone(health), func(table row) bool { return table["verdict"] == "ok" && table.Int("waiting") == 0 })
 	slices.SortStableFunc(notable, worstFirst)
 	data["Health"], data["Quiet"] = notable, len(health)-len(notable)
+	slices.Reverse(nights)
 	return v.show("tonight", data)
+}
+
+// steeredAs takes a night that has been put on hold for held, though its last jobs may still run.
+func steeredAs(night row) string {
+	if night["status"] == "running" && night["on_hold"] == "1" {
+		return "held"
+	}
+	return night["status"]
 }
 
 func firstID(nights []row) string {
@@ -98,7 +107,7 @@ func verdictOn(night row, line *timeline, latest bool, now time.Time) verdict {
 			"The night has " + left + " to go. Remove the cause, then restart: work resumes where it stopped."}
 	case status == "failed":
 		return verdict{"bad", "Stores are not ready: the night failed", sentence(night["error"])}
-	case status == "held":
+	case steeredAs(night) == "held":
 		return verdict{"warn", "Stores are not ready: the night is on hold", "It has " + left + " to go, once they are released."}
 	case expected.IsZero() || window.IsZero():
 		return verdict{"busy", "The night is running", "It has " + left + " to go."}

@@ -193,7 +193,7 @@ func (a *API) guarded(handle func(*call) error) http.HandlerFunc {
 func (a *API) notFound(c *call) error {
 	rest, ours := strings.CutPrefix(strings.ToLower(c.request.URL.Path), strings.ToLower(a.prefix)+"/")
 	if !ours {
-		return problem.New(problem.NotFound, "the API is under %s/, and /docs describes it", a.prefix)
+		return problem.New(problem.NotFound, "the API is under %s/, and /docs describes it; the console is at /", a.prefix)
 	}
 	if _, err := a.authenticate(c.request); err != nil {
 		return err

@@ -38,5 +38,9 @@ func (b *Backroom) zone(ctx context.Context) (*time.Location, error) {
 	if err := b.control.QueryRow(ctx, `SELECT coalesce(time_zone, 'UTC') FROM rms.system_options`).Scan(&name); err != nil {
 		return nil, err
 	}
-	return time.LoadLocation(name)
+	zone, err := time.LoadLocation(name)
+	if err != nil { // PostgreSQL knows names that Go does not, and each page says which zone it uses
+		return time.UTC, nil //nolint:nilerr // no reason to keep an operator out
+	}
+	return zone, nil
 }

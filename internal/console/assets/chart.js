@@ -16,6 +16,7 @@ function drawChart() {
   const last = runs.length - 1;
   const time = (s) => (s < 1 ? `${Math.round(s * 1000)} ms` : s < 120 ? `${+s.toFixed(1)} s` : `${+(s / 60).toFixed(1)} min`);
   const value = (_, seconds) => (seconds == null ? "" : time(seconds));
+  const describe = (run) => `${run.label}, ${run.rows.toLocaleString("en")} rows`;
   const bars = (label, fill) => ({ label, value, fill, width: 0, paths: uPlot.paths.bars({ size: [0.7, 36] }), points: { show: false } });
   const only = (wanted) => runs.map((run, i) => (wanted(run, i) ? run.seconds : null));
   const axis = { stroke: colour("muted"), font: `12px ${style.fontFamily}`, ticks: { show: false }, grid: { stroke: colour("line"), width: 1 } };
@@ -31,7 +32,7 @@ function drawChart() {
       { ...axis, size: 64, values: (_, at) => at.map(time) },
     ],
     series: [
-      { label: "Run", value: (_, i) => (runs[i] ? `${runs[i].label}, ${runs[i].rows.toLocaleString("en")} rows` : "point at a bar") },
+      { label: "Run", value: (_, i) => describe(runs[i ?? last]) },
       bars("Earlier", colour("edge")),
       bars("Slow", colour("warn")),
       bars("This one", colour("accent")),

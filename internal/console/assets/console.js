@@ -90,3 +90,7 @@ if (faulty) {
   faulty.setSelectionRange(start, start + lines[at].length);
   faulty.scrollTop = (faulty.scrollHeight * at) / lines.length - faulty.clientHeight / 2;
 }
+
+// A drawing that is wider than the screen starts at its middle.
+const drawing = document.querySelector(".scroll:has(> .graph)");
+if (drawing) drawing.scrollLeft = (drawing.scrollWidth - drawing.clientWidth) / 2;
