@@ -72,7 +72,7 @@ func TestARunningNightIsHeldReleasedAndCancelled(t *testing.T) {
 	s.OpenShop()
 	v := SignIn(s, auth.Admin)
 	saveFlow(v, shortFlow).Is(303)
-	s.Do("PATCH", "system_options/", `{"time_zone":"Asia/Tokyo"}`).Is(200)
+	s.Do("PUT", "schedule/", `{"time_zone":"Asia/Tokyo"}`).Is(200)
 	s.Post("if_tran_data/", servertest.Array(sale(), sale(`"store":2`))).Is(201)
 	s.Begin(`SELECT FROM item_loc_soh WHERE loc = 2 FOR UPDATE`)
 	v.Get("/nights/start").Confirm("").Is(303)
