@@ -73,3 +73,26 @@ func TestOrdersAreAmendedByLoadsAndClosedByReceipts(t *testing.T) {
 	s.Get("ordloc/1,1,A").Has("qty_ordered", "30", "status", "A")
 	s.expectBalanced()
 }
+
+func TestAnEditDuringTheRunKeepsOrdersWholeAndTransfersInOrder(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	during := func(program, edit string) {
+		editing := s.Begin(edit)
+		id := s.Post("batches/", `{"threads":1,"program":"`+program+`"}`).At("batch_id")
+		s.AwaitLockWait(1)
+		_ = editing.Commit(t.Context())
+		s.Await(`SELECT status FROM batch WHERE batch_id = `+id, "completed")
+	}
+	s.stage("if_order", order, "1, 7, 1, A, 1, 1", "1, 7, 1, B, 1, 1")
+	during("order_upload", `UPDATE if_order SET qty_ordered = 5 WHERE item = 'B'`)
+	s.stage("if_order", order, "2, 7, 1, A, 1, 1", "2, 7, 1, B, 1, 1")
+	during("order_upload", `UPDATE if_order SET process_status = 'R' WHERE item = 'B'`)
+	s.Expect(`SELECT order_no, item, qty_ordered FROM ordloc ORDER BY 1, 2`, "1|A|1; 1|B|5")
+	s.Expect(`SELECT error_code FROM if_order WHERE item = 'A'`, "DOCUMENT_REJECTED")
+
+	s.stage("if_transfer", transfer, "1, 2, A, 2026-03-12, 1", "2, 1, A, 2026-03-13, 2")
+	during("wac_calc", `UPDATE if_transfer SET tran_date = '2026-03-14' WHERE quantity = 1`)
+	s.Run("wac_calc", 1)
+	s.Expect(`SELECT units FROM tran_data WHERE tran_code = 32 ORDER BY tran_id`, "2; 1")
+}
