@@ -1,6 +1,6 @@
 // Package valuation is the arithmetic of stock: what a sale, a receipt, a count or
 // a price change does to an item at a location, and the tran_data entries that
-// record it. It reads no database. docs/feeds.md states the same rules in words.
+// record it. It reads no database. docs/arithmetic.md states the same rules in words.
 package valuation
 
 import (
