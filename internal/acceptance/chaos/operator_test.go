@@ -40,9 +40,9 @@ func (r *run) runNight() {
 	for try := 0; r.t.Context().Err() == nil; try++ {
 		in := r.instances[try%len(r.instances)]
 		var night struct {
-			ID     int64 `json:"night_id"`
-			Status string
-			Error  string
+			ID      int64 `json:"night_id"`
+			Status  string
+			Batches []struct{ Job, Status, Error string }
 		}
 		// Naming a date that has a night returns that night.
 		answer := in.call(2*time.Second, http.MethodPost, "nights/", "", fmt.Sprintf(`{"business_date":%q}`, r.businessDate(1)))
@@ -55,8 +55,10 @@ func (r *run) runNight() {
 			return
 		case night.Status == "failed":
 			// A full disk is for an operator to mend. A night must come through every other fault by itself.
-			if !strings.Contains(night.Error, "No space left") {
-				r.surprise("a night failed: " + night.Error)
+			for _, b := range night.Batches {
+				if b.Status == "failed" && !strings.Contains(b.Error, "No space left") {
+					r.surprise(b.Job + " failed: " + b.Error)
+				}
 			}
 			if in.call(2*time.Second, http.MethodPost, fmt.Sprintf("nights/%d/restart", night.ID), "", "").ok() {
 				r.restarts.Add(1)

@@ -8,6 +8,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -34,7 +35,7 @@ const (
 
 func TestMain(m *testing.M) {
 	// As it is released. The C library's thread stacks would count against the cap.
-	if err := os.Setenv("CGO_ENABLED", "0"); err != nil {
+	if err := errors.Join(os.Setenv("CGO_ENABLED", "0"), os.Setenv("GOFLAGS", "-trimpath")); err != nil {
 		panic(err)
 	}
 	pgtest.Main(m)
