@@ -179,7 +179,7 @@ BEGIN
         CREATE INDEX ON backroom.%6$I (%2$I);
         CREATE INDEX ON backroom.%6$I (load_id, %2$I);
         CREATE INDEX ON backroom.%6$I (error_code, %2$I);
-        CREATE INDEX ON backroom.%6$I (error_batch_id);
+        CREATE INDEX ON backroom.%6$I (error_batch_id, %2$I);
 
         CREATE TRIGGER inserted AFTER INSERT ON rms.%1$I REFERENCING NEW TABLE AS new_rows
             EXECUTE FUNCTION backroom.account_for_rows(%2$L, %3$L);

@@ -94,10 +94,16 @@ CALL backroom.await_master('if_store_day', 'STORE_NOT_FOUND', '{store}', 'rms.st
 
 -- The store days that need attention, as last reviewed. A silent one is kept until the store is heard from.
 CREATE TABLE backroom.store_finding (
-    tran_date date NOT NULL,
-    store     bigint NOT NULL,
-    verdict   text NOT NULL CHECK (verdict IN ('silent', 'mismatch', 'missing_close')),
-    recent    boolean NOT NULL DEFAULT true -- staging_health shows only these
+    tran_date      date NOT NULL,
+    store          bigint NOT NULL,
+    verdict        text NOT NULL CHECK (verdict IN ('silent', 'mismatch', 'missing_close')),
+    received_lines bigint NOT NULL,
+    received_units numeric NOT NULL,
+    received_value numeric NOT NULL,
+    closed_lines   bigint,
+    closed_units   numeric,
+    closed_value   numeric,
+    recent         boolean NOT NULL DEFAULT true -- the others show only in store_days
 );
 CREATE UNIQUE INDEX ON backroom.store_finding (tran_date DESC, store);
 

@@ -3455,6 +3455,50 @@ type StoreDayPage struct {
 	Total *int64 `json:"total,omitempty"`
 }
 
+// StoreFinding The recent store days that need attention, as last reviewed.
+type StoreFinding struct {
+	// ClosedLines What the store sent to if_store_day.
+	ClosedLines *int64 `json:"closed_lines"`
+
+	// ClosedUnits Exact, with up to 26 digits before the point and 4 after.
+	ClosedUnits *json.Number `json:"closed_units"`
+
+	// ClosedValue Exact, with up to 26 digits before the point and 4 after.
+	ClosedValue *json.Number `json:"closed_value"`
+	Links       []Link       `json:"links"`
+
+	// ReceivedLines Waiting, posted and rejected, less duplicates: what a close is compared with.
+	ReceivedLines int64 `json:"received_lines"`
+
+	// ReceivedUnits Exact, with up to 26 digits before the point and 4 after.
+	ReceivedUnits json.Number `json:"received_units"`
+
+	// ReceivedValue Exact, with up to 26 digits before the point and 4 after.
+	ReceivedValue json.Number `json:"received_value"`
+	Store         int64       `json:"store"`
+	TranDate      time.Time   `json:"tran_date"`
+
+	// Verdict One of mismatch, missing_close, silent.
+	Verdict string `json:"verdict"`
+}
+
+// StoreFindingPage A page of store_findings.
+type StoreFindingPage struct {
+	// Count The rows on this page.
+	Count   int64          `json:"count"`
+	HasMore bool           `json:"hasMore"`
+	Items   []StoreFinding `json:"items"`
+	Limit   int64          `json:"limit"`
+	Links   []Link         `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
 // StorePage A page of store.
 type StorePage struct {
 	// Count The rows on this page.
@@ -8939,6 +8983,51 @@ type GetStoreDayParams struct {
 	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
 }
 
+// ListStoreFindingsParams defines parameters for ListStoreFindings.
+type ListStoreFindingsParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetStoreFindingParams defines parameters for GetStoreFinding.
+type GetStoreFindingParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
 // ListSupsParams defines parameters for ListSups.
 type ListSupsParams struct {
 	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
@@ -13819,6 +13908,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
 	GetStoreDay(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListStoreFindings Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/store_findings/ (the `ListStoreFindings` operationId).
+	ListStoreFindings(ctx context.Context, params *ListStoreFindingsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetStoreFinding Read one row
+	//
+	// Corresponds with GET /ords/rms/store_findings/{id} (the `GetStoreFinding` operationId).
+	GetStoreFinding(ctx context.Context, id string, params *GetStoreFindingParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListSups Read a page of rows, or export them all
 	//
@@ -19190,6 +19289,36 @@ func (c *Client) ListStoreDays(ctx context.Context, params *ListStoreDaysParams,
 // Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
 func (c *Client) GetStoreDay(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetStoreDayRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListStoreFindings Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/store_findings/ (the `ListStoreFindings` operationId).
+func (c *Client) ListStoreFindings(ctx context.Context, params *ListStoreFindingsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListStoreFindingsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStoreFinding Read one row
+//
+// Corresponds with GET /ords/rms/store_findings/{id} (the `GetStoreFinding` operationId).
+func (c *Client) GetStoreFinding(ctx context.Context, id string, params *GetStoreFindingParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStoreFindingRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -47567,6 +47696,257 @@ func NewGetStoreDayRequest(server string, id string, params *GetStoreDayParams) 
 	return req, nil
 }
 
+// NewListStoreFindingsRequest constructs an http.Request for the ListStoreFindings method
+func NewListStoreFindingsRequest(server string, params *ListStoreFindingsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/store_findings/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetStoreFindingRequest constructs an http.Request for the GetStoreFinding method
+func NewGetStoreFindingRequest(server string, id string, params *GetStoreFindingParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/store_findings/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListSupsRequest constructs an http.Request for the ListSups method
 func NewListSupsRequest(server string, params *ListSupsParams) (*http.Request, error) {
 	var err error
@@ -51354,6 +51734,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /ords/rms/store_days/{id} (the `GetStoreDay` operationId).
 	GetStoreDayWithResponse(ctx context.Context, id string, params *GetStoreDayParams, reqEditors ...RequestEditorFn) (*GetStoreDayResponse, error)
+
+	// ListStoreFindingsWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/store_findings/ (the `ListStoreFindings` operationId).
+	ListStoreFindingsWithResponse(ctx context.Context, params *ListStoreFindingsParams, reqEditors ...RequestEditorFn) (*ListStoreFindingsResponse, error)
+
+	// GetStoreFindingWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/store_findings/{id} (the `GetStoreFinding` operationId).
+	GetStoreFindingWithResponse(ctx context.Context, id string, params *GetStoreFindingParams, reqEditors ...RequestEditorFn) (*GetStoreFindingResponse, error)
 
 	// ListSupsWithResponse Read a page of rows, or export them all
 	//
@@ -61967,6 +62361,104 @@ func (r GetStoreDayResponse) StatusCode() int {
 	return 0
 }
 
+// ListStoreFindingsResponse200Headers the declared response headers of an HTTP 200 response for ListStoreFindings
+type ListStoreFindingsResponse200Headers struct {
+	ETag *string
+}
+
+// ListStoreFindingsResponse304Headers the declared response headers of an HTTP 304 response for ListStoreFindings
+type ListStoreFindingsResponse304Headers struct {
+	ETag *string
+}
+
+// ListStoreFindingsResponseDefaultHeaders the declared response headers of an HTTP default response for ListStoreFindings
+type ListStoreFindingsResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListStoreFindingsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StoreFindingPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListStoreFindingsResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListStoreFindingsResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListStoreFindingsResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListStoreFindingsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListStoreFindingsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetStoreFindingResponse200Headers the declared response headers of an HTTP 200 response for GetStoreFinding
+type GetStoreFindingResponse200Headers struct {
+	ETag *string
+}
+
+// GetStoreFindingResponse304Headers the declared response headers of an HTTP 304 response for GetStoreFinding
+type GetStoreFindingResponse304Headers struct {
+	ETag *string
+}
+
+// GetStoreFindingResponseDefaultHeaders the declared response headers of an HTTP default response for GetStoreFinding
+type GetStoreFindingResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetStoreFindingResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StoreFinding
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetStoreFindingResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetStoreFindingResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetStoreFindingResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetStoreFindingResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetStoreFindingResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // ListSupsResponse200Headers the declared response headers of an HTTP 200 response for ListSups
 type ListSupsResponse200Headers struct {
 	ETag *string
@@ -66864,6 +67356,32 @@ func (c *ClientWithResponses) GetStoreDayWithResponse(ctx context.Context, id st
 		return nil, err
 	}
 	return ParseGetStoreDayResponse(rsp)
+}
+
+// ListStoreFindingsWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/store_findings/ (the `ListStoreFindings` operationId).
+func (c *ClientWithResponses) ListStoreFindingsWithResponse(ctx context.Context, params *ListStoreFindingsParams, reqEditors ...RequestEditorFn) (*ListStoreFindingsResponse, error) {
+	rsp, err := c.ListStoreFindings(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListStoreFindingsResponse(rsp)
+}
+
+// GetStoreFindingWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/store_findings/{id} (the `GetStoreFinding` operationId).
+func (c *ClientWithResponses) GetStoreFindingWithResponse(ctx context.Context, id string, params *GetStoreFindingParams, reqEditors ...RequestEditorFn) (*GetStoreFindingResponse, error) {
+	rsp, err := c.GetStoreFinding(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetStoreFindingResponse(rsp)
 }
 
 // ListSupsWithResponse Read a page of rows, or export them all
@@ -87486,6 +88004,189 @@ func ParseGetStoreDayResponse(rsp *http.Response) (*GetStoreDayResponse, error) 
 		response.Headers304 = &headers
 	case true:
 		var headers GetStoreDayResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListStoreFindingsResponse parses an HTTP response from a ListStoreFindingsWithResponse call
+func ParseListStoreFindingsResponse(rsp *http.Response) (*ListStoreFindingsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListStoreFindingsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StoreFindingPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListStoreFindingsResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListStoreFindingsResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListStoreFindingsResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetStoreFindingResponse parses an HTTP response from a GetStoreFindingWithResponse call
+func ParseGetStoreFindingResponse(rsp *http.Response) (*GetStoreFindingResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetStoreFindingResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StoreFinding
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetStoreFindingResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetStoreFindingResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetStoreFindingResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {

@@ -46,7 +46,7 @@ func (r retry) unreadable(ctx context.Context, tx pgx.Tx) (int64, error) {
 }
 
 func (r retry) count(ctx context.Context, tx pgx.Tx) (Outcome, error) {
-	readable, err := r.selection().Count(ctx, tx)
+	rows, err := r.selection().Count(ctx, tx)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -56,7 +56,7 @@ func (r retry) count(ctx context.Context, tx pgx.Tx) (Outcome, error) {
 		return Outcome{}, err
 	}
 	unreadable, err := r.unreadable(ctx, tx)
-	return Outcome{Rows: readable + mended, RowsLeft: unreadable - mended}, err
+	return Outcome{Rows: rows, RowsLeft: unreadable - mended}, err
 }
 
 func (r retry) do(ctx context.Context, tx pgx.Tx) (Outcome, error) {

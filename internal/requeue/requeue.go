@@ -41,7 +41,7 @@ func (s *Selection) with() string {
 			EXCEPT TABLE chosen`,
 			f.Rejected(), f.ID, f.Document, f.Columns[f.MustIndex(f.Document)].Type.Base().Name, UnreadableAmong(f, "TABLE chosen"), s.Args.Bind(s.Joins))
 	}
-	return fmt.Sprintf(`WITH chosen AS MATERIALIZED (%s), others AS (%s)`, s.Chosen, others)
+	return fmt.Sprintf(`WITH chosen AS (%s), others AS (%s)`, s.Chosen, others)
 }
 
 // UnreadableAmong is the condition that a row of rms.unreadable_row is the feed's, and has one
@@ -50,9 +50,9 @@ func UnreadableAmong(f *feed.Feed, ids string) string {
 	return fmt.Sprintf(`row_id = ANY(ARRAY(%s)) AND staging_table || '' = '%s'`, ids, f.Table)
 }
 
-// Count returns how many rows Rows would change.
+// Count returns how many rows are chosen or would go back with them.
 func (s Selection) Count(ctx context.Context, tx pgx.Tx) (int64, error) {
-	sql := fmt.Sprintf(`%s SELECT count(*) FROM %s WHERE %s = ANY(ARRAY(TABLE chosen UNION ALL TABLE others))`, s.with(), s.Feed.Rejected(), s.Feed.ID)
+	sql := s.with() + ` SELECT (SELECT count(*) FROM chosen) + (SELECT count(*) FROM others)`
 	return ByIndex(ctx, tx, sql, s.Args)
 }
 

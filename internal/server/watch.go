@@ -22,7 +22,9 @@ type WatchSettings struct{}
 // watchPart watches over the feeds: store days, and the metrics.
 var watchPart = part{
 	feeds: feed.Set{storeday.Closes}, tables: []feed.Table{storeday.CloseTable},
-	reports: func(feed.Set) []*report.Collection { return []*report.Collection{report.StoreDays()} },
+	reports: func(feed.Set) []*report.Collection {
+		return []*report.Collection{report.StoreDays(), report.StoreFindings()}
+	},
 	open: func(_ context.Context, b *Backroom) error {
 		// One connection for the review and one for the metrics, which must answer when the other pools are full.
 		pool, err := postgres.NewPool(b.databaseURL, "watch", 2, postgres.Settings{"lock_timeout": "5s", "max_parallel_workers_per_gather": "0"})
@@ -36,6 +38,9 @@ var watchPart = part{
 		return nil
 	},
 }
+
+// ReviewStoreDays brings store_findings up to date now, without waiting for the loop.
+func (b *Backroom) ReviewStoreDays(ctx context.Context) error { return storeday.Review(ctx, b.control) }
 
 // reviewLoop rests for a hundred times as long as a review took, which can be a scan of a large backlog.
 func (b *Backroom) reviewLoop(pool *pgxpool.Pool) every.Loop {

@@ -44,12 +44,12 @@ const review = `
 	    EXCEPT SELECT DISTINCT tran_date, store FROM rms.if_tran_data WHERE EXISTS (TABLE unposted) AND tran_date = ANY(ARRAY(TABLE days))
 	), found AS MATERIALIZED (
 	    SELECT DISTINCT ON (day, store) * FROM (
-	        SELECT day, store, 'silent' AS verdict
+	        SELECT day, store, 'silent' AS verdict, 0::bigint, 0::numeric, 0::numeric, NULL::bigint, NULL::numeric, NULL::numeric
 	          FROM (SELECT *, count(*) OVER (PARTITION BY day) AS quiet FROM unheard) h JOIN unposted USING (day, store)
 	          JOIN (SELECT day, count(*) AS expected FROM usual GROUP BY 1) e USING (day)
 	         WHERE late_after IS NOT NULL OR day < (SELECT today FROM calendar) OR quiet * 2 <= expected
 	        UNION ALL
-	        SELECT tran_date, store, verdict FROM backroom.store_days
+	        SELECT tran_date, store, verdict, ` + findingTotals + ` FROM backroom.store_days
 	         WHERE (SELECT last_closed FROM calendar) IS NOT NULL
 	           AND tran_date BETWEEN (SELECT greatest(last_posted, last_closed) - 6 FROM calendar) AND (SELECT today + 1 FROM calendar)
 	           AND (verdict = 'mismatch' OR verdict = 'missing_close' AND received_lines > 0)) f
@@ -61,12 +61,15 @@ const review = `
 	     WHERE recent AND verdict = 'silent' AND tran_date NOT IN (TABLE days)
 	       AND NOT EXISTS (SELECT FROM found WHERE day = f.tran_date AND store = f.store)
 	)
-	INSERT INTO backroom.store_finding (tran_date, store, verdict)
-	TABLE found EXCEPT SELECT tran_date, store, verdict FROM backroom.store_finding WHERE recent
-	    ON CONFLICT (tran_date, store) DO UPDATE SET verdict = excluded.verdict, recent = true`
+	INSERT INTO backroom.store_finding (tran_date, store, verdict, ` + findingTotals + `)
+	TABLE found EXCEPT SELECT tran_date, store, verdict, ` + findingTotals + ` FROM backroom.store_finding WHERE recent
+	    ON CONFLICT (tran_date, store) DO UPDATE
+	   SET (verdict, ` + findingTotals + `, recent) = (SELECT verdict, ` + findingTotals + `, true FROM (SELECT excluded.*) latest)`
+
+const findingTotals = "received_lines, received_units, received_value, closed_lines, closed_units, closed_value"
 
 // Review finds the stores that are silent, have not closed or do not match, for
-// staging_health and the metrics, which are read too often to look for themselves.
+// store_findings, staging_health and the metrics, which are read too often to look for themselves.
 func Review(ctx context.Context, pool *pgxpool.Pool) error {
 	err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, postgres.LockRejections); err != nil {

@@ -13,7 +13,7 @@ const closes = "if_store_day/"
 
 func review(s *Server) {
 	s.T.Helper()
-	if err := storeday.Review(s.T.Context(), s.Pool); err != nil {
+	if err := s.Backroom.ReviewStoreDays(s.T.Context()); err != nil {
 		s.T.Fatal(err)
 	}
 }
@@ -64,9 +64,13 @@ func TestAMismatchOrAMissingCloseIsReported(t *testing.T) {
 	s.Get("staging_health/if_store_day").Has("verdict", "store_mismatch").Has("explanation",
 		"Closing totals differ from the lines received: store 2 on 2026-03-14. No close from stores that traded: store 3 on 2026-03-14.")
 
+	s.Post("if_tran_data/", Sale(`"store":3`)).Is(201)
+	review(s)
+	s.Get("store_findings/").Has("items.*.verdict", "mismatch,missing_close", "items.*.received_value", "5,10", "items.*.closed_value", "10,null")
+
 	s.Post("if_tran_data/", Sale(`"store":2`)).Is(201)
 	s.Promote("if_store_day", "store_day_upload", `{"store":3,"tran_date":"2026-03-14","total_lines":9}`)
-	s.Post(closes, `{"store":3,"tran_date":"2026-03-14","total_lines":1}`).Is(201)
+	s.Post(closes, `{"store":3,"tran_date":"2026-03-14","total_lines":2}`).Is(201)
 	s.Get("store_days/").Has("items.*.verdict", "matched,matched,matched")
 	review(s)
 	s.Get("staging_health/if_store_day").Has("verdict", "ok", "explanation", "null")

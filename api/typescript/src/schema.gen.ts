@@ -3037,6 +3037,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/store_findings/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listStoreFindings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/store_findings/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getStoreFinding"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/sups/": {
         parameters: {
             query?: never;
@@ -7062,6 +7096,68 @@ export interface components {
             count: number;
             hasMore: boolean;
             items: components["schemas"]["StoreDay"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
+        /** @description The recent store days that need attention, as last reviewed. */
+        StoreFinding: {
+            /**
+             * Format: int64
+             * @description What the store sent to if_store_day.
+             */
+            closed_lines: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            closed_units: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            closed_value: number | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Waiting, posted and rejected, less duplicates: what a close is compared with.
+             */
+            received_lines: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            received_units: number;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 26 digits before the point and 4 after.
+             */
+            received_value: number;
+            /** Format: int64 */
+            store: number;
+            /** Format: date-time */
+            tran_date: string;
+            /** @description One of mismatch, missing_close, silent. */
+            verdict: string;
+        };
+        /** @description A page of store_findings. */
+        StoreFindingPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["StoreFinding"][];
             /** Format: int64 */
             limit: number;
             links: components["schemas"]["Link"][];
@@ -17151,6 +17247,87 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["StoreDay"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listStoreFindings: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreFindingPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getStoreFinding: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `tran_date,store`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreFinding"];
                 };
             };
             304: components["responses"]["NotModified"];
