@@ -57,7 +57,7 @@ func readOptions(file []byte) (*options, error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return o, nil
 		} else if err != nil {
-			return nil, problem.New(problem.BadRequest, `%v (indent with spaces, and put SQL that starts with a quote or holds ": " on its own line, after >-)`, err)
+			return nil, problem.New(problem.BadRequest, "%v; %s", err, syntaxAdvice(o.text))
 		}
 		switch root := document.Content[0]; {
 		case isEmpty(root):
@@ -69,6 +69,18 @@ func readOptions(file []byte) (*options, error) {
 			}
 		}
 	}
+}
+
+func syntaxAdvice(text string) string {
+	switch {
+	case strings.Contains(text, "\u00a0"):
+		return "replace the no-break spaces, which come with text copied from a web page"
+	case strings.Contains(text, "```"):
+		return "remove the ``` lines"
+	case strings.Contains(text, "\n\t"):
+		return "indent with spaces, not tabs"
+	}
+	return `SQL that starts with a quote or holds ": " goes on a line of its own, after >-`
 }
 
 func (o *options) read(root *yaml.Node) error {

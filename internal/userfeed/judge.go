@@ -62,7 +62,7 @@ func (j *judge) judge(ctx context.Context, chunk *promote.Chunk) error {
 	for i, row := range chunk.Rows {
 		if failure, failed := j.failures[i]; failed {
 			reason, detail := j.explain(failure, row.Cells)
-			chunk.Reject(row, reason, detail)
+			chunk.Reject(row, reason, shortened(detail))
 		}
 	}
 	if j.upserts() {
@@ -78,11 +78,22 @@ func (j *judge) begin(chunk *promote.Chunk) (units []unit) {
 	j.chunk, j.rows, j.cells = chunk, make([]row, chunk.Len()), slices.Grow(j.cells[:0], chunk.Len()*width)
 	clear(j.failures)
 	positions := make([]int, 0, chunk.Len())
+	take := func(i int, row *promote.Row) {
+		j.cells, positions = append(j.cells, row.Cells...), append(positions, i)
+		j.rows[i].cells = j.cells[len(j.cells)-width:]
+	}
+	units = make([]unit, 0, chunk.Len())
+	if j.Document == "" { // the same as below, with nothing allocated for each row
+		for i, row := range chunk.Rows {
+			take(i, row)
+			units = append(units, positions[i:])
+		}
+		return units
+	}
 	for document := range chunk.Documents {
 		first := len(positions)
 		for i, row := range document.Rows {
-			j.cells, positions = append(j.cells, row.Cells...), append(positions, i)
-			j.rows[i].cells = j.cells[len(j.cells)-width:]
+			take(i, row)
 		}
 		units = append(units, positions[first:])
 	}
@@ -168,7 +179,14 @@ func (j *judge) attempt(ctx context.Context, work func() error) (bool, error) {
 }
 
 func (j *judge) foresee(ctx context.Context, units []unit) error {
-	_, err := j.query(ctx, j.screen, units, func(cells [][]byte) { j.rows[pgbin.Int(cells[0])].forecast |= forecast(pgbin.Int(cells[1])) })
+	// Reading the whole of a small parent table is quicker than a probe for each row.
+	if _, err := j.chunk.Tx.Exec(ctx, `SET LOCAL enable_hashjoin = on`); err != nil {
+		return err
+	}
+	err := j.query(ctx, j.screen, units, func(cells [][]byte) { j.rows[pgbin.Int(cells[0])].forecast |= forecast(pgbin.Int(cells[1])) })
+	if err == nil {
+		_, err = j.chunk.Tx.Exec(ctx, promote.ByAddressOrKey)
+	}
 	return err
 }
 
@@ -197,7 +215,7 @@ func (j *judge) writeEach(ctx context.Context, units []unit) error {
 
 func (j *judge) try(ctx context.Context, units []unit) (failures []failure, err error) {
 	var malformed error
-	_, err = j.query(ctx, j.writer.call, units, func(cells [][]byte) {
+	err = j.query(ctx, j.writer.call, units, func(cells [][]byte) {
 		if cells[0] != nil {
 			var f failure
 			malformed = errors.Join(malformed, json.Unmarshal(cells[0], &f))
@@ -265,7 +283,7 @@ func (j *judge) insertAll(ctx context.Context, rows unit) error {
 
 func (j *judge) writeAll(ctx context.Context, sql string, rows unit) error {
 	var written int64
-	_, err := j.query(ctx, sql, []unit{rows}, func(cells [][]byte) { written = pgbin.Int(cells[0]) })
+	err := j.query(ctx, sql, []unit{rows}, func(cells [][]byte) { written = pgbin.Int(cells[0]) })
 	if err == nil && written != int64(len(rows)) {
 		return errUnforeseen
 	}
@@ -273,7 +291,7 @@ func (j *judge) writeAll(ctx context.Context, sql string, rows unit) error {
 }
 
 // query runs a statement on some units' rows, unless there are none.
-func (j *judge) query(ctx context.Context, sql string, units []unit, visit func(cells [][]byte)) (int64, error) {
+func (j *judge) query(ctx context.Context, sql string, units []unit, visit func(cells [][]byte)) error {
 	for _, array := range j.arrays {
 		array.Fields, array.Len = array.Fields[:0], 0
 	}
@@ -288,7 +306,8 @@ func (j *judge) query(ctx context.Context, sql string, units []unit, visit func(
 		}
 	}
 	if j.arrays[rowNumbers].Len == 0 {
-		return 0, nil
+		return nil
 	}
-	return pgbin.Query(ctx, j.chunk.Tx.Conn(), sql, j.arrays, visit)
+	_, err := pgbin.Query(ctx, j.chunk.Tx.Conn(), sql, j.arrays, visit)
+	return err
 }

@@ -20,39 +20,39 @@ type unitWriter struct {
 const unitWriterBody = `
 #variable_conflict use_column
 DECLARE
-    "#sent" record;
-    "#at" int;       -- the column whose value is being read
-    "#rule" int;
-    "#own" text;     -- a verdict of this function's
-    "#keyed" boolean; -- the row has a key, which was not found
-    "#constraint" text; "#column" text; "#schema" text; "#table" text; "#type" text; "#detail" text; "#context" text;
+    "~sent" record;
+    "~at" int;       -- the column whose value is being read
+    "~rule" int;
+    "~own" text;     -- a verdict of this function's
+    "~keyed" boolean; -- the row has a key, which was not found
+    "~constraint" text; "~column" text; "~schema" text; "~table" text; "~type" text; "~detail" text; "~context" text;
     {variables}
 BEGIN
-  FOR "#try" IN 1..2 LOOP
+  FOR "~try" IN 1..2 LOOP
     BEGIN
         {defer}
-        FOREACH "#sent" IN ARRAY $1 LOOP
-            "#keyed" := false;
+        FOREACH "~sent" IN ARRAY $1 LOOP
+            "~keyed" := false;
             {read}
-            "#at" := NULL;
+            "~at" := NULL;
             {update}
             {insert}
         END LOOP;
         {settle}
         RETURN NULL;
     EXCEPTION WHEN OTHERS OR assert_failure THEN
-        GET STACKED DIAGNOSTICS "#constraint" = CONSTRAINT_NAME, "#column" = COLUMN_NAME, "#schema" = SCHEMA_NAME, "#table" = TABLE_NAME,
-            "#type" = PG_DATATYPE_NAME, "#detail" = PG_EXCEPTION_DETAIL, "#context" = PG_EXCEPTION_CONTEXT;
-        "#context" := substring("#context" FROM '^[^\n]* (?:RAISE|ASSERT)\M');
+        GET STACKED DIAGNOSTICS "~constraint" = CONSTRAINT_NAME, "~column" = COLUMN_NAME, "~schema" = SCHEMA_NAME, "~table" = TABLE_NAME,
+            "~type" = PG_DATATYPE_NAME, "~detail" = PG_EXCEPTION_DETAIL, "~context" = PG_EXCEPTION_CONTEXT;
+        "~context" := substring("~context" FROM '^[^\n]* (?:RAISE|ASSERT)\M');
         -- A lost race, a full disk or a missing privilege is not the row's fault. What a trigger raises is, whatever its code.
-        IF SQLSTATE ~ '^40' OR "#context" IS NULL AND SQLSTATE ~ '^(08|0A|2200H|25|3F|42|53|55|57|58|XX)' AND SQLERRM !~ 'row-level security' THEN
+        IF SQLSTATE ~ '^40' OR "~context" IS NULL AND SQLSTATE ~ '^(08|0A|2200H|25|3F|42|53|55|57|58|XX)' AND SQLERRM !~ 'row-level security' THEN
             RAISE;
         END IF;
         -- Another session may have created the row since it was looked for.
-        CONTINUE WHEN "#try" = 1 AND "#keyed" AND SQLSTATE = '23505';
-        RETURN json_build_object('row', "#sent"."#row", 'state', SQLSTATE, 'message', SQLERRM, 'detail', "#detail", 'raised_at', "#context",
-            'constraint', "#constraint", 'column', "#column", 'schema', "#schema", 'table', "#table", 'type', "#type",
-            'at', "#at", 'rule', "#rule", 'own', "#own");
+        CONTINUE WHEN "~try" = 1 AND "~keyed" AND SQLSTATE = '23505';
+        RETURN json_build_object('row', "~sent"."~row", 'state', SQLSTATE, 'message', SQLERRM, 'detail', "~detail", 'raised_at', "~context",
+            'constraint', "~constraint", 'column', "~column", 'schema', "~schema", 'table', "~table", 'type', "~type",
+            'at', "~at", 'rule', "~rule", 'own', "~own");
     END;
   END LOOP;
 END`
@@ -61,7 +61,7 @@ func (t *target) newUnitWriter() *unitWriter {
 	var deferChecks, settle string
 	if t.Document != "" || t.table.OnInsert || t.table.OnUpdate {
 		// A deferred constraint is checked when the unit is whole. At the commit it would cost the chunk.
-		deferChecks, settle = "SET CONSTRAINTS ALL DEFERRED;", `"#keyed" := false; SET CONSTRAINTS ALL IMMEDIATE;`
+		deferChecks, settle = "SET CONSTRAINTS ALL DEFERRED;", `"~keyed" := false; SET CONSTRAINTS ALL IMMEDIATE;`
 	}
 	body := strings.NewReplacer(
 		"{variables}", list(t.inserted(), "\n", func(c *column) string {
@@ -69,7 +69,7 @@ func (t *target) newUnitWriter() *unitWriter {
 			return fmt.Sprintf("%s %s%s; -- %d", c.slot(), c.base().Sized, c.Collate, c.base().OID)
 		}),
 		"{read}", list(t.inserted(), "\n", func(c *column) string {
-			return fmt.Sprintf(`"#at" := %d; %s := %s::%s;`, c.Number, c.slot(), t.given(c), c.base().Unsized)
+			return fmt.Sprintf(`"~at" := %d; %s := %s::%s;`, c.Number, c.slot(), t.given(c), c.base().Unsized)
 		}),
 		"{defer}", deferChecks, "{update}", t.updateOne(), "{insert}", t.insertOne(), "{settle}", settle,
 	).Replace(unitWriterBody)
@@ -87,7 +87,7 @@ func (t *target) newUnitWriter() *unitWriter {
 			name, rowType, literal(body)),
 		call: fmt.Sprintf(`
 			SELECT %[1]s(rows) FROM (
-			    SELECT array_agg(ROW("#sent".*)::%[1]s_row ORDER BY "#row") AS rows FROM %[2]s GROUP BY "#unit" ORDER BY "#unit" OFFSET 0) units`,
+			    SELECT array_agg(ROW("~sent".*)::%[1]s_row ORDER BY "~row") AS rows FROM %[2]s GROUP BY "~unit" ORDER BY "~unit" OFFSET 0) units`,
 			name, t.unnested()),
 	}
 }
@@ -115,7 +115,7 @@ const (
 // refuseGiven is what PostgreSQL would do with a value for a GENERATED ALWAYS column.
 func refuseGiven(columns []*column) string {
 	return list(only(columns, func(c *column) bool { return c.Always }), "\n", func(c *column) string {
-		return fmt.Sprintf(`IF %s IS NOT NULL THEN "#at" := %d; "#own" := '%s'; RAISE 'generated'; END IF;`, c.slot(), c.Number, ownGenerated)
+		return fmt.Sprintf(`IF %s IS NOT NULL THEN "~at" := %d; "~own" := '%s'; RAISE 'generated'; END IF;`, c.slot(), c.Number, ownGenerated)
 	})
 }
 
@@ -123,15 +123,15 @@ func (t *target) applyRules(row string) string {
 	if len(t.Rules) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(`"#rule" := (SELECT %s FROM %s); IF "#rule" IS NOT NULL THEN RAISE 'rule'; END IF;`, t.brokenRule(), row)
+	return fmt.Sprintf(`"~rule" := (SELECT %s FROM %s); IF "~rule" IS NOT NULL THEN RAISE 'rule'; END IF;`, t.brokenRule(), row)
 }
 
 func (t *target) updateOne() string {
 	if !t.upserts() {
 		return ""
 	}
-	stored, where := t.Relation()+` AS "#stored"`, " WHERE "+t.hasKey((*column).slot)
-	merged := func(c *column) string { return fmt.Sprintf(`coalesce(%s, "#stored".%s)`, c.slot(), c.quoted()) }
+	stored, where := t.Relation()+` AS "~stored"`, " WHERE "+t.hasKey((*column).slot)
+	merged := func(c *column) string { return fmt.Sprintf(`coalesce(%s, "~stored".%s)`, c.slot(), c.quoted()) }
 	var update string
 	if updated := t.updated(); len(updated) > 0 {
 		update = fmt.Sprintf("UPDATE %s SET %s%s;", stored, list(updated, ", ", func(c *column) string { return c.quoted() + " = " + merged(c) }), where)
@@ -145,7 +145,7 @@ func (t *target) updateOne() string {
 		    %s
 		    CONTINUE;
 		END IF;
-		"#keyed" := %s;`,
+		"~keyed" := %s;`,
 		stored, where, refuseGiven(others), t.applyRules(t.rowOf(merged, " FROM "+stored+where)), update,
 		// A second try would draw a second number.
 		list(t.key, " AND ", func(c *column) string {
@@ -156,11 +156,11 @@ func (t *target) updateOne() string {
 func (t *target) insertOne() string {
 	inserted := t.inserted()
 	defaults := list(only(inserted, func(c *column) bool { return c.Default != "" }), "\n", func(c *column) string {
-		return fmt.Sprintf(`IF %[1]s IS NULL THEN %[1]s := %[2]s; END IF;`, c.slot(), t.fallback(c, `"#sent"`))
+		return fmt.Sprintf(`IF %[1]s IS NULL THEN %[1]s := %[2]s; END IF;`, c.slot(), t.fallback(c, `"~sent"`))
 	})
 	var skipped string
 	if t.table.OnInsert && !t.table.Inherited { // where there are child tables, that is how a trigger sends a row to one
-		skipped = fmt.Sprintf(`IF NOT FOUND THEN "#own" := '%s'; RAISE 'skipped'; END IF;`, ownSkipped)
+		skipped = fmt.Sprintf(`IF NOT FOUND THEN "~own" := '%s'; RAISE 'skipped'; END IF;`, ownSkipped)
 	}
 	return fmt.Sprintf("%s\n%s\n%s\nINSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s);\n%s",
 		refuseGiven(t.sent), defaults, t.applyRules(t.rowOf((*column).slot, "")),

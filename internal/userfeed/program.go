@@ -80,8 +80,14 @@ func (p *program) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.S
 func (p *program) Thread(run batch.Run, share batch.Share, bookmark string) batch.Work {
 	var work batch.Work
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		if share.From != nil && share.Before != nil && *share.From == *share.Before {
+			return batch.Chunk{Last: true}, nil
+		}
 		if work == nil {
-			_, promoter, err := p.current(ctx, tx)
+			t, promoter, err := p.current(ctx, tx)
+			if err == nil {
+				run.ChunkRows, err = t.chunkRows(ctx, tx, run.ChunkRows)
+			}
 			if err != nil {
 				return batch.Chunk{}, err
 			}
@@ -106,6 +112,9 @@ func (p *program) Consolidation(run batch.Run) batch.Work {
 			var err error
 			if t, promoter, err = p.current(ctx, tx); err != nil || promoter.Independent == "" {
 				return batch.Chunk{Last: true}, err
+			}
+			if run.ChunkRows, err = t.chunkRows(ctx, tx, run.ChunkRows); err != nil {
+				return batch.Chunk{}, err
 			}
 			work, promoted = promoter.Consolidation(run), 0
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -158,48 +157,6 @@ func (t *target) save(ctx context.Context, tx pgx.Tx) error {
 		INSERT INTO backroom.user_feed (name, definition) VALUES ($1, $2)
 		    ON CONFLICT (name) DO UPDATE SET definition = excluded.definition, version = DEFAULT`, t.Name, t.Definition)
 	return err
-}
-
-// findTable takes a name as SQL spells it or, since a shell eats quotes, as the catalog does.
-func findTable(ctx context.Context, tx pgx.Tx, typed string) (schema, name string, err error) {
-	type candidate struct {
-		Schema, Name, Kind string
-		Spellings          []string
-	}
-	rows, _ := tx.Query(ctx, `
-		SELECT nspname, relname, relkind::text,
-		       ARRAY[nspname || '.' || relname, format('%I.%I', nspname, relname), format('"%s"."%s"', nspname, relname), format('%I."%s"', nspname, relname)]
-		       || CASE WHEN pg_table_is_visible(c.oid) THEN ARRAY[relname::text, quote_ident(relname)] END
-		  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'`)
-	all, err := pgx.CollectRows(rows, pgx.RowToStructByPos[candidate])
-	if err != nil {
-		return "", "", err
-	}
-	found := only(all, func(c candidate) bool { return slices.Contains(c.Spellings, typed) })
-	if len(found) == 0 {
-		found = only(all, func(c candidate) bool {
-			return slices.ContainsFunc(c.Spellings, func(spelling string) bool { return strings.EqualFold(spelling, typed) })
-		})
-	}
-	isOwn := func(c candidate) bool {
-		return c.Schema == "rms" || c.Schema == "backroom" || c.Schema == "information_schema" || strings.HasPrefix(c.Schema, "pg_")
-	}
-	spelled := func(c candidate) string { return c.Spellings[1] }
-	switch users := only(all, func(c candidate) bool { return !isOwn(c) }); {
-	case len(found) == 0 && len(users) == 0:
-		err = problem.New(problem.NotFound, "the database has no table %s; create it there first (backroom psql opens it)", problem.Quote(typed))
-	case len(found) == 0:
-		err = problem.New(problem.NotFound, "the database has no table %s; the nearest is %s", problem.Quote(typed), problem.Nearest(typed, each(users, spelled)))
-	case len(found) > 1:
-		err = problem.New(problem.BadRequest, "%s could be %s; write it as one of those", problem.Quote(typed), list(found, " or ", spelled))
-	case isOwn(found[0]):
-		err = problem.New(problem.Forbidden, "%s cannot be added: schema %s is Backroom's or PostgreSQL's own", spelled(found[0]), found[0].Schema)
-	case found[0].Kind != "r" && found[0].Kind != "p":
-		err = problem.New(problem.BadRequest, "%s is a view or a foreign table; a feed needs a table with constraints of its own", spelled(found[0]))
-	default:
-		return found[0].Schema, found[0].Name, nil
-	}
-	return "", "", err
 }
 
 func (r *Registry) checkName(ctx context.Context, tx pgx.Tx, d *Definition) error {

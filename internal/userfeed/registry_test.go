@@ -17,12 +17,17 @@ import (
 func TestAddRefusesWithTheCause(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
+	s.Exec(`CREATE TABLE rms.site_notes (id int)`)
+	add(s, "site_notes")
+	own := s.Query(`SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname IN ('rms', 'backroom') AND tablename <> 'site_notes'`)
+	for table := range strings.SplitSeq(own, "; ") {
+		_, err := s.Backroom.UserFeeds().Add(t.Context(), request(table, nil))
+		refused(t, err, table+" cannot be added")
+	}
 	s.Exec(`CREATE TABLE public.place (id int PRIMARY KEY, name text NOT NULL, tags text[], spot point, photos bytea[]); CREATE VIEW public.places AS TABLE place;
 		CREATE TABLE public.store (id int); CREATE TABLE public.keyless (a int); CREATE TABLE public.two_keys (a int UNIQUE, b int UNIQUE); CREATE TABLE public."2026" (a int)`)
 	const omit = "omit: [spot, photos]\n"
 	for _, c := range [][3]string{
-		{"rms.item_master", "", "Backroom's"},
-		{"backroom.client", "", "Backroom's"},
 		{"pg_authid", "", "PostgreSQL's own"},
 		{"public.plcae", "", "the nearest is public.place"},
 		{"places", "", "is a view"},
@@ -52,7 +57,7 @@ func TestAddRefusesWithTheCause(t *testing.T) {
 		_, err := s.Backroom.UserFeeds().Add(t.Context(), request(c[0], []string{c[1]}))
 		refused(t, err, c[2])
 	}
-	s.Expect(`SELECT count(*), to_regclass('if_place') FROM backroom.user_feed`, "0|")
+	s.Expect(`SELECT count(*), to_regclass('if_place') FROM backroom.user_feed`, "1|")
 	s.Get("place/").Is(http.StatusNotFound)
 	add(s, "PUBLIC.Place", "\ufeff---\r\nOMIT: [Spot, photos]\r\nMode: Insert\r\nrules:\r\n---\r\n")
 	_, err := s.Backroom.UserFeeds().Add(t.Context(), request("place", nil))

@@ -141,6 +141,14 @@ func TestUpsertsKeepToTheirOwnRows(t *testing.T) {
 	s.Expect(`SELECT id, boss FROM staff WHERE id > 1 ORDER BY 1`, "11|; 12|11; 13|12; 14|13; 20|")
 	s.Expect(`SELECT row_data->>'name' FROM archived_row WHERE reason = 'superseded'`, "Old")
 
+	// A row that was sent with another spelling of its key is not superseded, so it must not come back by itself.
+	s.Exec(`CREATE TABLE public.desk (code text PRIMARY KEY, staff int REFERENCES staff)`)
+	add(s, "desk", "transforms: {code: upper(code)}")
+	s.Promote("if_desk", "desk_upload", `[{"code":"a","staff":40},{"code":"A","staff":1}]`)
+	s.Exec(`INSERT INTO staff VALUES (40, 'Late')`)
+	s.Run("desk_upload", 1)
+	s.Expect(`SELECT staff FROM desk`, "1")
+
 	// Another session creates the row between the look and the insert.
 	rival := s.Begin(`INSERT INTO staff VALUES (30, 'Rival', 1)`)
 	s.Post("if_staff/", `{"id":30,"name":"Sent"}`)
@@ -161,10 +169,21 @@ func TestAParentThatGoesDuringALargeChunkLeavesNoOrphan(t *testing.T) {
 	rival := s.Begin(`DELETE FROM team WHERE id = 2`)
 	s.Post("batches/", `{"program":"player_upload","threads":1}`)
 	s.AwaitLockWait(1)
-	s.Expect(`SELECT query LIKE 'WITH "#written"%' FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`, "t")
+	s.Expect(`SELECT query LIKE 'WITH "~written"%' FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`, "t")
 	if err := rival.Commit(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	s.Await(`SELECT status, rows_promoted, rows_rejected FROM batch_totals`, "completed|300|300")
 	s.Expect(`SELECT DISTINCT team FROM player`, "1")
+}
+
+func TestLargeRowsGoInSmallerChunks(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Exec(`CREATE TABLE public.page (url text PRIMARY KEY, body text, written bigint DEFAULT txid_current())`)
+	add(s, "page")
+	s.Exec(`INSERT INTO if_page (url, body) SELECT n, repeat('x', 200000) FROM generate_series(1, 100) n`)
+	s.Post("if_page/", `{"url":"`+strings.Repeat("x", 601)+`"}`).Is(http.StatusBadRequest).Says("maximum: 600")
+	s.Run("page_upload", 1).Has("rows_promoted", "100")
+	s.Expect(`SELECT max(bytes) <= 12 << 20 FROM (SELECT sum(octet_length(body)) AS bytes FROM page GROUP BY written) chunks`, "t")
 }

@@ -20,8 +20,8 @@ const (
 // screenSQL selects a row's number and a forecast flag, for each flag that a row has.
 // It writes nothing, and works out each row as it would be stored.
 func (t *target) screenSQL() string {
-	flag := func(f forecast, rest string) string { return fmt.Sprintf(`SELECT "#row", %d %s`, f, rest) }
-	rows := `FROM "#rows" AS ` + quote(t.Table)
+	flag := func(f forecast, rest string) string { return fmt.Sprintf(`SELECT "~row", %d %s`, f, rest) }
+	rows := `FROM "~rows" AS ` + quote(t.Table)
 	failure, update := fails, updates
 	if slices.ContainsFunc(t.table.Keys, func(key uniqueKey) bool { return !key.Plain }) {
 		failure = entangled // it could be refused for an earlier row's sake first
@@ -29,17 +29,17 @@ func (t *target) screenSQL() string {
 	if len(t.table.Keys) > 1 || t.refersToItself() || t.table.OnUpdate {
 		update = entangled // it could free a value that a later row takes
 	}
-	flags := []string{flag(update, rows+` WHERE "#found"`), flag(failure, rows+" WHERE "+strings.Join(t.faults(), " OR "))}
+	flags := []string{flag(update, rows+` WHERE "~found"`), flag(failure, rows+" WHERE "+strings.Join(t.faults(), " OR "))}
 
 	for _, key := range only(t.table.Keys, func(key uniqueKey) bool { return key.Plain }) {
 		columns := t.numbered(key.Columns)
 		flags = append(flags, flag(entangled, fmt.Sprintf(
-			`FROM (SELECT "#row", min("#row") OVER (PARTITION BY %[1]s) AS first %[2]s WHERE (%[1]s) IS NOT NULL) same WHERE "#row" > first`,
+			`FROM (SELECT "~row", min("~row") OVER (PARTITION BY %[1]s) AS first %[2]s WHERE (%[1]s) IS NOT NULL) same WHERE "~row" > first`,
 			list(columns, ", ", (*column).quoted), rows)))
 		if !t.isUpsertKey(key) {
-			equal := list(columns, " AND ", func(c *column) string { return fmt.Sprintf(`"#stored".%s = "#rows".%[1]s`, c.quoted()) })
+			equal := list(columns, " AND ", func(c *column) string { return fmt.Sprintf(`"~stored".%s = "~rows".%[1]s`, c.quoted()) })
 			flags = append(flags, flag(failure, fmt.Sprintf(
-				`FROM "#rows" WHERE NOT "#found" AND EXISTS (SELECT FROM %s AS "#stored" WHERE %s OFFSET 0)`, t.Relation(), equal)))
+				`FROM "~rows" WHERE NOT "~found" AND EXISTS (SELECT FROM %s AS "~stored" WHERE %s OFFSET 0)`, t.Relation(), equal)))
 		}
 	}
 	for _, key := range only(t.table.ForeignKeys, func(key foreignKey) bool { return key.Readable }) {
@@ -47,9 +47,9 @@ func (t *target) screenSQL() string {
 		if key.Self {
 			orphaned = entangled
 		}
-		flags = append(flags, fmt.Sprintf(`SELECT unnest("#numbers"), %d %s`, orphaned, t.orphans(key, `array_agg("#row") AS "#numbers", `, `"#rows"`, "")))
+		flags = append(flags, flag(orphaned, t.orphans(key, `"~rows"`, "")))
 	}
-	return fmt.Sprintf(`WITH "#rows" AS MATERIALIZED (%s) %s`, t.foreseenRows(), strings.Join(flags, " UNION ALL "))
+	return fmt.Sprintf(`WITH "~rows" AS MATERIALIZED (%s) %s`, t.foreseenRows(), strings.Join(flags, " UNION ALL "))
 }
 
 // foreseenRows has every column of the table. One that cannot be foreseen, or does not fit, is NULL.
@@ -59,30 +59,30 @@ func (t *target) foreseenRows() string {
 		fitting = append(fitting, c.fits()+" IS NOT FALSE")
 		return fmt.Sprintf("CASE WHEN %s THEN %s::%s END AS %[2]s", c.fits(), c.slot(), c.base().Sized)
 	})
-	given := func(c *column) string { return `"#typed".` + c.slot() }
+	given := func(c *column) string { return `"~typed".` + c.slot() }
 	found, join := "false", ""
 	if t.upserts() {
-		found = `"#stored"."#found" IS NOT NULL`
-		join = fmt.Sprintf(`LEFT JOIN LATERAL (SELECT true AS "#found", * FROM %s AS "#stored" WHERE %s OFFSET 0) AS "#stored" ON true`, t.Relation(), t.hasKey(given))
+		found = `"~stored"."~found" IS NOT NULL`
+		join = fmt.Sprintf(`LEFT JOIN LATERAL (SELECT true AS "~found", * FROM %s AS "~stored" WHERE %s OFFSET 0) AS "~stored" ON true`, t.Relation(), t.hasKey(given))
 	}
 	values := list(t.columns, ", ", func(c *column) string {
 		value := "NULL::" + c.base().Sized
 		if c.foreseen() || c == t.drawn {
-			value = t.fallback(c, `"#typed"`) + "::" + c.base().Sized
+			value = t.fallback(c, `"~typed"`) + "::" + c.base().Sized
 		}
 		if t.upserts() && !c.Generated {
-			value = fmt.Sprintf(`CASE WHEN %s THEN "#stored".%s ELSE %s END`, found, c.quoted(), value)
+			value = fmt.Sprintf(`CASE WHEN %s THEN "~stored".%s ELSE %s END`, found, c.quoted(), value)
 		}
 		if c.at >= 0 {
 			value = fmt.Sprintf("coalesce(%s, %s)", given(c), value)
 		}
 		return value + c.Collate + " AS " + c.quoted()
 	})
-	fit := `"#fit"`
+	fit := `"~fit"`
 	for _, c := range only(t.sent, func(c *column) bool { return c.Always }) {
 		fit += fmt.Sprintf(" AND (%s IS NULL OR %t AND %s)", given(c), t.inKey(c), found)
 	}
-	return fmt.Sprintf(`SELECT "#row", %s AS "#fit", %s AS "#found", %s FROM (SELECT "#row", "#drawn", %s AS "#fit", %s FROM %s OFFSET 0) AS "#typed" %s`,
+	return fmt.Sprintf(`SELECT "~row", %s AS "~fit", %s AS "~found", %s FROM (SELECT "~row", "~drawn", %s AS "~fit", %s FROM %s OFFSET 0) AS "~typed" %s`,
 		fit, found, values, strings.Join(fitting, " AND "), typed, t.givenRows(), join)
 }
 
@@ -111,14 +111,14 @@ func (l *layer) scale() int { return ((l.Typmod-4)&0x7ff ^ 1024) - 1024 }
 
 // faults are the conditions under which a row fails by itself.
 func (t *target) faults() []string {
-	faults := []string{`NOT "#fit"`, t.brokenRule() + " IS NOT NULL"}
+	faults := []string{`NOT "~fit"`, t.brokenRule() + " IS NOT NULL"}
 	for _, c := range only(t.columns, (*column).foreseen) {
 		if c.mustBeFilled() {
 			faults = append(faults, c.quoted()+" IS NULL")
 		}
 		for _, domain := range c.domains() {
 			for _, check := range domain.Checks {
-				faults = append(faults, fmt.Sprintf(`(SELECT %s FROM (SELECT %s AS value) AS "#domain") IS FALSE`, check.Condition, c.quoted()))
+				faults = append(faults, fmt.Sprintf(`(SELECT %s FROM (SELECT %s AS value) AS "~domain") IS FALSE`, check.Condition, c.quoted()))
 			}
 		}
 	}
@@ -130,11 +130,10 @@ func (t *target) faults() []string {
 	return faults
 }
 
-// orphans is the FROM and WHERE of the distinct values of a foreign key, in some rows, that have no parent.
-// lock may be a locking clause for the parents that are found.
-func (t *target) orphans(key foreignKey, aggregates, rows, lock string) string {
+// orphans is the FROM and WHERE of those of some rows that have no parent. lock may be a locking clause for the parents that are found.
+func (t *target) orphans(key foreignKey, rows, lock string) string {
 	columns := t.numbered(key.Columns)
-	names := list(columns, ", ", (*column).quoted)
+	names := list(columns, ", ", func(c *column) string { return "child." + c.quoted() })
 	checked := "(" + names + ") IS NOT NULL"
 	if key.MatchFull {
 		checked = "NOT (" + names + ") IS NULL"
@@ -147,7 +146,5 @@ func (t *target) orphans(key foreignKey, aggregates, rows, lock string) string {
 	if !key.Partitioned {
 		parent = "ONLY " + parent
 	}
-	// OFFSET 0 keeps it one probe for each distinct value.
-	return fmt.Sprintf(`FROM (SELECT %s%s FROM %s WHERE %s GROUP BY %[2]s OFFSET 0) child WHERE NOT EXISTS (SELECT FROM %[5]s parent WHERE %[6]s OFFSET 0 %[7]s)`,
-		aggregates, names, rows, checked, parent, strings.Join(equal, " AND "), lock)
+	return fmt.Sprintf(`FROM %s child WHERE %s AND NOT EXISTS (SELECT FROM %s parent WHERE %s %s)`, rows, checked, parent, strings.Join(equal, " AND "), lock)
 }

@@ -16,7 +16,7 @@ import (
 
 func stagedSQL(c Column) string {
 	staged := c.declaration().Type
-	if staged.Base().Name == "text" {
+	if isStagedAsText(c) {
 		return staged.SQL() + ` COLLATE "C"`
 	}
 	return staged.SQL()
@@ -38,11 +38,19 @@ func (t *target) indexRejections(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
+	// Rejections are superseded by their keys as sent. If those can differ for one stored row, a retry could undo a later row.
+	if slices.ContainsFunc(t.key, func(c *column) bool { return c.transform != "" || c.Default != "" && c.foreseen() }) {
+		return nil
+	}
+	return t.awaitParents(ctx, tx)
+}
+
+func (t *target) awaitParents(ctx context.Context, tx pgx.Tx) error {
 	for _, key := range only(t.table.ForeignKeys, func(key foreignKey) bool { return key.Readable }) {
 		// The columns that can be compared as they were staged are enough: a needless retry does no harm.
 		var staged, parents []string
 		for i, c := range t.numbered(key.Columns) {
-			comparable := castForReading(c.typeName()) == "" || slices.Contains([]string{"text", "varchar", "bpchar", "citext"}, c.typeName())
+			comparable := castForReading(c.typeName()) == "::"+c.typeName() || slices.Contains([]string{"varchar", "bpchar", "citext"}, c.typeName())
 			if c.at >= 0 && c.transform == "" && comparable {
 				staged, parents = append(staged, t.nameOf(c)), append(parents, key.ParentColumns[i].Name)
 			}

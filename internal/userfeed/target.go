@@ -12,8 +12,8 @@ import (
 
 // target is a feed's definition joined to its table as that is now. It writes the SQL that promotes the feed.
 //
-// That SQL takes rows as arrays, which it calls "#sent": see newArrays. Its own names
-// start with # wherever the table's columns or an admin's expressions are in scope.
+// That SQL takes rows as arrays, which it calls "~sent": see newArrays. Its own names
+// start with ~ wherever the table's columns or an admin's expressions are in scope.
 type target struct {
 	*Definition
 	table   *table
@@ -36,6 +36,9 @@ type column struct {
 func newTarget(d *Definition, live *table) (*target, error) {
 	t := &target{Definition: d, table: live, feed: d.Feed()}
 	for _, c := range live.Columns {
+		if strings.HasPrefix(c.Name, "~") {
+			return nil, problem.New(problem.BadRequest, "%s has a column %s; a feed cannot write to a table that has one starting with ~", d.Relation(), quote(c.Name))
+		}
 		t.columns = append(t.columns, &column{tableColumn: c, at: -1})
 	}
 	stale := func(format string, args ...any) error {
@@ -124,9 +127,9 @@ func (c *column) foreseen() bool { return !c.Generated && !c.Traits.Volatile }
 func (c *column) quoted() string { return quote(c.Name) }
 
 // slot is the SQL name of a value for the column.
-func (c *column) slot() string { return fmt.Sprintf(`"#%d"`, c.Number) }
+func (c *column) slot() string { return fmt.Sprintf(`"~%d"`, c.Number) }
 
-// The arrays of "#sent" that come before the feed's columns.
+// The arrays of "~sent" that come before the feed's columns.
 const (
 	rowNumbers  = iota // in the chunk
 	unitNumbers        // rising
@@ -143,29 +146,34 @@ func (t *target) newArrays() []*pgbin.Array {
 }
 
 func (t *target) sentNames() []string {
-	return append([]string{`"#row"`, `"#unit"`, `"#drawn"`}, each(t.sent, (*column).slot)...)
+	return append([]string{`"~row"`, `"~unit"`, `"~drawn"`}, each(t.sent, (*column).slot)...)
 }
 
+// unnested reads the arrays side by side. In a FROM clause, each would first be copied to a store of its own.
 func (t *target) unnested() string {
-	return fmt.Sprintf(`%s AS "#sent" (%s)`, pgbin.Unnest(t.newArrays()), strings.Join(t.sentNames(), ", "))
+	values := t.sentNames()
+	for i, array := range t.newArrays() {
+		values[i] = fmt.Sprintf("unnest($%d::%s[]) AS %s", i+1, array.Of.Name, values[i])
+	}
+	return fmt.Sprintf(`(SELECT %s) AS "~sent"`, strings.Join(values, ", "))
 }
 
-// given is the value that a row of "#sent" gives a column, after its transform and still of its staged type.
+// given is the value that a row of "~sent" gives a column, after its transform and still of its staged type.
 func (t *target) given(c *column) string {
 	switch {
 	case c.at < 0:
 		return "NULL"
 	case c.transform == "":
-		return `"#sent".` + c.slot()
+		return `"~sent".` + c.slot()
 	}
-	row := t.rowOf(func(c *column) string { return `"#sent".` + c.slot() }, "")
+	row := t.rowOf(func(c *column) string { return `"~sent".` + c.slot() }, "")
 	return fmt.Sprintf("(SELECT %s::%s FROM %s)", enclosed(c.transform), t.feed.Columns[c.at].Type.Base().Name, row)
 }
 
-// givenRows is a subquery, "#given", with each row's number and values in slots.
+// givenRows is a subquery, "~given", with each row's number and values in slots.
 func (t *target) givenRows() string {
 	values := list(t.sent, ", ", func(c *column) string { return t.given(c) + " AS " + c.slot() })
-	return fmt.Sprintf(`(SELECT "#row", "#drawn", %s FROM %s OFFSET 0) AS "#given"`, values, t.unnested())
+	return fmt.Sprintf(`(SELECT "~row", "~drawn", %s FROM %s OFFSET 0) AS "~given"`, values, t.unnested())
 }
 
 // rowOf is a subquery that looks to an admin's expression like one row of the table.
@@ -177,21 +185,21 @@ func (t *target) rowOf(value func(*column) string, from string) string {
 func (t *target) fallback(c *column, from string) string {
 	switch {
 	case c == t.drawn:
-		return fmt.Sprintf(`%s."#drawn"::%s`, from, c.base().Unsized)
+		return fmt.Sprintf(`%s."~drawn"::%s`, from, c.base().Unsized)
 	case c.Default == "":
 		return "NULL::" + c.base().Unsized
 	}
 	return fmt.Sprintf("(%s)::%s", c.Default, c.base().Unsized)
 }
 
-// hasKey is the condition that "#stored" is the row that some values name. A drawn or random
+// hasKey is the condition that "~stored" is the row that some values name. A drawn or random
 // default names none: if it is taken, that is a collision, and no reason to overwrite a row.
 func (t *target) hasKey(value func(*column) string) string {
 	return list(t.key, " AND ", func(c *column) string {
 		if c.Default == "" || !c.foreseen() {
-			return fmt.Sprintf(`"#stored".%s = %s`, c.quoted(), value(c))
+			return fmt.Sprintf(`"~stored".%s = %s`, c.quoted(), value(c))
 		}
-		return fmt.Sprintf(`"#stored".%s = coalesce(%s, (%s)::%s)`, c.quoted(), value(c), c.Default, c.base().Sized)
+		return fmt.Sprintf(`"~stored".%s = coalesce(%s, (%s)::%s)`, c.quoted(), value(c), c.Default, c.base().Sized)
 	})
 }
 

@@ -2,6 +2,7 @@ package userfeed
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ func (c *column) cast() string {
 	if c.at < 0 {
 		return "NULL"
 	}
-	return fmt.Sprintf(`"#given".%s::%s`, c.slot(), c.base().Unsized)
+	return fmt.Sprintf(`"~given".%s::%s`, c.slot(), c.base().Unsized)
 }
 
 // insertSQL can also prove the foreign keys, and lock their parents, for a statement that has PostgreSQL's checks off.
@@ -23,35 +24,41 @@ func (t *target) insertSQL(proveKeys bool) string {
 		if c.Default == "" {
 			return c.cast()
 		}
-		return fmt.Sprintf("coalesce(%s, %s)", c.cast(), t.fallback(c, `"#given"`))
+		return fmt.Sprintf("coalesce(%s, %s)", c.cast(), t.fallback(c, `"~given"`))
 	})
 	ungenerated := "true"
 	for _, c := range only(t.sent, func(c *column) bool { return c.Always }) {
 		ungenerated += " AND " + c.slot() + " IS NULL"
 	}
-	insert := fmt.Sprintf(`INSERT INTO %s AS "#stored" (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s WHERE %s`,
+	insert := fmt.Sprintf(`INSERT INTO %s AS "~stored" (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s WHERE %s`,
 		t.Relation(), list(inserted, ", ", (*column).quoted), values, t.givenRows(), ungenerated)
 	proofs := []string{"true"}
 	if proveKeys {
 		for _, key := range t.table.ForeignKeys {
-			proofs = append(proofs, "NOT EXISTS (SELECT "+t.orphans(key, "", `"#written"`, "FOR KEY SHARE")+")")
+			// OFFSET 0 keeps it one look and one lock for each parent.
+			values := fmt.Sprintf(`(SELECT DISTINCT %s FROM "~written" OFFSET 0)`, list(t.numbered(key.Columns), ", ", (*column).quoted))
+			proofs = append(proofs, "NOT EXISTS (SELECT "+t.orphans(key, values, "FOR KEY SHARE")+")")
 		}
 	}
 	return t.counted(insert) + " HAVING " + strings.Join(proofs, " AND ")
 }
 
 func (t *target) updateSQL() string {
-	where := t.hasKey(func(c *column) string { return fmt.Sprintf(`"#given".%s::%s`, c.slot(), c.base().Sized) })
+	where := t.hasKey(func(c *column) string { return fmt.Sprintf(`"~given".%s::%s`, c.slot(), c.base().Sized) })
 	if len(t.updated()) == 0 {
-		return fmt.Sprintf(`SELECT count(*) FROM (SELECT "#stored".* FROM %s AS "#stored", %s WHERE %s) AS %s WHERE %s IS NULL`,
+		return fmt.Sprintf(`SELECT count(*) FROM (SELECT "~stored".* FROM %s AS "~stored", %s WHERE %s) AS %s WHERE %s IS NULL`,
 			t.Relation(), t.givenRows(), where, quote(t.Table), t.brokenRule())
 	}
 	assignments := list(t.updated(), ", ", func(c *column) string {
-		return fmt.Sprintf(`%[1]s = coalesce(%[2]s, "#stored".%[1]s)`, c.quoted(), c.cast())
+		return fmt.Sprintf(`%[1]s = coalesce(%[2]s, "~stored".%[1]s)`, c.quoted(), c.cast())
 	})
-	return t.counted(fmt.Sprintf(`UPDATE %s AS "#stored" SET %s FROM %s WHERE %s`, t.Relation(), assignments, t.givenRows(), where))
+	return t.counted(fmt.Sprintf(`UPDATE %s AS "~stored" SET %s FROM %s WHERE %s`, t.Relation(), assignments, t.givenRows(), where))
 }
 
 func (t *target) counted(write string) string {
-	return fmt.Sprintf(`WITH "#written" AS (%s RETURNING "#stored".*) SELECT count(*) FROM "#written" AS %s WHERE %s IS NULL`, write, quote(t.Table), t.brokenRule())
+	needed := only(t.columns, func(c *column) bool {
+		return len(t.Rules) > 0 && c.at >= 0 || slices.ContainsFunc(t.table.ForeignKeys, func(key foreignKey) bool { return slices.Contains(key.Columns, c.Number) })
+	})
+	return fmt.Sprintf(`WITH "~written" AS (%s RETURNING true AS "~one"%s) SELECT count(*) FROM "~written" AS %s WHERE %s IS NULL`,
+		write, list(needed, "", func(c *column) string { return `, "~stored".` + c.quoted() }), quote(t.Table), t.brokenRule())
 }

@@ -47,7 +47,7 @@ func stagedType(name string) feed.Type {
 }
 
 // castForReading returns what turns a column of the user's table into the type that it is staged as.
-// Where the two are read alike there is none, so that the table's indexes can serve.
+// A cast to its own type leaves its indexes usable, and stops a misreading if that has changed since the last sync.
 func castForReading(name string) string {
 	switch staged := stagedType(name); {
 	case name == "float4", name == "float8":
@@ -55,5 +55,7 @@ func castForReading(name string) string {
 	case staged.Base().Name == "text":
 		return "::text"
 	}
-	return ""
+	return "::" + name
 }
+
+func isStagedAsText(c Column) bool { return new(stagedType(c.Type)).Base().Name == "text" }

@@ -182,3 +182,12 @@ func (t *target) mentionedIn(expression string) []*column {
 		return slices.ContainsFunc(words, func(word string) bool { return word == c.quoted() || strings.ToLower(word) == c.Name })
 	})
 }
+
+// shortened keeps a large JSON value or array out of the reports. The row itself has all of it.
+func shortened(detail string) string {
+	const longest = 1000
+	if len(detail) <= longest {
+		return detail
+	}
+	return strings.ToValidUTF8(detail[:longest], "") + "..."
+}
