@@ -19,7 +19,7 @@ func TestAddRefusesWithTheCause(t *testing.T) {
 	s := Start(t)
 	s.Exec(`CREATE TABLE rms.site_notes (id int)`)
 	add(s, "site_notes")
-	own := s.Query(`SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname IN ('rms', 'backroom') AND tablename <> 'site_notes'`)
+	own := s.Query(`SELECT format('%I.%I', schemaname, tablename) FROM pg_tables WHERE schemaname IN ('rms', 'backroom') AND tablename <> 'site_notes'`)
 	for table := range strings.SplitSeq(own, "; ") {
 		_, err := s.Backroom.UserFeeds().Add(t.Context(), request(table, nil))
 		refused(t, err, table+" cannot be added")
@@ -37,7 +37,7 @@ func TestAddRefusesWithTheCause(t *testing.T) {
 		{"keyless", "mode: upsert", "line 1: an upsert needs a primary or unique key"},
 		{"place", "", `point (column "spot"), bytea[] (column "photos")`},
 		{"place", "omit: [spot, photos, name]", "line 1: name cannot be omitted"},
-		{"place", omit + "thread by: nmae", `line 2: "public"."place" has no column "nmae"; the nearest is name`},
+		{"place", omit + "thread by: namr", `line 2: "public"."place" has no column "namr"; the nearest is name`},
 		{"place", omit + "document: tags", "line 2: rows cannot be grouped by tags"},
 		{"place", omit + "key: name", "line 2: (name) is not a primary or unique key"},
 		{"place", omit + "mode: merge", "line 2: mode must be upsert or insert"},

@@ -1,10 +1,74 @@
 package userfeed
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
 )
+
+// writeTogether writes a stretch of units that do not depend on each other, or returns errUnforeseen.
+func (j *judge) writeTogether(ctx context.Context, stretch []unit) error {
+	var failing []unit
+	var changed, created unit
+	for _, u := range stretch {
+		if j.forecastOf(u)&fails != 0 {
+			failing = append(failing, u)
+			continue
+		}
+		for _, i := range u {
+			if j.rows[i].forecast&updates != 0 {
+				changed = append(changed, i)
+			} else {
+				created = append(created, i)
+			}
+		}
+	}
+	failures, err := j.try(ctx, failing)
+	if err != nil {
+		return err
+	} else if len(failures) < len(failing) {
+		return errUnforeseen
+	}
+	if len(changed) > 0 {
+		if err := j.writeAll(ctx, j.updateSQL(), changed); err != nil {
+			return err
+		}
+	}
+	if err := j.insertAll(ctx, created); err != nil {
+		return err
+	}
+	j.note(failures)
+	return nil
+}
+
+// insertAll checks foreign keys as a set where it may, which PostgreSQL's check of each row would take most of the time for.
+func (j *judge) insertAll(ctx context.Context, rows unit) error {
+	keys := j.table.ForeignKeys
+	unchecked := false
+	insert := func() error { return j.writeAll(ctx, j.insertSQL(unchecked), rows) }
+	if len(keys) == 0 || slices.ContainsFunc(keys, func(key foreignKey) bool { return !key.Readable || !key.Lockable }) {
+		return insert()
+	}
+	asASet := promote.ForeignKeys{Tables: each(j.table.Members, func(m member) string { return quote(m.Schema, m.Name) })}
+	for _, key := range keys {
+		asASet.Constraints = append(asASet.Constraints, key.Name)
+	}
+	// The statement locks the parents' rows itself. A lock on their tables would hold up the user's own programs.
+	return asASet.Insert(ctx, j.chunk.Tx, len(rows), func() []promote.Parent { unchecked = true; return nil }, insert)
+}
+
+func (j *judge) writeAll(ctx context.Context, sql string, rows unit) error {
+	var written int64
+	err := j.query(ctx, sql, []unit{rows}, func(cells [][]byte) { written = pgbin.Int(cells[0]) })
+	if err == nil && written != int64(len(rows)) {
+		return errUnforeseen
+	}
+	return err
+}
 
 // The statements that write many rows at once. Each selects how many rows it wrote that keep the admin's
 // rules, so none relies on the screen for what PostgreSQL does not check itself.

@@ -128,3 +128,36 @@ func TestACursorGetsPastWhatOnlySQLCanStage(t *testing.T) {
 		}
 	}
 }
+
+func TestUnusualTablesKeepTheirRules(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	var wide string
+	for n := range 150 {
+		wide += fmt.Sprintf(", c%d int DEFAULT %[1]d", n)
+	}
+	s.Exec(`CREATE DOMAIN public.label AS text NOT NULL; CREATE DOMAIN public.rank AS int DEFAULT 3 CONSTRAINT ranked CHECK (VALUE > 0);
+		CREATE TABLE public.site (id int PRIMARY KEY) PARTITION BY HASH (id);
+		CREATE TABLE public.site0 PARTITION OF public.site FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+		CREATE TABLE public.site1 PARTITION OF public.site FOR VALUES WITH (MODULUS 2, REMAINDER 1); INSERT INTO site VALUES (1);
+		CREATE TABLE public.room (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), site int CONSTRAINT on_site REFERENCES site, label label, rank rank, ranks rank[],
+		    door int, CONSTRAINT one_door EXCLUDE (door WITH =), words tsvector GENERATED ALWAYS AS (to_tsvector('simple', label)) STORED` + wide + `);
+		CREATE TABLE public.link (site int REFERENCES site, tenant text DEFAULT 'us', n numeric(6,1), PRIMARY KEY (tenant, n))`)
+	add(s, "room")
+	s.Promote("if_room", "room_upload", Array(append(goodRows(`{"site":1,"label":"a","door":%d}`, 600), `{"label":"a","site":2}`, `{"site":1}`, `{"label":"a","rank":0}`)...))
+	expectNoFallback(s, "room_upload")
+	s.Promote("if_room", "room_upload", `[{"label":"a","door":1000},{"label":"a","ranks":[1,0]}]`)
+	s.Expect(`SELECT count(DISTINCT id), min(rank), min(c149) FROM room`, "600|3|149")
+	s.Expect(`SELECT error_code, error_detail FROM if_room ORDER BY room_id`, `PARENT_NOT_FOUND:on_site|site 2; MISSING_VALUE|empty: label; `+
+		`CHECK_FAILED:ranked|rank 0, ranks empty; DUPLICATE:one_door|door 1000; INVALID_VALUE|ranks {"1","0"} does not fit rank[]`)
+	s.Exec(`INSERT INTO site VALUES (2)`)
+	s.Run("room_upload", 2).Has("rows_promoted", "1")
+
+	// A key is compared as it is stored: rounded, and with its default.
+	add(s, "link")
+	s.Promote("if_link", "link_upload", Array(goodRows(`{"n":%d.04}`, 30)...))
+	s.Promote("if_link", "link_upload", Array(goodRows(`{"n":%d.01,"site":1}`, 30)...)).Has("rows_promoted", "30")
+	s.Expect(`SELECT count(*), count(site) FROM link`, "30|30")
+	expectNoFallback(s, "link_upload")
+	s.Get("link/us,1000").Has("site", "1")
+}
