@@ -14,12 +14,13 @@ import (
 // RecordUsual gives new batches the medians of their last 14 completed runs: those of the same job,
 // or else of the same program. With fewer than three, nothing is usual yet.
 func RecordUsual(ctx context.Context, db postgres.Querier, ids ...int64) error {
-	const past = `SELECT batch_id FROM rms.batch
-		WHERE program_name = b.program_name AND full_run = b.full_run AND status = 'completed' AND trickle_date IS NULL`
+	// BETWEEN and not =, or a new program is sought backwards through every batch.
+	const past = `SELECT batch_id FROM rms.batch WHERE full_run = b.full_run AND status = 'completed' AND trickle_date IS NULL`
 	_, err := db.Exec(ctx, `
 		UPDATE rms.batch b SET (usual_seconds, usual_rows, usual_probe_ms, usually_stale) = (
-		       WITH of_job AS (`+past+` AND job = b.job ORDER BY batch_id DESC LIMIT 14),
-		            of_program AS (`+past+` AND (SELECT count(*) FROM of_job) < 3 ORDER BY batch_id DESC LIMIT 14),
+		       WITH of_job AS (`+past+` AND program_name = b.program_name AND job = b.job ORDER BY batch_id DESC LIMIT 14),
+		            of_program AS (`+past+` AND program_name BETWEEN b.program_name AND b.program_name
+		                           AND (SELECT count(*) FROM of_job) < 3 ORDER BY program_name DESC, batch_id DESC LIMIT 14),
 		            runs AS (SELECT elapsed_seconds, rows_promoted + rows_rejected AS rows, probe_ms, table_changes
 		                       FROM rms.batch_totals WHERE batch_id = ANY (ARRAY(TABLE of_job UNION TABLE of_program)))
 		       SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY elapsed_seconds), percentile_disc(0.5) WITHIN GROUP (ORDER BY rows),

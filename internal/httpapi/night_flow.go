@@ -68,10 +68,10 @@ func (a *API) flowChange(c *call) (change night.FlowChange, err error) {
 	if err != nil {
 		return change, err
 	}
-	if json.Unmarshal(body, &change) != nil || change.YAML == "" {
-		return night.FlowChange{YAML: string(body)}, nil
+	if json.Unmarshal(body, &change) == nil && change.YAML != "" {
+		return change, checkReason(change.Reason)
 	}
-	return change, checkReason(change.Reason)
+	return night.FlowChange{YAML: string(body)}, nil
 }
 
 // @ID getSchedule

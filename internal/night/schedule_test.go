@@ -12,8 +12,8 @@ import (
 )
 
 // startedAgo is the start of a flow whose night was last due some hours ago in UTC, and that night's business date.
-func startedAgo(hours time.Duration) (yaml, date string) {
-	start := time.Now().UTC().Add(-hours * time.Hour)
+func startedAgo(ago time.Duration) (yaml, date string) {
+	start := time.Now().UTC().Add(-ago)
 	return fmt.Sprintf("start: '%s'\nend: '%s'\n", start.Format("15:04"), start.Add(8*time.Hour).Format("15:04")), start.Add(12 * time.Hour).Format(time.DateOnly)
 }
 
@@ -37,7 +37,7 @@ func TestTheScheduleIsOffUntilAZoneIsSet(t *testing.T) {
 }
 
 func TestAfterDowntimeOneNightCatchesUpAcrossInstances(t *testing.T) {
-	window, date := startedAgo(9)
+	window, date := startedAgo(9 * time.Hour)
 	s := withFlow(t, window+"jobs: [{name: vdate_job}, {name: saposupld, after: vdate_job}]", func(s *server.Settings) { s.Night.TimeZone = "UTC" })
 	StartOn(t, s.URL)
 	StartOn(t, s.URL)
@@ -53,7 +53,7 @@ func TestAfterDowntimeOneNightCatchesUpAcrossInstances(t *testing.T) {
 }
 
 func TestADueNightWaitsForAnUnfinishedOneAndSaysSo(t *testing.T) {
-	window, date := startedAgo(1)
+	window, date := startedAgo(time.Hour)
 	s := withFlow(t, window+"jobs: {command: second}", func(s *server.Settings) { s.Night.TimeZone = "UTC" })
 	s.Post("nights/?wait=true", "").Has("status", "failed")
 	s.Exec(threeDaysDown)

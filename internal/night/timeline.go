@@ -35,10 +35,10 @@ func (r *run) forecast() forecast {
 				s.start, s.follows = end, before
 			}
 		}
-		switch {
-		case j.Status == batch.Skipped:
+		switch j.Status {
+		case batch.Skipped:
 			s.end = s.start
-		case j.Status == batch.Completed:
+		case batch.Completed:
 			s.start, s.end = *j.Start, *j.End
 		default:
 			from := slices.MaxFunc([]time.Time{s.start, r.Now, *cmp.Or(j.NotBefore, &r.Now)}, time.Time.Compare)

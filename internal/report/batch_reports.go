@@ -71,8 +71,10 @@ func programTrends() *Collection {
 				              percentile_disc(0.5) WITHIN GROUP (ORDER BY seconds) FILTER (WHERE age > 5) AS before,
 				              json_agg(seconds ORDER BY batch_id) AS recent_seconds
 				         FROM (SELECT batch_id, elapsed_seconds AS seconds, rows_promoted + rows_rejected AS rows, row_number() OVER (ORDER BY batch_id DESC) AS age
-				                 FROM rms.batch_totals WHERE program_name = program AND status = 'completed' AND trickle_date IS NULL
-				                ORDER BY batch_id DESC LIMIT 30) recent) summed
+				                 FROM rms.batch_totals WHERE batch_id = ANY (ARRAY(
+				                      -- A range and not =, or a rare program is sought backwards through every batch.
+				                      SELECT batch_id FROM rms.batch WHERE program_name BETWEEN program AND program AND status = 'completed' AND trickle_date IS NULL
+				                       ORDER BY program_name DESC, batch_id DESC LIMIT 30))) recent) summed
 				 WHERE runs > 0)`
 		},
 	}
