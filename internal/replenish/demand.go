@@ -68,13 +68,18 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 			sales("-", math.MinInt64, old.throughID, old.start(), now.start()-1)
 		}
 	}
+	if _, err := tx.Exec(ctx, byRangeAndHash); err != nil {
+		return err
+	}
+	// In order, so that PostgreSQL builds one array at a time and not all of them in memory.
 	_, err = tx.Exec(ctx, fmt.Sprintf(`
 		WITH replaced AS (DELETE FROM backroom.demand RETURNING *),
 		     noted AS (UPDATE backroom.replenishment SET demand_through_id = %s, demand_end = %s)
 		INSERT INTO backroom.demand
-		SELECT loc, dept, array_agg(item), array_agg(units)
-		  FROM (SELECT loc, item, sum(units)::bigint AS units FROM (%s) s (loc, item, units) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
-		  JOIN rms.item_master USING (item)
+		SELECT loc, dept, array_agg(item), array_agg(units) FROM (
+		       SELECT loc, dept, item, units
+		         FROM (SELECT loc, item, sum(units)::bigint AS units FROM (%s) s (loc, item, units) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
+		         JOIN rms.item_master USING (item) ORDER BY loc, dept) ordered
 		 GROUP BY 1, 2`, args.Bind(now.throughID), args.Bind(now.end.Time()), strings.Join(parts, " UNION ALL ")), args...)
 	return err
 }

@@ -94,9 +94,7 @@ func (Orders) Consolidation(batch.Run) batch.Work { return nil }
 // raise writes the orders of the locations from first through last.
 func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int) error {
 	// The lock lets a look at item_loc stand in for the lines' foreign key.
-	_, err := tx.Exec(ctx, `
-		LOCK rms.item_loc IN SHARE MODE;
-		SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_custom_plan`)
+	_, err := tx.Exec(ctx, `LOCK rms.item_loc IN SHARE MODE; `+byRangeAndHash)
 	if err != nil {
 		return err
 	}

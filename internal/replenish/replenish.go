@@ -33,6 +33,11 @@ var Results = feed.Table{
 	},
 }
 
+// byRangeAndHash makes a chunk read only its own locations, and join them whole.
+// Tables that were filled tonight have no statistics to say that this is best.
+const byRangeAndHash = `SET LOCAL enable_seqscan = off; SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off;
+	SET LOCAL plan_cache_mode = force_custom_plan`
+
 //go:embed needs.sql
 var needsSQL string
 
@@ -80,8 +85,7 @@ func (Needs) Thread(run batch.Run, share batch.Share, bookmark string) batch.Wor
 		if err != nil || lastLoc == nil || firstDept > lastDept {
 			return batch.Chunk{Last: true}, err
 		}
-		// Nothing here is selective, and tables that were loaded tonight have no statistics to say so.
-		_, err = tx.Exec(ctx, `SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_custom_plan`)
+		_, err = tx.Exec(ctx, byRangeAndHash)
 		chunk := batch.Chunk{Bookmark: strconv.FormatInt(*lastLoc, 10)}
 		if err == nil {
 			err = tx.QueryRow(ctx, needsSQL, firstLoc, *lastLoc, firstDept, lastDept).Scan(&chunk.Promoted, &chunk.Rejected)
