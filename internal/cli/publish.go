@@ -94,7 +94,7 @@ func publishEnable() *cobra.Command {
 			return report, err
 		}, printEnabled)
 	operationalFlag(cmd, &operational)
-	cmd.Flags().BoolVar(&force, "force", false, "pair these databases even if one was enabled with another")
+	cmd.Flags().BoolVar(&force, "force", false, "pair these databases even if one was enabled with another, or staging was restored to before a publish")
 	return cmd
 }
 

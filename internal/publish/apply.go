@@ -63,9 +63,7 @@ func (p *Publisher) Apply(ctx context.Context, by string, request Request) (publ
 	}
 	if snapshot != "" {
 		// The publish stands even if this fails. The next one looks at the same keys again, and finds nothing to do.
-		_, _ = p.staging.Exec(ctx, `
-			WITH noted AS (UPDATE backroom_publish.mark SET publish_id = greatest(publish_id, $2))
-			UPDATE backroom_publish.logged_table SET published = $1::text::pg_snapshot`, snapshot, published.PublishID)
+		_, _ = p.staging.Exec(ctx, `UPDATE backroom_publish.logged_table SET published = $1::text::pg_snapshot`, snapshot)
 	}
 	return published, nil
 }

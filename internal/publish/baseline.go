@@ -20,8 +20,11 @@ func (s *side) resetBaseline(ctx context.Context, t *table, from string, at plac
 		"{declared}", t.key.declare(), "{slots}", list(t.key, bareSlot), "{hash}", hash(t.Columns.record(at)), "{key}", list(t.key, at), "{from}", from))
 }
 
-// reshapeBaseline follows a change of columns. A row keeps its standing if its old hash can
-// still be worked out. Any other is a conflict, unless the two databases agree on it.
+// reshapeBaseline follows a change of columns, with all of staging's rows incoming. A row keeps its standing
+// if its old hash can still be worked out. Any other is a conflict, unless the two databases agree on it.
+//
+// Where the two differ in an added column, staging has changed the row. So has production,
+// unless it still has the value that ADD COLUMN gave to every row.
 func (s *side) reshapeBaseline(ctx context.Context, t *table, old shape) error {
 	if !slices.Equal(old.Key, t.shape().Key) {
 		if err := s.resetBaseline(ctx, t, t.sql("{table} t"), own("t")); err != nil {
@@ -29,10 +32,25 @@ func (s *side) reshapeBaseline(ctx context.Context, t *table, old shape) error {
 		}
 		return s.exec(ctx, t.sql(`UPDATE {baseline} SET staged = 0, live = 0`))
 	}
+	kept := t.columns(old.Columns)
+	added := t.Columns.where(func(c *column) bool { return !slices.Contains(kept, c) && c.Generated == "" })
+	filled := "false"
+	for _, c := range added { // attmissingval is an array of that one value
+		filled += t.sql(` OR format('%s', {value}) <> coalesce((
+			SELECT (attmissingval::text::text[])[1] FROM pg_attribute WHERE attrelid = t.tableoid AND attname = {name}), '')`,
+			"{value}", own("t")(c), "{name}", literal(c.Name))
+	}
 	return s.exec(ctx, t.sql(`
-		UPDATE {baseline} w SET live = {new}, staged = CASE WHEN w.staged = w.live THEN {new} ELSE w.staged END
-		  FROM {table} t WHERE {t = w} AND w.live = {old}`,
-		"{new}", hash(t.Columns.record(own("t"))), "{old}", hash(t.columns(old.Columns).record(own("t")))))
+		ANALYZE {incoming} ({key});
+		UPDATE {baseline} b
+		   SET staged = CASE WHEN b.staged = {staged before} AND NOT added.differ THEN {staged} ELSE b.staged END,
+		       live = CASE WHEN b.live = {live before} AND NOT (added.differ AND ({filled})) THEN {live} ELSE b.live END
+		  FROM {baseline} w LEFT JOIN {incoming} i ON {i = w} LEFT JOIN {table} t ON {t = w},
+		       LATERAL (SELECT i.gone IS NOT NULL AND t.tableoid IS NOT NULL AND {staged added} <> {live added} AS differ) added
+		 WHERE {b = w}`,
+		"{key}", list(t.key, bareSlot), "{i = w}", t.key.match(slot("i"), slot("w")), "{b = w}", t.key.match(slot("b"), slot("w")), "{filled}", filled,
+		"{staged before}", hash(kept.record(slot("i"))), "{staged}", hash(t.Columns.record(slot("i"))), "{staged added}", added.record(slot("i")),
+		"{live before}", hash(kept.record(own("t"))), "{live}", hash(t.Columns.record(own("t"))), "{live added}", added.record(own("t"))))
 }
 
 // advanceBaseline records the rows that were written, and those on which the two databases turned out to agree.

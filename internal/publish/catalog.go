@@ -195,10 +195,6 @@ func (t *table) shape() shape {
 	}
 }
 
-// extends reports whether s is old with nothing changed, but for columns added at the end.
-func (s shape) extends(old shape) bool {
-	n := min(len(old.Columns), len(s.Columns))
-	return slices.Equal(s.Key, old.Key) && slices.Equal(s.Columns[:n], old.Columns) && slices.Equal(s.Types[:n], old.Types)
+func (s shape) equal(other shape) bool {
+	return slices.Equal(s.Columns, other.Columns) && slices.Equal(s.Types, other.Types) && slices.Equal(s.Key, other.Key)
 }
-
-func (s shape) equal(other shape) bool { return s.extends(other) && other.extends(s) }

@@ -39,6 +39,9 @@ func (p *Publisher) Copy(ctx context.Context, force bool) (copied Copied, err er
 			}
 			copied.Rows, copied.Tables = copied.Rows+held.Rows, append(copied.Tables, held)
 		}
+		if err := s.levelRevisions(ctx); err != nil {
+			return err
+		}
 		id := rand.Text()
 		for _, db := range s.sides() {
 			if err := db.exec(ctx, `UPDATE backroom_publish.mark SET copy_id = $1`, id); err != nil {
@@ -58,7 +61,7 @@ func (s *session) refuseUnpublished(ctx context.Context) error {
 		return err
 	}
 	unpublished := "change IS NOT NULL"
-	if s.requireCopy() != nil { // a row that is missing from an emptied staging is no one's edit
+	if !s.wholeCopy() { // a row that is missing from an emptied staging is no one's edit
 		unpublished = "change IN ('I', 'U')"
 	}
 	rows, err := s.production.nameWork(ctx, ds, unpublished)

@@ -8,7 +8,8 @@ import (
 )
 
 // Enable checks the tables and starts to log their changes. It also brings the tables that are
-// enabled already up to date with their schema. With force, it pairs databases that have other partners.
+// enabled already up to date with their schema. With force, it pairs databases that have other partners,
+// and takes the rows of a staging that was restored to before a publish for changes.
 //
 // If the check fails, its report comes with the error.
 func (p *Publisher) Enable(ctx context.Context, selection Selection, force bool) (report Report, err error) {
@@ -32,7 +33,7 @@ func (p *Publisher) Enable(ctx context.Context, selection Selection, force bool)
 		if report, err = s.requireRules(ctx, selection); err != nil {
 			return err
 		}
-		if err := s.enableTables(ctx); err != nil {
+		if err := s.enableTables(ctx, force, &report); err != nil {
 			return err
 		}
 		return s.commit(ctx)
@@ -104,30 +105,29 @@ func (s *session) outdated() bool {
 	})
 }
 
-// productionRewound reports whether production has been restored to before a publish, which the log counts as done.
-func (s *session) productionRewound() bool {
-	return s.staging.mark.PublishID > s.production.mark.PublishID
-}
-
-func (s *session) enableTables(ctx context.Context) error {
+func (s *session) enableTables(ctx context.Context, force bool, report *Report) error {
 	if err := s.staging.stopLoggingAllBut(ctx, s.registry); err != nil {
 		return err
 	}
 	if err := s.readLogs(ctx); err != nil {
 		return err
 	}
+	rewound := s.productionRewound() || s.stagingRewound() && force
 	for i, t := range s.production.tables {
 		var err error
 		if known := slices.Index(s.enabled(), t.Name); known >= 0 {
-			err = s.repair(ctx, s.staging.tables[i], t, s.registry[known].Shape)
-		} else {
-			err = s.register(ctx, s.staging.tables[i], t)
+			err = s.repair(ctx, s.staging.tables[i], t, s.registry[known].Shape, rewound)
+		} else if err = s.register(ctx, s.staging.tables[i], t); err == nil {
+			err = s.warnOfEarlierRows(ctx, t, report)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return s.staging.exec(ctx, `UPDATE backroom_publish.mark SET publish_id = $1`, s.production.mark.PublishID)
+	if !rewound {
+		return nil
+	}
+	return s.levelRevisions(ctx)
 }
 
 // register takes staging's rows for the baseline. Until a copy, one that production
@@ -149,21 +149,38 @@ func (s *session) register(ctx context.Context, from, to *table) error {
 	return s.production.resetBaseline(ctx, to, to.sql("{incoming} r"), slot("r"))
 }
 
+// warnOfEarlierRows names the rows of a table just registered that no publish will carry, and that a copy will overwrite.
+func (s *session) warnOfEarlierRows(ctx context.Context, t *table, report *Report) error {
+	rows, err := s.production.nameRows(ctx, t.Name, t.key.label(slot("w")), t.sql(
+		`{incoming} w WHERE NOT EXISTS (SELECT FROM {table} t WHERE {t = w} AND {held} = {wanted})`,
+		"{held}", t.Columns.record(own("t")), "{wanted}", t.Columns.record(slot("w"))))
+	if rows != "" {
+		report.Warnings++
+		report.Findings = append(report.Findings, Finding{"earlier_rows", severityWarning, t.Name.String(),
+			"staging already differs from production, which is no change to publish, and copy will overwrite " + rows,
+			"to publish them, save them, run copy, and load them again"})
+	}
+	return err
+}
+
 // repair makes up for whatever happened to a table that its log and hashes do not show.
-func (s *session) repair(ctx context.Context, from, to *table, old shape) error {
-	intact := s.logs[to.id].intact
+func (s *session) repair(ctx context.Context, from, to *table, old shape, rewound bool) error {
+	intact, reshaped := s.logs[to.id].intact, !to.shape().equal(old)
 	if !intact {
 		if err := s.staging.startLogging(ctx, from); err != nil {
 			return err
 		}
 	}
-	if !intact || s.productionRewound() || !to.shape().extends(old) {
+	if !intact || rewound || reshaped {
 		if err := s.staging.logEveryKey(ctx, from); err != nil {
 			return err
 		}
 	}
-	if to.shape().equal(old) {
+	if !reshaped {
 		return nil
+	}
+	if err := s.production.receive(ctx, to, s.staging, from.allRows()); err != nil {
+		return err
 	}
 	if err := s.production.reshapeBaseline(ctx, to, old); err != nil {
 		return err

@@ -78,7 +78,13 @@ func (s *session) lastStanding(ctx context.Context) (Publication, error) {
 
 // record writes a publish to the history, with the rows that it replaced.
 func (s *session) record(ctx context.Context, ds deltas, id, by string, request Request) (Publication, error) {
-	publishID := s.production.mark.PublishID + 1
+	var publishID int64
+	if err := s.production.scan(ctx, `SELECT coalesce(max(publish_id), 0) + 1 FROM backroom_publish.publication`, &publishID); err != nil {
+		return Publication{}, err
+	}
+	if err := s.countRevision(ctx); err != nil {
+		return Publication{}, err
+	}
 	shapes := map[int32]shape{}
 	for _, d := range ds {
 		shapes[d.id] = d.shape()
@@ -95,7 +101,6 @@ func (s *session) record(ctx context.Context, ds deltas, id, by string, request 
 	}
 	tables := each(ds, func(d *delta) TableChanges { return TableChanges{Table: d.Name.String(), Counts: d.Counts} })
 	err := s.production.exec(ctx, `
-		WITH noted AS (UPDATE backroom_publish.mark SET publish_id = $1)
 		INSERT INTO backroom_publish.publication (publish_id, change_id, published_by, note, on_conflict, tables, shapes)
 		VALUES ($1, $2, $3, $4, $5, $6, $7)`, publishID, id, by, request.Note, request.OnConflict, tables, shapes)
 	if err != nil {

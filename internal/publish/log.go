@@ -43,12 +43,15 @@ func (s *session) readLogs(ctx context.Context) error {
 }
 
 // fingerprint is an expression that changes when a trigger of the log is dropped, or is turned off even for a
-// while; when a partition comes or goes; and after a restore, where transaction ids start again.
+// while; when a partition comes or goes; when ALTER TABLE touches a column, which can rewrite its values with
+// no trigger firing; and after a restore from a dump, where transaction ids start again.
 func (t *table) fingerprint() string {
 	return t.sql(`(
-		SELECT md5(concat({key}, string_agg(concat_ws(' ', oid, tgrelid, xmin, tgenabled), ',' ORDER BY oid))) FROM pg_trigger
+		SELECT md5(concat({key}, string_agg(concat_ws(' ', oid, tgrelid, xmin, tgenabled), ',' ORDER BY oid),
+		                  ARRAY(SELECT a.xmin FROM pg_attribute a WHERE attrelid = {name}::regclass AND attnum > 0 ORDER BY attnum)))
+		  FROM pg_trigger
 		 WHERE tgrelid = ANY (ARRAY[{parts}]::regclass[]) AND tgfoid = to_regproc('backroom_publish.log_{id}'))`,
-		"{key}", literal(strings.Join(t.shape().Key, ",")), "{parts}", list(t.Parts, literal))
+		"{key}", literal(strings.Join(t.shape().Key, ",")), "{name}", literal(t.Name.sql()), "{parts}", list(t.Parts, literal))
 }
 
 // startLogging gives a table new triggers and an empty log.

@@ -22,7 +22,7 @@ const markSchema = `
 	    role       text PRIMARY KEY,
 	    pair_id    text NOT NULL,
 	    copy_id    text NOT NULL DEFAULT '',
-	    publish_id bigint NOT NULL DEFAULT 0
+	    revision   bigint NOT NULL DEFAULT 0
 	);`
 
 // mark is what a database says about itself. It is zero before enable.
@@ -32,8 +32,8 @@ type mark struct {
 	// CopyID differs between the two while staging holds no whole copy: after
 	// a forced clean, or a copy that was cut short.
 	CopyID string
-	// PublishID is the last publish that the database knows of.
-	PublishID int64
+	// Revision differs between the two once either has been restored to before a publish or an undo.
+	Revision int64
 }
 
 func (s *side) readMark(ctx context.Context) error {
@@ -41,8 +41,8 @@ func (s *side) readMark(ctx context.Context) error {
 	if err := s.scan(ctx, `SELECT to_regclass('backroom_publish.mark') IS NOT NULL`, &marked); err != nil || !marked {
 		return err
 	}
-	return s.scan(ctx, `SELECT role, pair_id, copy_id, publish_id FROM backroom_publish.mark`,
-		&s.mark.Role, &s.mark.PairID, &s.mark.CopyID, &s.mark.PublishID)
+	return s.scan(ctx, `SELECT role, pair_id, copy_id, revision FROM backroom_publish.mark`,
+		&s.mark.Role, &s.mark.PairID, &s.mark.CopyID, &s.mark.Revision)
 }
 
 // identify reads the marks, and refuses databases that are the same or swapped.
@@ -92,18 +92,8 @@ func (s *session) requirePair() error {
 	return refuse("these two databases were not enabled together; check both URLs, or pair them with backroom publish enable --force")
 }
 
-func (s *session) requireCopy() error {
-	if s.staging.mark.CopyID != s.production.mark.CopyID {
-		return refuse("staging was emptied, or its last copy was cut short; run backroom publish copy")
-	}
-	return nil
-}
-
 // pair marks the two databases as each other's. One that has another partner is taken only by force.
 func (s *session) pair(ctx context.Context, force bool) error {
-	if s.paired() {
-		return nil
-	}
 	id := rand.Text()
 	for _, db := range s.sides() {
 		schema, registry := stagingSchema, "logged_table"

@@ -195,6 +195,31 @@ func TestPublishingFollowsAChangeOfSchema(t *testing.T) {
 	p.publishes(`DELETE FROM category`)
 }
 
+func TestValuesThatAlterTableWritesArePublished(t *testing.T) {
+	p := openShop(t)
+	p.live.do(`UPDATE product SET price = 0 WHERE id = 3; DELETE FROM product WHERE id = 2`) // which are never changes
+	p.both(`ALTER TABLE product ADD shown boolean DEFAULT true, ADD tags text[] DEFAULT '{a,b}', ADD words text`)
+	p.stage.do(`UPDATE product SET words = 'Leaf' WHERE id = 1`)
+	p.pends(Counts{Updates: 1})
+	p.apply(Request{})
+
+	p.stage.do(`ALTER TABLE category ALTER name TYPE text USING upper(name)`)
+	p.pends(Counts{Updates: 2})
+	p.both(`ALTER TABLE category ADD since timestamptz DEFAULT now()`)
+	p.tables = []string{"category"}
+	p.publishes("")
+
+	p.both(`ALTER TABLE category ADD token uuid DEFAULT gen_random_uuid()`)
+	p.pends(Counts{Updates: 2, Conflicts: 2})
+	p.apply(Request{OnConflict: "production"})
+	p.areEqual()
+
+	p.both(`ALTER TABLE category ADD rank int`)
+	p.live.do(`UPDATE category SET rank = 1 WHERE id = 1`)
+	p.stage.do(`UPDATE category SET name = 'Renamed'`)
+	p.pends(Counts{Updates: 2, Conflicts: 1})
+}
+
 func TestColumnsMayBeInAnotherOrder(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, "")

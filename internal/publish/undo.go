@@ -28,6 +28,9 @@ func (p *Publisher) Undo(ctx context.Context, by string, request UndoRequest) (u
 		if err := s.revert(ctx, last.PublishID); err != nil {
 			return err
 		}
+		if err := s.countRevision(ctx); err != nil {
+			return err
+		}
 		err = s.production.exec(ctx, `
 			UPDATE backroom_publish.publication SET undone_by = $2, undone_at = clock_timestamp() WHERE publish_id = $1`, last.PublishID, by)
 		if err != nil {
@@ -75,7 +78,15 @@ func (s *session) revert(ctx context.Context, publishID int64) error {
 		return err
 	}
 	for _, t := range tables {
-		keys := t.sql(`SELECT {key} FROM {work} w WHERE change IS NOT NULL`, "{key}", t.key.texts(slot("w")))
+		// A row that a trigger stamped as it was put back is still the one that an earlier publish left.
+		err := s.production.exec(ctx, t.sql(`
+			UPDATE backroom_publish.undo_row u SET landed = w.landed FROM {work} w
+			 WHERE w.landed IS NOT NULL AND u.landed = w.wanted AND u.table_id = {id} AND u.publish_id < $1`), publishID)
+		if err != nil {
+			return err
+		}
+		// Every key, even one that somebody had already put back by hand.
+		keys := t.sql(`SELECT {key} FROM {work} w`, "{key}", t.key.texts(slot("w")))
 		if err := s.production.send(ctx, keys, s.staging, t.sql("{log} (key)")); err != nil {
 			return err
 		}

@@ -1,11 +1,8 @@
 package publish
 
 import (
-	"bytes"
-	"os/exec"
+	"strings"
 	"testing"
-
-	"backroom/internal/postgres/localdb"
 )
 
 func TestUndoRevertsTheLastPublishAndMakesItPendingAgain(t *testing.T) {
@@ -87,35 +84,38 @@ func TestAForcedCleanEmptiesStagingAndIsNeverPublished(t *testing.T) {
 	p.pends(Counts{})
 }
 
-// restored is a new database, made from a dump of this one.
-func (db database) restored() database {
-	db.t.Helper()
-	twin := newDatabase(db.t, "")
-	var piped []byte
-	for _, args := range [][]string{{"pg_dump", db.url}, {"psql", "-Xq", "-v", "ON_ERROR_STOP=1", twin.url}} {
-		program, err := localdb.Program(args[0])
-		must(db.t, err)
-		cmd := exec.Command(program, args[1:]...)
-		cmd.Stdin, cmd.Stderr = bytes.NewReader(piped), db.t.Output()
-		piped, err = cmd.Output()
-		must(db.t, err)
-	}
-	return twin
+func TestUndoMakesARowPendingThatWasPutBackByHand(t *testing.T) {
+	p := openShop(t)
+	p.publishes(`UPDATE product SET price = 0`)
+	p.live.do(`UPDATE product SET price = 1.50 WHERE id = 1`)
+	p.undo()
+	p.pends(Counts{Updates: 3})
 }
 
-func TestARestoreOfEitherDatabaseLosesNoChange(t *testing.T) {
-	p := openShop(t)
-	backup := p.live.restored()
-	p.publishes(`DELETE FROM product WHERE id = 1`)
-	must(t, errorOf(p.Clean(t.Context(), 0, false)))
-	p.live, p.Publisher = backup, publisherOf(t, p.stage.url, backup.url)
-	p.pends(Counts{Deletes: 1})
-	p.publishes("")
+func TestTheStampOfOneUndoDoesNotStopTheNext(t *testing.T) {
+	t.Parallel()
+	p := seeded(t, `
+		CREATE TABLE a (id int PRIMARY KEY, n int, updated_at timestamptz);
+		CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.updated_at = clock_timestamp(); RETURN NEW; END';
+		CREATE TRIGGER stamp BEFORE UPDATE ON a FOR EACH ROW EXECUTE FUNCTION stamp()`, `INSERT INTO a VALUES (1, 1)`, "a")
+	for range 3 {
+		p.stage.do(`UPDATE a SET n = n + 1`)
+		p.apply(Request{})
+	}
+	p.undo()
+	p.undo()
+	p.live.has(`SELECT n FROM a`, "(2)")
+	p.live.do(`UPDATE a SET n = n`)
+	refused(t, errorOf(p.Undo(t.Context(), "", UndoRequest{})), "since changed")
+}
 
-	// As if it came from a cluster that had used far more transaction ids.
-	p.stage.do(`UPDATE backroom_publish.logged_table SET published = '4000000000:4000000000:'`)
-	p.stage = p.stage.restored()
-	p.Publisher = publisherOf(t, p.stage.url, p.live.url)
-	p.publishes(`DELETE FROM product WHERE id = 2`)
-	p.publishes(`DELETE FROM product WHERE id = 3`)
+func TestEnableNamesTheRowsThatACopyWouldOverwrite(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, shop+stock)
+	p.stage.do(`INSERT INTO category VALUES (3, 'Toys'); UPDATE category SET name = 'Beverages' WHERE id = 1`)
+	report, err := p.Enable(t.Context(), Selection{Tables: []string{"category"}}, false)
+	must(t, err)
+	if !report.OK || report.Warnings != 1 || !strings.HasSuffix(report.Findings[0].Message, "2 rows of public.category: (id)=(1), (id)=(3)") {
+		t.Errorf("reported %+v", report)
+	}
 }

@@ -19,6 +19,6 @@ var publishPart = part{open: func(_ context.Context, b *Backroom) error {
 	}
 	b.closers = append(b.closers, publisher.Close)
 	b.API.Publisher = publisher
-	b.addPrograms(publish.Program{Publisher: publisher})
+	b.addPrograms(publisher.Program())
 	return nil
 }}
