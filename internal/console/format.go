@@ -174,7 +174,7 @@ func tone(status any) string {
 		return "bad"
 	case "running", "update":
 		return "busy"
-	case "queued", "waiting", "not_started", "skipped", "open", "disabled", "revoked", "undone", "discarded", "has_rejections":
+	case "queued", "waiting", "not_started", "skipped", "open", "unchecked", "disabled", "revoked", "undone", "discarded", "has_rejections":
 		return "idle"
 	}
 	return "warn"

@@ -142,7 +142,7 @@ func askToPublish(v *visit) error {
 		return errSetChanged
 	}
 	deed := "Publish " + plural(set.Total(), "change")
-	effects := []string{set.changeCounts.String() + " go to production in one transaction.", "If staging has changed since your review, nothing is published."}
+	effects := []string{set.String() + " go to production in one transaction.", "If staging has changed since your review, nothing is published."}
 	if winner := v.field("on_conflict"); set.Conflicts > 0 && winner != "" {
 		effects = append(effects, fmt.Sprintf("In %s, %s wins.", plural(set.Conflicts, "conflict"), winner))
 	}
@@ -190,7 +190,7 @@ func askToUndo(v *visit) error {
 	last := history.Items[at]
 	return v.ask(question{
 		Title: fmt.Sprintf("Undo publish %d?", last.PublishID), Button: "Revert " + plural(last.Total(), "row"), Dangerous: true, Back: "publish/history",
-		Effects: []string{"Production goes back to what it was before its " + last.changeCounts.String() + ".", "Those changes stay in staging, and are pending again."},
+		Effects: []string{"Production goes back to what it was before its " + last.String() + ".", "Those changes stay in staging, and are pending again."},
 	})
 }
 

@@ -57,6 +57,7 @@ func TestEveryKindOfFileIsPreviewed(t *testing.T) {
 	v.Send(previewSales, "["+sale(`"quantity":3`)+"]").Says(first, "Load 1 row into").Lacks("disabled")
 	v.Send(previewSales, packed.String()).Says(first, "Read the first 5,000 rows")
 	v.Send(previewSales+"?partial=true", header+strings.Repeat(line, 99)+line[:9]).Says(first, "Read the first 99 rows").Lacks("cannot be read")
+	v.Send(previewSales+"?partial=true", header+strings.Repeat("1,01/02/2026,A,3,5\n", 99)+"1,").Says(`"01/02/2026" in row 1`, "dateFormat")
 	v.Send(previewSales, "").Says("The file is empty")
 	v.Send(previewSales, "a,b\n1,2\n").Says("Where each column comes from", "Choose a field")
 	v.Send(previewSales+"?dateFormat=soon", header+line).Is(400).Says("dateformat")

@@ -106,6 +106,13 @@ func (a *API) Preview(client *auth.Client, table *report.Collection, query strin
 	})
 	if p.Whole = err == nil; !errors.Is(err, errSampleEnds) {
 		p.Failure = err
+	} else if p.Read == 0 && rows > 0 {
+		// Every row waits for a later one to settle its dates or numbers. An end makes the reader say so.
+		lines := sample.bytes[:bytes.LastIndexByte(sample.bytes, '\n')+1]
+		if p, err = a.Preview(client, table, query, &Sample{bytes: lines}, rows); err == nil {
+			p.Whole = false
+		}
+		return p, err
 	}
 	plain, err := decode.Layout{}.For(table.Feed)
 	for _, field := range mapping.Header() {

@@ -51,6 +51,7 @@ async function preview() {
   if (next) {
     part("leave-out")?.remove(); // what is left out may have changed, so it is asked again
     Idiomorph.morph(part("preview"), next, { ignoreActiveValue: true });
+    if (part("preview").querySelector("[role=alert]")) part("options").open = true; // the remedy is most often there
   } else {
     part("preview").replaceChildren();
     refuse(reply, "The file could not be read, or the server did not answer. Choose it again.");
@@ -87,6 +88,7 @@ function choose(chosen) {
 form.addEventListener("change", ({ target }) => {
   if (target.id === "file") {
     choose(target.files[0]);
+    target.value = ""; // so that the same file can be chosen again, once it is corrected
   } else if (target.id === "table") {
     choose(file);
   } else if (target.name) {
