@@ -17,7 +17,7 @@ import (
 	"backroom/internal/problem"
 )
 
-const pageRows = 50
+const pageRows = 25
 
 // row is a row of a collection as text: numbers exactly as the API wrote them, and "" for null.
 type row map[string]string

@@ -41,6 +41,7 @@ func TestTonightSaysWhetherTheStoresCanOpen(t *testing.T) {
 	asked := v.Get("/nights/start")
 	asked.Confirm("").Is(303)
 	s.Await(`SELECT status FROM night`, "failed")
+	must(t, s.Backroom.ReviewStoreDays(t.Context()))
 	v.Get("/").Says("Stores are not ready: saposupld failed in 1 of 2 threads", "1 of 3", "held because saposupld",
 		"1 One Mismatch Received 1 line for 5.00; it closed with 3 for 15.00")
 	v.Get("/stores?verdict=mismatch&date=" + s.Query(`SELECT vdate - 1 FROM period`)).Says("1 One Mismatch").Lacks("2 Two")

@@ -56,8 +56,8 @@ func TestDiscardingConfirmsACountAndActsOnNoOther(t *testing.T) {
 	}
 	sell(s, append(sales, sale(`"item":"LONELY"`))...)
 	v.Get("/rejections").Says("61 rows for 2 reasons", "ITEM_NOT_FOUND if_tran_data 60")
-	list := v.Get("/rejections/if_tran_data?code=ITEM_NOT_FOUND").Says("=X49").Lacks("=X50", "LONELY")
-	v.Get("/"+list.Find(`rel="next" href="(.*?)"`)).Says("=X50", "=X59").Lacks("=X49", `rel="next"`)
+	list := v.Get("/rejections/if_tran_data?code=ITEM_NOT_FOUND").Says("=X24").Lacks("=X25", "LONELY")
+	v.Get("/"+list.Find(`rel="next" href="(.*?)"`)).Says("=X25", "=X49", "First page").Lacks("=X24", "=X50")
 	if csv := v.Get("/rejections/if_tran_data/export?code=ITEM_NOT_FOUND").Is(200).Says("unit_retail", "'=X59").HTML; strings.Count(csv, "\n") != 61 {
 		t.Errorf("the export is %s", csv)
 	}
@@ -76,8 +76,8 @@ func TestDiscardingConfirmsACountAndActsOnNoOther(t *testing.T) {
 
 	load := "/loads/" + s.Query(`SELECT load_id FROM load WHERE rows_received = 61`)
 	v.Get(load).Says("Promoted 0 Waiting 30 Rejected 1 Discarded 30", "LONELY")
-	v.Get(load+"?show=waiting").Says("=X58").Lacks("=X59", "LONELY")
-	v.Get(load+"?show=discarded").Says("=X59", v.Name).Lacks("=X58")
+	v.Get(load+"?show=waiting").Says("=X48").Lacks("=X47", "LONELY")
+	v.Get(load+"?show=discarded").Says("=X47", v.Name).Lacks("=X48")
 }
 
 func TestTextFromFeedsStaysText(t *testing.T) {

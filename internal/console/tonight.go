@@ -117,25 +117,23 @@ func verdictOn(night row, line *timeline, latest bool, now time.Time) verdict {
 	return verdict{"busy", "The night is on time", "It should end at " + clock(expected) + ", with " + duration(window.Sub(expected)) + " to spare."}
 }
 
-// storeDay is how the stores stand on one date.
+// storeDay is the stores that need a look on one date.
 type storeDay struct {
-	Date                string
-	All, Fine, Troubled int
-	Worst               []row
-	Names               map[string]string
+	Date     string
+	Troubled int
+	Worst    []row
+	Names    map[string]string
 }
 
+// storesOn reads the last review, and not store_days, whose sums are too costly to make every few seconds.
 func (v *visit) storesOn(date string) (d storeDay, err error) {
 	const mostStores = 10_000
-	stores, _, err := v.read("store_days", filter{"tran_date": date}, "limit", fmt.Sprint(mostStores),
-		"fields", "store,verdict,received_lines,received_value,closed_lines,closed_value")
+	stores, err := v.list("store_findings", filter{"tran_date": date}, mostStores)
 	if err != nil {
 		return d, err
 	}
-	d.Date, d.All = date, len(stores)
-	stores = slices.DeleteFunc(stores, func(store row) bool { return store["verdict"] == "matched" || store["verdict"] == "open" })
 	slices.SortStableFunc(stores, worstFirst)
-	d.Fine, d.Troubled, d.Worst = d.All-len(stores), len(stores), stores[:min(len(stores), troubledStores)]
+	d = storeDay{Date: date, Troubled: len(stores), Worst: stores[:min(len(stores), troubledStores)]}
 	d.Names, err = v.storeNames(d.Worst, "store")
 	return d, err
 }

@@ -69,6 +69,9 @@ func (d *Demo) Play(ctx context.Context, nights int, ended func(night apiclient.
 		}
 		ended(night, sales)
 	}
+	if err := d.Backroom.ReviewStoreDays(ctx); err != nil { // sooner than the server would
+		return err
+	}
 	return d.editCatalog(ctx)
 }
 

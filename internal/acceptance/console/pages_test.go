@@ -6,6 +6,8 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -86,6 +88,12 @@ func TestEveryPageOfTheDemoFitsAPhoneAndALaptop(t *testing.T) {
 	}
 	b.open("signin" + page)
 	visit("tonight", "saposupld failed in 1 of 4 threads")
+	if keepsScreenshots() { // for docs/console.png
+		b.do(chromedp.EmulateViewport(1366, 1040))
+		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(t.ArtifactDir(), "console.png"), picture, 0o644))
+	}
 	b.follow("#verdict .notice a")
 	b.until(`document.querySelector("#chart canvas")`)
 	visit("batch", "stock_fix.sql")
@@ -136,4 +144,33 @@ func TestEveryPageOfTheDemoFitsAPhoneAndALaptop(t *testing.T) {
 	b.sees("This link has been used")
 	b.do(chromedp.Navigate(invitation))
 	visit("password", "Choose a password")
+}
+
+func TestANewInstallationSaysWhatToDoNext(t *testing.T) {
+	s := servertest.Start(t)
+	b := newBrowser(t, s.Origin)
+	b.open("")
+	b.inspect("first-account")
+	b.press("[name=secret]", strings.Join([]string{servertest.AdminSecret, "owner", password, password}, kb.Tab)+kb.Enter)
+	b.sees("No night has run yet")
+	b.inspect("empty-tonight")
+	for page, advice := range map[string]string{
+		"batches": "run a night from Tonight", "rejections": "Nothing is rejected", "loads": "Upload a file, or give a till",
+		"lookup": "scan a barcode", "publish": "backroom publish enable", "account": "Change your password",
+	} {
+		b.open(page)
+		b.sees(advice)
+		b.inspect("empty-" + page)
+	}
+	b.open("admin/clients")
+	b.press("summary", kb.Enter)
+	b.inspect("new-client")
+
+	s.OpenShop()
+	s.Post("if_tran_data/", servertest.Array(servertest.Sale(), servertest.Sale(`"store":2`))).Is(201)
+	s.Begin(`SELECT FROM item_loc_soh WHERE loc = 2 FOR UPDATE`)
+	s.Post("nights/", "{}").Is(202)
+	b.open("")
+	b.until(`document.querySelector(".threads .good") && document.querySelector(".threads .busy")`)
+	b.inspect("tonight-running")
 }
