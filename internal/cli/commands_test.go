@@ -1,8 +1,10 @@
 package cli_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,7 +85,9 @@ func TestOperatorsRunRestartAndReadLocallyOrByURL(t *testing.T) {
 		out, _ = shell.Run(0, "restart", "4", "--json")
 		out.Has("status", "completed", "rows_promoted", "2", "restart_control.*.status", "C,C")
 		out, _ = shell.Run(0, "status", "--json")
-		out.Has("batches.0.batch_id", "4", "staging_health.3.rejected", "1")
+		out.Has("batches.0.batch_id", "4")
+		at := slices.Index(strings.Split(out.At("staging_health.*.staging_table"), ","), "if_tran_data")
+		out.Has(fmt.Sprintf("staging_health.%d.rejected", at), "1")
 
 		out, _ = shell.Run(0, "rejections")
 		contains(t, out.Body, "ITEM_NOT_FOUND", `\x1b[2J`)

@@ -46,7 +46,7 @@ func TestARunningNightIsJudgedAgainstItsWindow(t *testing.T) {
 	at := func(clock string) time.Time { return timeOf("2026-03-15T" + clock + ":00Z") }
 	night := row{"status": "running", "start_datetime": "2026-03-15T00:00:00Z", "window_end_datetime": "2026-03-15T06:00:00Z"}
 	for end, want := range map[string]string{"04:30": "It should end at 04:30, with 1 h 30 min to spare.", "08:00": "It should end at 08:00, 2 h 0 min after its window closes."} {
-		if got := verdictOn(night, &timeline{ExpectedEnd: at(end)}, true, at("02:00")).Detail; got != want {
+		if got := verdictOn(night, &timeline{ExpectedEnd: at(end), Foreseen: true}, true, at("02:00")).Detail; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -44,7 +45,7 @@ func TestTonightSaysWhetherTheStoresCanOpen(t *testing.T) {
 	must(t, s.Backroom.ReviewStoreDays(t.Context()))
 	v.Get("/").Says("Stores are not ready: saposupld failed in 1 of 2 threads", "1 of 3", "held because saposupld",
 		"1 One Mismatch Received 1 line for 5.00; it closed with 3 for 15.00")
-	v.Get("/stores?verdict=mismatch&date=" + s.Query(`SELECT vdate - 1 FROM period`)).Says("1 One Mismatch").Lacks("2 Two")
+	v.Get("/stores?only=troubled&date=" + s.Query(`SELECT vdate - 1 FROM period`)).Says("1 One Mismatch").Lacks("2 Two")
 	SignIn(s, auth.Viewer).Get("/").Says("Stores are not ready").Lacks("Restart the night")
 
 	sales, costs := "/batches/"+s.Query(`SELECT batch_id FROM batch WHERE job = 'saposupld'`), "/batches/"+s.Query(`SELECT batch_id FROM batch WHERE job = 'wac_calc'`)
@@ -80,10 +81,30 @@ func TestARunningNightIsHeldReleasedAndCancelled(t *testing.T) {
 	s.Await(`SELECT status FROM restart_control WHERE program_name = 'saposupld' ORDER BY thread_no`, "C; S")
 	started := s.Query(`SELECT to_char(start_datetime AT TIME ZONE 'Asia/Tokyo', 'FMDD Mon HH24:MI:SS') FROM night`)
 	night := "/nights/" + s.Query(`SELECT night_id FROM night`)
-	v.Get(night).Says("The night is", "Started "+started, "Thread 1: 1 rows, Completed", "Thread 2: 0 rows, Running")
+	v.Get(night).Says("no history yet", "Started "+started, "Thread 1: 1 rows, Completed", "Thread 2: 0 rows, Running")
 	v.Get(night+"/hold").Confirm("wait for prices").Follow().Says("the night is on hold", "Release the night")
 	v.Get(night + "/release").Confirm("").Follow().Says("Hold the night")
 	v.Get(night+"/cancel").Says("1 of its 3 jobs").Confirm("wrong data").Follow().Says("This night was cancelled", "Run the next night")
+}
+
+func TestTheStoresPagesShowEveryStoreOnceKnownOrNot(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Exec(`INSERT INTO store (store, store_name, currency_code) SELECT n * 2, 'Known', 'USD' FROM generate_series(1, 30) n;
+		INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail) SELECT n, '2026-03-14', 'A', 1, 5 FROM generate_series(1, 400) n`)
+	v, shown := SignIn(s, auth.Viewer), map[string]int{}
+	for next := "stores?date=2026-03-14"; next != ""; {
+		page := v.Get("/" + next).Is(200)
+		for _, store := range regexp.MustCompile(`scope="row">\d+`).FindAllString(page.HTML, -1) {
+			if shown[store]++; shown[store] > 1 {
+				t.Fatalf("%s is shown again", store)
+			}
+		}
+		next = page.Find(`rel="next" href="(.*?)"`)
+	}
+	if len(shown) != 400 {
+		t.Errorf("%d stores are shown", len(shown))
+	}
 }
 
 func TestAFlowIsSavedOnlyAsItWasCheckedAndDrawn(t *testing.T) {

@@ -97,7 +97,7 @@ func (s *changeSet) diffs() (diffs []rowDiff) {
 
 // byOffset asks for the page that the address names, and links to its neighbours.
 func (v *visit) byOffset(path string, result any, hasMore *bool) (l listing, err error) {
-	const pageRows = 200 // a reviewer reads them all
+	const pageRows = 200                         // a reviewer reads them all
 	offset, _ := strconv.Atoi(v.field("offset")) // the API refuses what is not a number
 	err = v.get(link(path, "offset", v.field("offset"), "limit", strconv.Itoa(pageRows)), result)
 	if *hasMore {

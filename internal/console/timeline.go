@@ -34,6 +34,7 @@ type timeline struct {
 	ExpectedEnd  time.Time `json:"expected_end_datetime"`
 	Failed, Slow []*job    `json:"-"`
 	Skipped      []string  `json:"-"`
+	Foreseen     bool      `json:"-"` // some job has a history to expect its end by
 	Span         string    `json:"-"`
 	WindowAt     string    `json:"-"` // where the window closes, if that is in sight
 }
@@ -71,6 +72,7 @@ func (v *visit) timeline(night row) (*timeline, error) {
 	}
 	for _, j := range line.Jobs {
 		j.Batch = byID[j.BatchID]
+		line.Foreseen = line.Foreseen || j.Batch["usual_seconds"] != ""
 		if j.Status == "running" || j.Status == "failed" {
 			if j.Threads, err = v.list("restart_control", filter{"batch_id": j.BatchID}, 1000); err != nil {
 				return nil, err

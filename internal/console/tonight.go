@@ -10,10 +10,7 @@ import (
 	"backroom/internal/apiclient"
 )
 
-const (
-	recentNights   = 14
-	troubledStores = 8
-)
+const recentNights = 14
 
 // schedule is the API's.
 type schedule struct {
@@ -113,39 +110,10 @@ func verdictOn(night row, line *timeline, latest bool, now time.Time) verdict {
 		return verdict{"busy", "The night is running", "It has " + left + " to go."}
 	case expected.After(window):
 		return verdict{"warn", "The night is running late", "It should end at " + clock(expected) + ", " + duration(expected.Sub(window)) + " after its window closes."}
+	case !line.Foreseen:
+		return verdict{"busy", "The night is running", "It has " + left + " to go, and no history yet to tell its end by."}
 	}
 	return verdict{"busy", "The night is on time", "It should end at " + clock(expected) + ", with " + duration(window.Sub(expected)) + " to spare."}
-}
-
-// storeDay is the stores that need a look on one date.
-type storeDay struct {
-	Date     string
-	Troubled int
-	Worst    []row
-	Names    map[string]string
-}
-
-// storesOn reads the last review, and not store_days, whose sums are too costly to make every few seconds.
-func (v *visit) storesOn(date string) (d storeDay, err error) {
-	const mostStores = 10_000
-	stores, err := v.list("store_findings", filter{"tran_date": date}, mostStores)
-	if err != nil {
-		return d, err
-	}
-	slices.SortStableFunc(stores, worstFirst)
-	d = storeDay{Date: date, Troubled: len(stores), Worst: stores[:min(len(stores), troubledStores)]}
-	d.Names, err = v.storeNames(d.Worst, "store")
-	return d, err
-}
-
-func storesPage(v *visit) error {
-	date := cmp.Or(v.field("date"), time.Now().In(v.zone).AddDate(0, 0, -1).Format(time.DateOnly))
-	stores, err := v.listing("store_days", filter{"tran_date": date}.with("verdict", v.field("verdict")))
-	if err != nil {
-		return err
-	}
-	names, err := v.storeNames(stores.Rows, "store")
-	return v.showForm("stores", with{"Date": date, "Stores": stores, "Names": names}, err)
 }
 
 func askToStartNight(v *visit) error {

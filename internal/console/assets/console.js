@@ -93,4 +93,4 @@ if (faulty) {
 
 // A drawing that is wider than the screen starts at its middle.
 const drawing = document.querySelector(".scroll:has(> .graph)");
-if (drawing) drawing.scrollLeft = (drawing.scrollWidth - drawing.clientWidth) / 2;
+if (drawing) new ResizeObserver(() => (drawing.scrollLeft = (drawing.scrollWidth - drawing.clientWidth) / 2)).observe(drawing);
