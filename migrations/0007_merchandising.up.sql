@@ -8,6 +8,21 @@ CREATE TABLE rms.packitem (
 );
 CREATE INDEX ON rms.packitem (item);
 
+-- The last transaction to change what an item's stock is booked under. A chunk that reads items holds this table
+-- in SHARE mode. So such a change waits for the chunks under way, and the next ones know to read their items again.
+CREATE TABLE backroom.item_revision (changed_by xid8 NOT NULL);
+INSERT INTO backroom.item_revision VALUES ('0');
+
+CREATE FUNCTION backroom.revise_items() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE backroom.item_revision SET changed_by = pg_current_xact_id() WHERE changed_by <> pg_current_xact_id();
+    RETURN NULL;
+END $$;
+-- Triggers fire in order of name, and this must come before "reclassified" reads the stock.
+CREATE TRIGGER changed AFTER UPDATE OF dept, standard_uom, item_parent ON rms.item_master FOR EACH ROW
+    WHEN ((OLD.dept, OLD.standard_uom, OLD.item_parent) IS DISTINCT FROM (NEW.dept, NEW.standard_uom, NEW.item_parent))
+    EXECUTE FUNCTION backroom.revise_items();
+
 CREATE TABLE rms.sups (
     supplier      bigint PRIMARY KEY,
     sup_name      varchar(240) NOT NULL,

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"backroom/internal/batch"
 	"backroom/internal/feed"
@@ -18,6 +19,7 @@ type Chunk struct {
 	Tx      pgx.Tx
 	Feed    *feed.Feed
 	BatchID int64
+	Spare   *pgxpool.Pool // for work outside Tx, which only speed may depend on
 
 	columns  []string
 	fields   []byte // of all the rows
@@ -39,8 +41,8 @@ type Row struct {
 	all    [][]byte // by takenColumns
 }
 
-func newChunk(f *feed.Feed, batchID int64) *Chunk {
-	return &Chunk{Feed: f, BatchID: batchID, columns: takenColumns(f), byCode: map[string]int64{}, faults: map[int64]string{}}
+func newChunk(f *feed.Feed, run batch.Run) *Chunk {
+	return &Chunk{Feed: f, BatchID: run.BatchID, Spare: run.Spare, columns: takenColumns(f), byCode: map[string]int64{}, faults: map[int64]string{}}
 }
 
 // Len is the number of rows.

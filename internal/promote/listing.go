@@ -33,12 +33,12 @@ func (l *worklist) rowsSQL(args *postgres.Args) string {
 		sorted = shared
 	}
 	return fmt.Sprintf(`
-		SELECT tid, id, 0::bigint AS grp, first / %[1]d AS id_range
-		  FROM (SELECT w.ctid AS tid, w.%[2]s AS id, min(w.%[2]s) OVER document AS first,
+		SELECT tid, id, 0::bigint AS grp, first AS id_range
+		  FROM (SELECT w.ctid AS tid, w.%[2]s AS id, min(w.%[2]s) OVER document AS first, count(*) OVER document AS size,
 		               bool_and((%[3]s) IS TRUE) OVER document AS ready, min(w.%[2]s) FILTER (WHERE %[4]s) OVER document AS first_shared
 		          FROM %[5]s w WHERE %[6]s
 		        WINDOW document AS (PARTITION BY w.load_id, w.%[7]s, CASE WHEN coalesce(w.%[7]s::text, '') = '' THEN w.%[2]s END)) lines
-		 WHERE ready AND first_shared = first`, l.run.ChunkRows, f.ID, ready, shared, f.Waiting(), sorted, f.Document)
+		 WHERE ready AND first_shared = first AND size <= %[1]d`, mostLines, f.ID, ready, shared, f.Waiting(), sorted, f.Document)
 }
 
 // groupSQL is the number that pgbin.Int reads from a row's group column.

@@ -77,9 +77,14 @@ func (p *Program) HasBacklog(ctx context.Context, db postgres.Querier) (waiting 
 
 func (p *Program) work(run batch.Run, share batch.Share, condition string) batch.Work {
 	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition, byDate: p.ByDate})
-	chunk := newChunk(p.Feed, run.BatchID)
+	chunk := newChunk(p.Feed, run)
 	judge := p.NewJudge()
+	measuresDocuments := p.Feed.Document != "" && share.From == nil // the first thread does it for all
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		if measuresDocuments {
+			measuresDocuments = false
+			return taker.list.rejectTooLong(ctx, tx)
+		}
 		taken, last, err := taker.take(ctx, tx)
 		if err != nil {
 			return batch.Chunk{}, fmt.Errorf("take rows from %s: %w", p.Feed.Table, err)

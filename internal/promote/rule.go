@@ -21,14 +21,15 @@ type Rule[T any] struct {
 	Detail func(T) string // the values behind the rejection
 }
 
-// FirstBroken returns the first rule that a row breaks, or nil.
-func FirstBroken[T any](rules []Rule[T], row T) *Rule[T] {
+// Rejects rejects a row, which the feed presents as subject, by the first rule that it breaks, and reports whether it did.
+func Rejects[T any](chunk *Chunk, row *Row, rules []Rule[T], subject T) bool {
 	for i := range rules {
-		if rules[i].Broken(row) {
-			return &rules[i]
+		if rule := &rules[i]; rule.Broken(subject) {
+			chunk.Reject(row, rule.Reason, rule.Detail(subject))
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // Missing names the required columns that are empty, or returns "".

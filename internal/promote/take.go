@@ -181,7 +181,11 @@ func (t *taker) sort(rows *stagedRows) {
 	if t.document >= 0 {
 		rows.gatherDocuments(t.document, ownColumns+len(t.list.feed.Columns))
 	}
-	slices.SortFunc(rows.refs, func(a, b rowRef) int {
+	sort := slices.SortFunc[[]rowRef]
+	if t.document < 0 && rows.first.group == rows.last.group { // they were read almost in order, which a merge sort gains by
+		sort = slices.SortStableFunc
+	}
+	sort(rows.refs, func(a, b rowRef) int {
 		switch {
 		case a.group != b.group:
 			return cmp.Compare(a.group, b.group)

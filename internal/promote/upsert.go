@@ -21,6 +21,10 @@ type Upsert struct {
 	Kept []string
 	// Opening maps more of Table's columns to the feed's, and is used only on creation.
 	Opening map[string]string
+	Pin     *Pin // optional
+	// Stepwise names a Kept column whose every change is booked by a trigger. Its values
+	// are all written in turn, or what is booked would depend on where the chunks end.
+	Stepwise string
 	// Begin reads what the feed's rules need to judge one chunk.
 	Begin func(ctx context.Context, chunk *Chunk) (Checks, error)
 }
@@ -50,6 +54,7 @@ type Record struct {
 	stored  [][]byte // nil if the chunk creates it
 	version Version
 	changed bool
+	pinned  bool
 }
 
 // NewJudge fits Program.NewJudge.
@@ -58,6 +63,10 @@ func (u *Upsert) NewJudge() Judge {
 	for i, column := range u.Feed.Columns {
 		field, _ := column.Type.Parse(nil, []byte(column.Default))
 		j.defaults[i] = pgbin.CellOf(field)
+	}
+	j.stepwise = u.Feed.Index(u.Stepwise)
+	if u.Pin != nil {
+		j.pinned = indexes(u.Feed, u.Pin.Columns)
 	}
 	return j.judge
 }
@@ -72,14 +81,18 @@ func indexes(f *feed.Feed, names []string) []int {
 
 type upserter struct {
 	*Upsert
-	key, kept []int
-	defaults  [][]byte
-	encoded   []byte // kept from chunk to chunk
+	key, kept, pinned []int
+	stepwise          int // or -1
+	defaults          [][]byte
+	encoded           []byte // kept from chunk to chunk
 }
 
 func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 	records, byRow, err := j.readStored(ctx, chunk)
 	if err != nil {
+		return err
+	}
+	if err := j.readPins(ctx, chunk, byRow); err != nil {
 		return err
 	}
 	checks, err := j.Begin(ctx, chunk)
@@ -96,9 +109,11 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 				continue
 			}
 		}
-		if rule := FirstBroken(checks.Rules, &change); rule != nil {
-			chunk.Reject(row, rule.Reason, rule.Detail(&change))
+		if Rejects(chunk, row, checks.Rules, &change) || j.rejectsPinned(chunk, row, record) {
 			continue
+		}
+		if err := j.writeStep(ctx, chunk, record, change.After); err != nil {
+			return err
 		}
 		if change.Before == nil {
 			record.RowID, record.LoadID = row.ID, row.LoadID
@@ -171,6 +186,19 @@ func (j *upserter) merge(before, sent [][]byte) [][]byte {
 		}
 	}
 	return after
+}
+
+// writeStep writes a record early if its Stepwise column has changed and is about to change again.
+func (j *upserter) writeStep(ctx context.Context, chunk *Chunk, r *Record, after [][]byte) error {
+	if c := j.stepwise; c < 0 || r.stored == nil || bytes.Equal(r.stored[c], r.Cells[c]) || bytes.Equal(r.Cells[c], after[c]) {
+		return nil
+	}
+	if err := j.update(ctx, chunk, []*Record{r}); err != nil {
+		return err
+	}
+	keys := columnsOf(j.Feed, j.key)
+	keys.add(j.key, r.Cells)
+	return Lookup(ctx, chunk.Tx, j.Table, keys, nil, func(_ int, v Version, _ [][]byte) { r.stored, r.version = r.Cells, v })
 }
 
 // update leaves alone a row that ends as it began, as most of a full refresh does.

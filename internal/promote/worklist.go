@@ -41,7 +41,8 @@ type worklist struct {
 	fetched   []stretch
 }
 
-// place is a group and a range of ids: the unit that the list is sorted by.
+// place is a group and a range of ids: the unit that the list is sorted by, which no chunk divides.
+// Each document is a range of its own, because the lines of many can lie among each other.
 type place struct{ group, idRange int64 }
 
 func (p place) compare(other place) int {
@@ -52,6 +53,9 @@ func (p place) compare(other place) int {
 }
 
 func (l *worklist) placeOf(group, id int64) place {
+	if l.feed.Document != "" {
+		return place{group, id}
+	}
 	return place{group, id / int64(l.run.ChunkRows)}
 }
 
@@ -96,6 +100,9 @@ func (l *worklist) next(ctx context.Context, tx pgx.Tx) (stretch, error) {
 		}
 		following := l.fetched[0]
 		full := chunk.rows() >= l.run.ChunkRows/2 && following.first.group != chunk.last.group
+		if l.feed.Document != "" {
+			full = chunk.rows()+following.rows() > l.run.ChunkRows
+		}
 		if chunk.rows() == 0 {
 			chunk.era, chunk.first = following.era, following.first
 		} else if full || following.era != chunk.era || chunk.rows()+following.rows() > 2*l.run.ChunkRows {

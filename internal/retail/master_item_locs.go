@@ -93,7 +93,9 @@ type ranging struct {
 
 func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
 	stores := books.NewStores()
-	r.items.BeginChunk()
+	if err := r.items.BeginChunk(ctx, chunk.Tx); err != nil {
+		return promote.Checks{}, err
+	}
 	for _, row := range chunk.Rows {
 		stores.Want(row.Cells[rangedLoc])
 		r.items.Want(row.Cells[rangedItem])

@@ -7,6 +7,7 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/promote"
+	"backroom/internal/retail/books"
 )
 
 // Items is the feed of items and their barcodes.
@@ -46,8 +47,13 @@ var itemUpload = &promote.Program{
 	Independent: `NOT EXISTS (SELECT FROM ` + Items.Waiting() + ` barcode
 	                           WHERE barcode.item = w.item AND barcode.item_id <= w.item_id AND barcode.item_parent <> '')`,
 	NewJudge: (&promote.Upsert{
-		Feed: Items, Table: "rms.item_master", Begin: checkItems,
+		Feed: Items, Table: "rms.item_master", Begin: checkItems, Stepwise: "dept",
 		Kept: []string{"item_desc", "dept", "class", "subclass", "standard_uom", "status", "item_parent"},
+		// Its stock would become the same number of another unit or, as a barcode's, be out of every movement's reach.
+		Pin: &promote.Pin{
+			Reason: stockHeld, Columns: []string{"standard_uom", "item_parent"}, Lock: books.PausePosting,
+			While: `EXISTS (SELECT FROM rms.store, LATERAL (SELECT FROM rms.item_loc_soh WHERE loc = store AND item = t.item AND stock_on_hand <> 0 OFFSET 0) held)`,
+		},
 	}).NewJudge,
 }
 

@@ -3,6 +3,7 @@ package retail
 import (
 	"backroom/internal/feed"
 	"backroom/internal/promote"
+	"backroom/internal/retail/books"
 )
 
 // Stores is the feed of stores and warehouses.
@@ -30,5 +31,10 @@ var storeUpload = &promote.Program{
 	NewJudge: (&promote.Upsert{
 		Feed: Stores, Table: "rms.store", Kept: []string{"store_name", "currency_code", "status", "loc_type"},
 		Begin: always(storeRules),
+		// Its stock's value would become the same number of another currency.
+		Pin: &promote.Pin{
+			Reason: stockHeld, Columns: []string{"currency_code"}, Lock: books.PausePosting,
+			While: `EXISTS (SELECT FROM rms.item_loc_soh WHERE loc = t.store AND stock_on_hand <> 0)`,
+		},
 	}).NewJudge,
 }

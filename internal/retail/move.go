@@ -101,11 +101,17 @@ type site struct {
 
 // read fetches the stores, items, stock and documents that the chunk's lines name, and no others.
 func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
+	if err := p.items.BeginChunk(ctx, chunk.Tx); err != nil {
+		return err
+	}
+	// Purge waits for this, so the history that history_from promises is still there when the chunk reads it.
+	if _, err := chunk.Tx.Exec(ctx, `LOCK ONLY rms.tran_data IN ACCESS SHARE MODE`); err != nil {
+		return err
+	}
 	if p.dates, err = books.ReadDates(ctx, chunk.Tx); err != nil {
 		return err
 	}
 	stores := books.NewStores()
-	p.items.BeginChunk()
 	p.stock.BeginChunk()
 	p.documents.BeginChunk()
 	p.journal.BeginChunk(chunk.BatchID, chunk.Len())
@@ -169,7 +175,7 @@ func (p *poster) lines(yield func(*line) bool) {
 			}
 			next = next[1+len(components):]
 		}
-		if !rejects(p.chunk, row, namingRules, l) && !yield(l) {
+		if !promote.Rejects(p.chunk, row, namingRules, l) && !yield(l) {
 			return
 		}
 	}
@@ -197,7 +203,7 @@ func (l *line) values(columns ...int) string { return promote.Values(l.feed, l.r
 // If the line passes, the program values it in l.posting and calls commit.
 func admits[T any](l *line, own []promote.Rule[T], subject T) bool {
 	l.posting.Reset()
-	return !rejects(l.chunk, l.row, own, subject) && !rejects(l.chunk, l.row, postingRules, l)
+	return !promote.Rejects(l.chunk, l.row, own, subject) && !promote.Rejects(l.chunk, l.row, postingRules, l)
 }
 
 // commit keeps the line's posting, or takes it back and rejects the line if it does not fit.

@@ -11,6 +11,7 @@ import (
 	"backroom/internal/promote"
 	"backroom/internal/retail/books"
 	"backroom/internal/retail/valuation"
+	"backroom/internal/upkeep"
 )
 
 // Counts is the feed of stock counts.
@@ -46,6 +47,8 @@ type countKey struct {
 }
 
 func (p *poster) postCounts(ctx context.Context, chunk *promote.Chunk) error {
+	// Or each chunk would read all that has been posted since tran_data was last summarised, this run's own rows included.
+	_ = new(upkeep.Summaries).CatchUp(ctx, chunk.Spare, "rms.tran_data")
 	if err := p.read(ctx, chunk); err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
 	r := &receipt{rates: rates}
 	for l := range p.lines {
 		r.line, r.ordered, r.cost = l, ordered[l.index], l.number(receiptCost)
-		if rejects(chunk, l.row, []lineRule{quantityAboveZero}, l) || !admits(l, receiptRules, r) {
+		if promote.Rejects(chunk, l.row, []lineRule{quantityAboveZero}, l) || !admits(l, receiptRules, r) {
 			continue
 		}
 		if r.receive(); l.commit() && r.ordered != nil {

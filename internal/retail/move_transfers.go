@@ -47,7 +47,7 @@ func (p *poster) postTransfers(ctx context.Context, chunk *promote.Chunk) error 
 		return err
 	}
 	for t.line = range p.lines {
-		if !rejects(chunk, t.row, []lineRule{quantityAboveZero}, t.line) && admits(t.line, transferRules, t) {
+		if !promote.Rejects(chunk, t.row, []lineRule{quantityAboveZero}, t.line) && admits(t.line, transferRules, t) {
 			t.send()
 			t.commit()
 		}

@@ -116,7 +116,7 @@ func (l *orderLine) judge(chunk *promote.Chunk, names *rangedRow) {
 	if !names.store.Active && !l.stored.Exists {
 		storeFault = &storeNotActive
 	}
-	if names.rejectsNames(chunk, l.row, storeFault) || rejects(chunk, l.row, orderColumnRules, asSent(chunk, l.row)) || rejects(chunk, l.row, orderRules, l) {
+	if names.rejectsNames(chunk, l.row, storeFault) || promote.Rejects(chunk, l.row, orderColumnRules, asSent(chunk, l.row)) || promote.Rejects(chunk, l.row, orderRules, l) {
 		return
 	}
 	l.earlier[l.stored], l.firstSupplier = true, l.supplier

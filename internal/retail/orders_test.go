@@ -79,10 +79,10 @@ func TestAnEditDuringTheRunKeepsOrdersWholeAndTransfersInOrder(t *testing.T) {
 	s := openShop(t)
 	during := func(program, edit string) {
 		editing := s.Begin(edit)
-		id := s.Post("batches/", `{"threads":1,"program":"`+program+`"}`).At("batch_id")
+		await := s.begin(program)
 		s.AwaitLockWait(1)
 		_ = editing.Commit(t.Context())
-		s.Await(`SELECT status FROM batch WHERE batch_id = `+id, "completed")
+		await()
 	}
 	s.stage("if_order", order, "1, 7, 1, A, 1, 1", "1, 7, 1, B, 1, 1")
 	during("order_upload", `UPDATE if_order SET qty_ordered = 5 WHERE item = 'B'`)
@@ -95,4 +95,27 @@ func TestAnEditDuringTheRunKeepsOrdersWholeAndTransfersInOrder(t *testing.T) {
 	during("wac_calc", `UPDATE if_transfer SET tran_date = '2026-03-14' WHERE quantity = 1`)
 	s.Run("wac_calc", 1)
 	s.Expect(`SELECT units FROM tran_data WHERE tran_code = 32 ORDER BY tran_id`, "2; 1")
+}
+
+func TestAnOrderThatIsTooLongIsRejectedWhole(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	s.stage("if_order", order, "2, 7, 1, A, 1, 1")
+	s.Exec(`INSERT INTO if_order (order_no, supplier, loc, item, qty_ordered, unit_cost)
+	        SELECT order_no, 7, 1, 'A', 1, 1 FROM (VALUES (1, 1), (2, 20001), (3, 20000)) o (order_no, lines), generate_series(1, lines)`)
+	s.Run("order_upload", 3).Has("rows_promoted", "2", "rows_rejected", "40001")
+	const rejected = "2|DOCUMENT_TOO_LONG|20001; 3|DOCUMENT_REJECTED|1; 3|DUPLICATE|19999"
+	s.Expect(`SELECT order_no, error_code, count(*) FROM if_order WHERE process_status = 'R' GROUP BY 1, 2 ORDER BY 1, 2`, rejected)
+	s.Expect(`SELECT DISTINCT error_detail FROM if_order WHERE order_no = 2`, "order_no 2 has 20001 lines")
+	s.Expect(`SELECT error_code, sum(added - removed) FROM backroom.tally WHERE staging_table = 'if_order' GROUP BY 1 HAVING sum(added - removed) <> 0 ORDER BY 1`,
+		"DOCUMENT_REJECTED|1; DOCUMENT_TOO_LONG|20001; DUPLICATE|19999")
+}
+
+func TestOrdersWhoseLinesAreMixedDoNotShareOneChunk(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, func(s *server.Settings) { s.Batch.ChunkRows = 100 })
+	s.Exec(`INSERT INTO if_order (order_id, order_no, supplier, loc, item, qty_ordered, unit_cost)
+	        SELECT row_number() OVER (ORDER BY loc, item, n), n, 7, loc, item, 1, 1 FROM generate_series(1, 90) n, item_loc WHERE loc <> 9`)
+	s.Run("order_upload", 1).Has("rows_promoted", "810")
+	s.Expect(`SELECT max(lines) FROM (SELECT count(*) AS lines FROM ordloc GROUP BY xmin::text) chunks`, "99")
 }

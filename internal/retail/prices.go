@@ -71,7 +71,7 @@ func (r *rangeReader) uploadPrices(ctx context.Context, chunk *promote.Chunk) er
 		if !rows[i].store.Exists {
 			storeFault = &storeNotFound
 		}
-		if rows[i].rejectsNames(chunk, row, storeFault) || rejects(chunk, row, priceRules, asSent(chunk, row)) {
+		if rows[i].rejectsNames(chunk, row, storeFault) || promote.Rejects(chunk, row, priceRules, asSent(chunk, row)) {
 			continue
 		}
 		accepted, row.Cells[item] = pgbin.AppendRowStart(accepted, len(columns)), []byte(rows[i].item.Code)

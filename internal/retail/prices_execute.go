@@ -115,7 +115,9 @@ func (p *pricer) nextDue(ctx context.Context, tx pgx.Tx, due pgbin.Day) ([]books
 		where += fmt.Sprintf(" AND loc < %s::text::bigint", args.Bind(*p.share.Before))
 	}
 	var keys []books.PriceKey
-	p.items.BeginChunk()
+	if err := p.items.BeginChunk(ctx, tx); err != nil {
+		return nil, err
+	}
 	err := postgres.EachRow(ctx, tx, `
 		SELECT loc, item, (SELECT min(effective_date) FILTER (WHERE status = 'pending') FROM rms.price_change WHERE loc = k.loc AND item = k.item)
 		  FROM (SELECT DISTINCT loc, item FROM rms.price_change WHERE change_type = $1 AND due_date <= $2::text::date`+where+` ORDER BY loc, item LIMIT $3) k`,

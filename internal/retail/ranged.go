@@ -25,7 +25,9 @@ type rangeReader struct {
 func (r *rangeReader) read(ctx context.Context, chunk *promote.Chunk) ([]rangedRow, error) {
 	loc, item := chunk.Feed.MustIndex("loc"), chunk.Feed.MustIndex("item")
 	stores, rows := books.NewStores(), make([]rangedRow, chunk.Len())
-	r.items.BeginChunk()
+	if err := r.items.BeginChunk(ctx, chunk.Tx); err != nil {
+		return nil, err
+	}
 	r.stock.BeginChunk()
 	for i, row := range chunk.Rows {
 		rows[i] = rangedRow{item: r.items.Want(row.Cells[item]), store: stores.Want(row.Cells[loc])}

@@ -35,6 +35,7 @@ var (
 	negativePrice  = promote.Reason{Code: "NEGATIVE_PRICE", Message: "A price is below zero"}
 	outOfRange     = promote.Reason{Code: "OUT_OF_RANGE", Message: "A value does not fit its production column"}
 	invalidValue   = promote.Reason{Code: "INVALID_VALUE", Message: "A column has a value that it does not allow"}
+	stockHeld      = promote.Reason{Code: "STOCK_HELD", Message: "The column cannot change while there is stock"}
 	superseded     = promote.Reason{Code: "SUPERSEDED", Message: "A row that was sent later has been promoted in its place"}
 )
 
@@ -49,12 +50,3 @@ var (
 
 // sentBefore compares two staging rows by their ids. Those that senders chose say nothing of their order.
 func sentBefore(rowID, other int64) bool { return feed.FirstOwnID <= rowID && rowID < other }
-
-// rejects applies rules to a row, which the feed presents as subject, and reports whether one was broken.
-func rejects[T any](chunk *promote.Chunk, row *promote.Row, rules []promote.Rule[T], subject T) bool {
-	rule := promote.FirstBroken(rules, subject)
-	if rule != nil {
-		chunk.Reject(row, rule.Reason, rule.Detail(subject))
-	}
-	return rule != nil
-}

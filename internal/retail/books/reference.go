@@ -2,6 +2,7 @@ package books
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
@@ -85,21 +86,35 @@ func (i *Item) Resolved() *Item {
 // Catalogue is the items that a thread has met. Every store sells much the same
 // ones, so they are kept from chunk to chunk. Its zero value is ready for BeginChunk.
 type Catalogue struct {
-	byCode  map[string]*Item
-	unread  []*Item
-	missing []*Item
+	byCode   map[string]*Item
+	unread   []*Item
+	missing  []*Item
+	revision string // of backroom.item_revision, when they were read
 }
 
-// BeginChunk forgets the items that were not found, which may have arrived since.
-func (c *Catalogue) BeginChunk() {
+// PausePosting waits for every chunk that has begun a Catalogue, and holds up the next until the transaction ends.
+const PausePosting = `LOCK backroom.item_revision IN ROW EXCLUSIVE MODE`
+
+// BeginChunk keeps every item's department, unit and parent from changing until the chunk ends. It forgets
+// all items if one has changed since the last chunk, and else those that were not found, which may have arrived.
+func (c *Catalogue) BeginChunk(ctx context.Context, tx pgx.Tx) error {
 	const mostKept = 50_000
+	known := c.revision
+	_, err := tx.Exec(ctx, `LOCK backroom.item_revision IN SHARE MODE`)
+	if err == nil {
+		err = tx.QueryRow(ctx, `SELECT changed_by::text FROM backroom.item_revision`).Scan(&c.revision)
+	}
+	if err != nil {
+		return fmt.Errorf("wait for changes to items: %w", err)
+	}
 	for _, i := range c.missing {
 		delete(c.byCode, i.Code)
 	}
 	c.missing = c.missing[:0]
-	if c.byCode == nil || len(c.byCode) > mostKept {
+	if c.revision != known || len(c.byCode) > mostKept {
 		c.byCode = map[string]*Item{}
 	}
+	return nil
 }
 
 // Want returns the item with a code.
