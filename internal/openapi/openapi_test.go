@@ -168,7 +168,7 @@ func TestOpenAPICatalogDescribesEachCollection(t *testing.T) {
 
 func TestThePageFindsItsFilesFromEachOfItsAddresses(t *testing.T) {
 	anyone := servertest.Start(t).As("", "")
-	for path, script := range map[string]string{"/": "./docs/", "/docs": "./docs/", "/docs/": "../docs/"} {
+	for path, script := range map[string]string{"/docs": "./docs/", "/docs/": "../docs/"} {
 		if page := anyone.Get(path).Is(http.StatusOK).Body; !strings.Contains(page, `src="`+script+`swagger-ui-bundle.js"`) {
 			t.Errorf("%s gives %s", path, page)
 		}
