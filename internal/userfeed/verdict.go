@@ -38,7 +38,7 @@ var (
 
 	ownCodes = []string{
 		tooLong.Code, outOfRange.Code, invalidValue.Code, generated.Code, refused.Code,
-		promote.MissingValue.Code, promote.DocumentRejected.Code, decode.Unreadable, "HELD",
+		promote.MissingValue.Code, promote.DocumentRejected.Code, promote.DocumentTooLong.Code, decode.Unreadable, "HELD",
 	}
 )
 
