@@ -58,6 +58,8 @@ func (v *visit) rowOf(record apiclient.Record, collection string) row {
 	if declared := v.API.Latest().Named(collection); declared != nil {
 		for _, column := range declared.Columns {
 			switch moment, err := time.Parse(time.RFC3339, r[column.Name]); {
+			case column.Type.Kind == feed.KindJSON && record[column.Name].Kind() == '"':
+				r[column.Name] = string(record[column.Name]) // its quotes are part of the value
 			case err != nil:
 			case column.Type.Kind == feed.KindDate:
 				r[column.Name] = moment.Format(time.DateOnly)

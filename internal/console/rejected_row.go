@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"backroom/internal/feed"
 	"backroom/internal/problem"
@@ -74,16 +75,9 @@ func fixRow(v *visit) error {
 	if err != nil {
 		return err
 	}
-	oneLine := strings.NewReplacer("\r", "", "\n", "") // as a browser shows a value in an input
-	set := map[string]*string{}
-	for _, column := range feed.Names(f.Columns) {
-		typed, sent := v.r.PostForm["value."+column]
-		if !sent || rejection["as_sent"] == "" && typed[0] == oneLine.Replace(v.r.PostForm.Get("was."+column)) {
-			continue
-		}
-		if set[column] = nil; strings.TrimSpace(typed[0]) != "" {
-			set[column] = new(strings.TrimSpace(typed[0]))
-		}
+	set, err := v.typedValues(f, rejection["as_sent"] != "")
+	if err != nil {
+		return v.rowForm(err)
 	}
 	edit := with{}
 	if len(set) > 0 {
@@ -97,4 +91,27 @@ func fixRow(v *visit) error {
 		return v.rowForm(err)
 	}
 	return v.done(v.listOf(rejection), retry.outcome, plural(did.Rows, "row"))
+}
+
+// typedValues are the form's changed columns or, for a row that has no values yet, all of them.
+func (v *visit) typedValues(f *feed.Feed, all bool) (map[string]any, error) {
+	oneLine := strings.NewReplacer("\r", "", "\n", "") // as a browser shows a value in an input
+	values := map[string]any{}
+	for _, column := range f.Columns {
+		typed, sent := v.r.PostForm["value."+column.Name]
+		if !sent || !all && typed[0] == oneLine.Replace(v.r.PostForm.Get("was."+column.Name)) {
+			continue
+		}
+		switch text := strings.TrimSpace(typed[0]); {
+		case text == "":
+			values[column.Name] = nil
+		case column.Type.Kind != feed.KindJSON:
+			values[column.Name] = text
+		case jsontext.Value(text).IsValid():
+			values[column.Name] = jsontext.Value(text)
+		default:
+			return nil, problem.New(problem.BadRequest, "%s: %s is not JSON", column.Name, problem.Quote(text))
+		}
+	}
+	return values, nil
 }

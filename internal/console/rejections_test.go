@@ -47,6 +47,29 @@ func TestARowIsMendedAndOnlyWhatWasTypedChanges(t *testing.T) {
 	s.Expect(`SELECT actor FROM audit WHERE reason = 'mistyped'`, "person:"+v.Name)
 }
 
+func TestARowOfAUsersOwnTableKeepsItsTypesThroughAnEdit(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Exec(`CREATE TABLE public.notes (id int PRIMARY KEY CHECK (id > 0), extra jsonb, tags text[], urgent boolean, due timestamptz)`)
+	servertest.ShellOn(t, s.URL).Run(0, "feed", "add", "public.notes")
+	const values = `"extra":"plain","tags":["a","b c"],"urgent":true,"due":"2026-03-14T09:30:00Z"`
+	s.Post("if_notes/", `[{"id":-1,`+values+`},{"id":"two",`+values+`}]`).Is(201)
+	program := s.Backroom.Feeds().Named("if_notes").Program
+	s.Run(program, 1)
+	v := SignIn(s, auth.Operator)
+	for i, id := range strings.Split(s.Get("rejections/").At("items.*.row_id"), ",") {
+		path, typed := "/rejections/if_notes/rows/"+id, form("value.id", fmt.Sprint(i+1))
+		page := v.Get(path).Is(200)
+		for _, column := range []string{"extra", "tags", "urgent", "due"} { // with no "was", each counts as typed anew
+			typed.Set("value."+column, page.Find(`name="value.`+column+`" value="(.*?)"`))
+		}
+		v.Post(path, form("value.extra", "{")).Is(400).Says("is not JSON")
+		v.Post(path, typed).Is(303)
+	}
+	s.Run(program, 1)
+	s.Expect(`SELECT count(*), extra, tags, urgent, due = '2026-03-14T09:30:00Z' FROM notes GROUP BY 2, 3, 4, 5`, `2|"plain"|{a,"b c"}|t|t`)
+}
+
 func TestDiscardingConfirmsACountAndActsOnNoOther(t *testing.T) {
 	t.Parallel()
 	s, v := shop(t)

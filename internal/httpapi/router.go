@@ -50,7 +50,6 @@ type API struct {
 	nightParts
 	ledgerParts
 	watchParts
-	userFeedParts
 	publishParts
 	// Catalog is what one set of routes serves. Live makes new routes whenever Latest returns another.
 	Catalog report.Catalog

@@ -2,9 +2,6 @@ package httpapi
 
 import "github.com/go-chi/chi/v5"
 
-// userFeedParts are the operations behind the feeds that users define.
-type userFeedParts struct{}
-
 // userFeedRoutes let a client that batchloads into a table through ORDS keep its URL.
 func (a *API) userFeedRoutes(r chi.Router, base string) {
 	for _, table := range a.Catalog {
