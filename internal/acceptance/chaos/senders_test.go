@@ -131,7 +131,10 @@ func (s *sender) deliver(r *run, l load, instances []*instance) {
 	const patience = 2 * time.Second
 	for try := s.loads; r.t.Context().Err() == nil; try++ {
 		answer := instances[try%len(instances)].call(patience, http.MethodPost, l.table+"/", l.key, l.body)
-		if answer.status == http.StatusCreated || answer.status == http.StatusConflict && s.protection == byBody {
+		if answer.status == http.StatusConflict && s.protection != byBody {
+			r.surprise(s.name + " was not recognised by its key: " + answer.body)
+		}
+		if answer.status == http.StatusCreated || answer.status == http.StatusConflict { // which names the first load
 			r.book.add(l)
 			s.acknowledged.Add(1)
 			return
