@@ -124,11 +124,15 @@ func (p *proxy) silence() {
 }
 
 func (p *proxy) endSilence() {
-	control(p.listener, func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_DETACH_FILTER, 0) })
-	p.cutAll()
+	hear := func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_DETACH_FILTER, 0) }
+	defer p.cutAll()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.silent = false
+	control(p.listener, hear)
+	for l := range p.links { // a deaf socket lingers once closed, and would swallow a later connection from the same port
+		control(l.client, hear)
+	}
 }
 
 // control passes over a socket that has closed meanwhile.
