@@ -66,9 +66,7 @@ func (j *judge) judge(ctx context.Context, chunk *promote.Chunk) error {
 		}
 	}
 	if j.upserts() {
-		for _, row := range chunk.Standing {
-			chunk.Supersede(row)
-		}
+		return j.supersede(ctx, chunk)
 	}
 	return nil
 }

@@ -141,6 +141,11 @@ func TestUpsertsKeepToTheirOwnRows(t *testing.T) {
 	s.Expect(`SELECT id, boss FROM staff WHERE id > 1 ORDER BY 1`, "11|; 12|11; 13|12; 14|13; 20|")
 	s.Expect(`SELECT row_data->>'name' FROM archived_row WHERE reason = 'superseded'`, "Old")
 
+	s.Promote("if_staff", "staff_upload", `[{"id":21},{"id":22},{"id":23}]`).Has("rows_rejected", "3")
+	s.Promote("if_staff", "staff_upload", `[{"id":23,"name":"Alone"}]`)
+	s.Promote("if_staff", "staff_upload", Array(append(goodRows(`{"id":%d,"name":"x"}`, 9), `{"id":21,"name":"Among many"}`)...))
+	s.Expect(`SELECT id FROM if_staff WHERE id IS NOT NULL`, "22")
+
 	// A row that was sent with another spelling of its key is not superseded, so it must not come back by itself.
 	s.Exec(`CREATE TABLE public.desk (code text PRIMARY KEY, staff int REFERENCES staff)`)
 	add(s, "desk", "transforms: {code: upper(code)}")
