@@ -156,28 +156,36 @@ func (p *poster) wantPositions(refs *lineRefs) {
 	}
 }
 
-// lines yields, in order, the lines whose item and locations are in order, and rejects the others. It reuses one line.
-func (p *poster) lines(yield func(*line) bool) {
+// eachLine offers post, in order, the lines whose item and locations are in order, and rejects the others. It reuses one line.
+func (p *poster) eachLine(ctx context.Context, post func(*line)) error {
 	l := &line{poster: p, sites: make([]site, len(p.locs))}
 	for i, row := range p.chunk.Rows {
-		l.index, l.row, l.lineRefs = i, row, &p.refs[i]
-		l.quantity, l.sound = pgbin.Numeric(row.Cells[p.quantityAt])
-		next := p.positions[l.position:]
-		for n := range l.sites {
-			s := &l.sites[n]
-			*s = site{column: p.locs[n], store: l.stores[n], own: p.stock.At(next[0]), parts: s.parts[:0], sound: true}
-			components := l.item.Components
-			if components == nil {
-				s.add(s.own, udecimal.One)
-			}
-			for c, component := range components {
-				s.add(p.stock.At(next[1+c]), component.PackQty)
-			}
-			next = next[1+len(components):]
+		if l.load(i, row); !promote.Rejects(p.chunk, row, namingRules, l) {
+			post(l)
 		}
-		if !promote.Rejects(p.chunk, row, namingRules, l) && !yield(l) {
-			return
+		if p.journal.Full() {
+			if err := p.journal.Write(ctx, p.chunk.Tx); err != nil {
+				return err
+			}
 		}
+	}
+	return nil
+}
+
+func (l *line) load(i int, row *promote.Row) {
+	l.index, l.row, l.lineRefs = i, row, &l.refs[i]
+	l.quantity, l.sound = pgbin.Numeric(row.Cells[l.quantityAt])
+	next, components := l.positions[l.position:], l.item.Components
+	for n := range l.sites {
+		s := &l.sites[n]
+		*s = site{column: l.locs[n], store: l.stores[n], own: l.stock.At(next[0]), parts: s.parts[:0], sound: true}
+		if components == nil {
+			s.add(s.own, udecimal.One)
+		}
+		for c, component := range components {
+			s.add(l.stock.At(next[1+c]), component.PackQty)
+		}
+		next = next[1+len(components):]
 	}
 }
 
@@ -229,8 +237,11 @@ func (l *line) commit() bool {
 	return true
 }
 
-// write stores what the chunk posted. fields are those of item_loc_soh that the program can change.
-func (p *poster) write(ctx context.Context, fields ...books.Field) error {
+// postLines offers each line to post, and stores what it posted. fields are those of item_loc_soh that it can change.
+func (p *poster) postLines(ctx context.Context, post func(*line), fields ...books.Field) error {
+	if err := p.eachLine(ctx, post); err != nil {
+		return err
+	}
 	// Stock first: it is the write that can find a row locked or changed.
 	if err := p.stock.Write(ctx, p.chunk.Tx, fields...); err != nil {
 		return err

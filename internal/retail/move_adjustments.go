@@ -38,14 +38,14 @@ func (p *poster) postAdjustments(ctx context.Context, chunk *promote.Chunk) erro
 	if err := p.read(ctx, chunk); err != nil {
 		return err
 	}
-	for l := range p.lines {
+	post := func(l *line) {
 		if !admits(l, nil, l) {
-			continue
+			return
 		}
 		for _, part := range l.sites[0].parts {
 			p.posting.Move(part.Position, valuation.Adjustment, l.date, part.Units(l.quantity))
 		}
 		l.commit()
 	}
-	return p.write(ctx, books.OnHand)
+	return p.postLines(ctx, post, books.OnHand)
 }

@@ -56,9 +56,9 @@ func (p *poster) postCounts(ctx context.Context, chunk *promote.Chunk) error {
 		return err
 	}
 	var counts []counted
-	for l := range p.lines {
+	post := func(l *line) {
 		if !admits(l, countRules, l) {
-			continue
+			return
 		}
 		position := l.sites[0].own
 		if p.posting.Count(&position.Position, l.date, l.quantity); l.commit() {
@@ -66,7 +66,7 @@ func (p *poster) postCounts(ctx context.Context, chunk *promote.Chunk) error {
 			counts = append(counts, counted{countKey{position, l.date}, l.row.ID, l.row.Cells[p.quantityAt], l.row.LoadID})
 		}
 	}
-	if err := p.write(ctx, books.OnHand, books.HistoryThrough); err != nil {
+	if err := p.postLines(ctx, post, books.OnHand, books.HistoryThrough); err != nil {
 		return err
 	}
 	return writeCounts(ctx, chunk.Tx, counts)

@@ -67,16 +67,16 @@ func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
 	}
 
 	r := &receipt{rates: rates}
-	for l := range p.lines {
+	post := func(l *line) {
 		r.line, r.ordered, r.cost = l, ordered[l.index], l.number(receiptCost)
 		if promote.Rejects(chunk, l.row, []lineRule{quantityAboveZero}, l) || !admits(l, receiptRules, r) {
-			continue
+			return
 		}
 		if r.receive(); l.commit() && r.ordered != nil {
 			r.ordered.Received, r.ordered.Changed = r.ordered.Received.Add(l.quantity), true
 		}
 	}
-	if err := p.write(ctx, books.OnHand, books.AverageCost); err != nil {
+	if err := p.postLines(ctx, post, books.OnHand, books.AverageCost); err != nil {
 		return err
 	}
 	return orders.WriteReceived(ctx, chunk.Tx)

@@ -63,15 +63,15 @@ func (p *salesPoster) post(ctx context.Context, chunk *promote.Chunk) error {
 		return err
 	}
 	s := &sale{}
-	for l := range p.lines {
+	post := func(l *line) {
 		if s.measure(l); !admits(l, salesRules, s) {
-			continue
+			return
 		}
 		if s.sell(); l.commit() {
 			p.days.Add(l.stores[0].ID, l.date, l.row.Staged, l.quantity, s.takings)
 		}
 	}
-	if err := p.write(ctx, books.OnHand); err != nil {
+	if err := p.postLines(ctx, post, books.OnHand); err != nil {
 		return err
 	}
 	return p.days.Write(ctx, chunk.Tx)

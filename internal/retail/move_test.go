@@ -191,3 +191,13 @@ func TestProgramsThatRunSideBySideLoseNothing(t *testing.T) {
 	s.Expect(`SELECT stock_on_hand FROM item_loc_soh WHERE loc = 1 AND item = 'A'`, "620")
 	s.expectBalanced()
 }
+
+func TestAChunkOfManyPacksIsJournalledInParts(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	s.Exec(`INSERT INTO if_transfer (transfer_id, from_loc, to_loc, item, tran_date, quantity, tsf_no)
+	        SELECT n, 1, 2, 'DUO', '2026-03-14', 1, repeat('x', 100) FROM generate_series(1, 10000) n`)
+	s.Run("wac_calc", 1).Has("rows_promoted", "10000")
+	s.Expect(`SELECT count(DISTINCT tran_id), count(DISTINCT cmin::text) > count(DISTINCT xmin::text) FROM tran_data WHERE tran_code <> 0`, "40000|t")
+	s.expectBalanced()
+}

@@ -46,13 +46,13 @@ func (p *poster) postTransfers(ctx context.Context, chunk *promote.Chunk) error 
 	if err := t.rates.Read(ctx, chunk.Tx); err != nil {
 		return err
 	}
-	for t.line = range p.lines {
-		if !promote.Rejects(chunk, t.row, []lineRule{quantityAboveZero}, t.line) && admits(t.line, transferRules, t) {
+	post := func(l *line) {
+		if t.line = l; !promote.Rejects(chunk, t.row, []lineRule{quantityAboveZero}, t.line) && admits(t.line, transferRules, t) {
 			t.send()
 			t.commit()
 		}
 	}
-	return p.write(ctx, books.OnHand, books.AverageCost)
+	return p.postLines(ctx, post, books.OnHand, books.AverageCost)
 }
 
 func transferConversion(refs *lineRefs) books.Conversion {

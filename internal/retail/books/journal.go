@@ -85,7 +85,11 @@ func appendUnlessZero(row []byte, d udecimal.Decimal) []byte {
 	return pgbin.AppendNumeric(row, d)
 }
 
-// Write numbers the rows and copies them to tran_data.
+// Full reports whether the journal should be written before the chunk ends.
+// A chunk of plain lines never fills it, but a pack has entries for each component.
+func (j *Journal) Full() bool { return len(j.rows) > 8<<20 }
+
+// Write numbers the rows, copies them to tran_data and empties the journal.
 func (j *Journal) Write(ctx context.Context, tx pgx.Tx) error {
 	if len(j.idAt) == 0 {
 		return nil
@@ -105,5 +109,7 @@ func (j *Journal) Write(ctx context.Context, tx pgx.Tx) error {
 	if j.Reference != "" {
 		columns = append(columns, j.Reference)
 	}
-	return pgbin.Copy(ctx, tx, "rms.tran_data", columns, j.rows)
+	rows := j.rows
+	j.rows, j.idAt = rows[:0], j.idAt[:0]
+	return pgbin.Copy(ctx, tx, "rms.tran_data", columns, rows)
 }
