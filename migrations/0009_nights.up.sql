@@ -30,7 +30,7 @@ CREATE UNIQUE INDEX night_one_a_date ON rms.night (business_date) WHERE intraday
 CREATE UNIQUE INDEX night_one_unfinished ON rms.night (coalesce(intraday, '')) WHERE status IN ('running', 'held', 'failed');
 
 CREATE VIEW backroom.open_night AS
-SELECT night_id, business_date, status FROM rms.night WHERE coalesce(intraday, '') = '' AND status IN ('running', 'held', 'failed');
+SELECT night_id, business_date, status, window_end_datetime FROM rms.night WHERE coalesce(intraday, '') = '' AND status IN ('running', 'held', 'failed');
 
 CREATE VIEW rms.night_summary AS
 SELECT *, coalesce(coalesce(end_datetime, greatest(expected_end_datetime, now())) > window_end_datetime, false) AS late FROM rms.night;

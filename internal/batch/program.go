@@ -13,6 +13,7 @@ package batch
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -56,6 +57,9 @@ type Run struct {
 	// BusinessDate is the date of the night that the batch is part of, or the one that its trigger named.
 	BusinessDate *time.Time
 	Full         bool // start from nothing, not from where the program's last run ended
+	// Background is for what a thread starts beside its chunks, which must end with their context.
+	// The thread is not let go, and the server does not exit, until it has.
+	Background *sync.WaitGroup
 }
 
 // Share is the range From <= value < Before of a program's partition column. Nil is unbounded.

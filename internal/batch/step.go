@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -152,6 +153,10 @@ func (s *step) failed(ctx context.Context, err error) bool {
 
 func (s *step) runThread(ctx context.Context) error {
 	run := s.newRun()
+	run.Background = &sync.WaitGroup{}
+	defer run.Background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	var share Share
 	var starts int
 	asked := time.Now()

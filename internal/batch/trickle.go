@@ -47,19 +47,34 @@ func (e *Engine) trickleOnce(ctx context.Context) error {
 	return nil
 }
 
-// errNightOpen pauses trickle. It stays paused while a night is failed or held, or it would
-// run the very programs that the night is holding back.
 var errNightOpen = errors.New("a night is unfinished")
+
+// makeWayForNight returns errNightOpen while trickle must pause. A failed extract must not leave stock stale all day,
+// so a night that has stopped past its window pauses it only while the night has rows of its own to post, which come first.
+func (e *Engine) makeWayForNight(ctx context.Context) error {
+	var posting []string
+	for _, program := range e.programs() {
+		if _, ok := program.(Backlogged); ok {
+			posting = append(posting, program.Name())
+		}
+	}
+	var paused bool
+	err := e.control.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM backroom.open_night n WHERE status = 'running' OR window_end_datetime > now() OR EXISTS (
+		    SELECT FROM rms.batch b WHERE b.night_id = n.night_id AND program_name = ANY($1) AND b.status NOT IN ('completed', 'skipped')))`,
+		posting).Scan(&paused)
+	if paused {
+		return errNightOpen
+	}
+	return err
+}
 
 // trickleUpTo reopens the program's batch for today, and waits for it. The error of
 // a round that failed stays on the batch until one completes.
 func (e *Engine) trickleUpTo(ctx context.Context, program Program, mark time.Time) error {
 	for {
-		var paused bool
-		if err := e.control.QueryRow(ctx, `SELECT EXISTS (TABLE backroom.open_night)`).Scan(&paused); err != nil {
+		if err := e.makeWayForNight(ctx); err != nil {
 			return err
-		} else if paused {
-			return errNightOpen
 		}
 		var id int64
 		var ours bool

@@ -64,7 +64,7 @@ func nightCommand(s *site) *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
-			if len(failed) == 1 && (*date == "" || strings.HasPrefix(strings.ReplaceAll(failed[0].Text("business_date"), "-", ""), strings.ReplaceAll(*date, "-", ""))) {
+			if len(failed) == 1 && (*date == "" || sameDate(failed[0].Text("business_date"), *date)) {
 				return a.actOnNight(ctx, failed[0], batch.Restart, "backroom night --restart")
 			}
 		}
@@ -91,6 +91,12 @@ func nightCommand(s *site) *cobra.Command {
 	cmd.AddCommand(again, status, nightAction(s, batch.Hold, "Let the running jobs end, and start no more"),
 		nightAction(s, batch.Release, "Lift a night's hold"), nightAction(s, batch.Cancel, "Stop a night; what it has committed stays"))
 	return cmd
+}
+
+func sameDate(a, b string) bool {
+	first, _ := night.ParseDate(a) // from Backroom's own reply
+	second, err := night.ParseDate(b)
+	return err == nil && first.Equal(second)
 }
 
 // awaiting makes a command start a night, wait for it and print it.

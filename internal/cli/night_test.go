@@ -39,6 +39,8 @@ func TestANightFromTheCommandLineWithNoServer(t *testing.T) {
 	out, stderr = shell.Run(1, night...)
 	contains(t, out.Body+stderr, "Night 1 for 2026-03-15 failed: 2 of 4 jobs done", "held because ready (batch 6) failed", "backroom night restart 1")
 	write("ready", "")
+	_, stderr = shell.Run(1, "night", "--date", "2026-03-1", "--restart")
+	contains(t, stderr, "must be a date")
 	shell.Run(0, night...)
 	out, _ = shell.Run(0, append(night, "--json")...)
 	out.Has("night_id", "1", "status", "completed", "restarts", "1")

@@ -61,7 +61,7 @@ func (a *api) printStatus(cmd *cobra.Command) error {
 	if wantsJSON(cmd) {
 		return printJSON(cmd, object{
 			"staging_health": health, "batches": batches, "restart_control": threads, "nights": nights,
-			"schedule": map[bool]string{true: "on", false: "off"}[schedule.On], "next_start_datetime": schedule.NextStart,
+			"schedule": map[bool]string{true: "on", false: "off"}[schedule.On], "next_start_datetime": schedule.NextStart, "schedule_summary": schedule.Summary,
 		})
 	}
 	if err := printRecords(out, health, "", "staging_table", "waiting", "rejected", "oldest_age_seconds", "trend", "verdict"); err != nil {

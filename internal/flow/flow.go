@@ -54,9 +54,18 @@ type Intraday struct {
 	schedule cron.Schedule
 }
 
-// Next returns the first time after t at which the jobs are due.
+// Next returns the first time after t at which the jobs are due. A schedule for every hour keeps its pace
+// when the clocks change. One that names hours comes once at each time, as the night does.
 func (i *Intraday) Next(t time.Time, zone *time.Location) time.Time {
-	return i.schedule.Next(t.In(zone))
+	if hours := strings.Fields(i.Cron)[1]; hours == "*" {
+		return i.schedule.Next(t.In(zone))
+	}
+	for wall := i.schedule.Next(shown(t.In(zone))); !wall.IsZero(); wall = i.schedule.Next(wall) {
+		if due := whenShown(wall, zone); due.After(t) {
+			return due
+		}
+	}
+	return time.Time{}
 }
 
 // Job is one step. In a list of jobs, each follows those that it waits for.

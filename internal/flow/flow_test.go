@@ -54,6 +54,7 @@ func TestAFlowAsPeopleTypeItEqualsAClean(t *testing.T) {
 	want := parse(t, clean)
 	for name, text := range map[string]string{
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"no-break":     strings.ReplaceAll(clean, " ", "\u00a0"),
 		"capitals":     strings.ReplaceAll(strings.ToUpper(clean), "NOT_BEFORE", "Not-Before"),
 		"loose":        "# Our night\n---\nstart: 10 pm\nend: 6:00\n\njobs:\n- name: a\n  after:\n-\n- program: b\n- name: c\n  after: a, b\n  not_before: 1:00:00\n  timeout: 1h 30m\n---\n",
 		"JSON":         `{"jobs":[{"name":"a"},{"name":"b"},{"name":"c","after":["a","b"],"not_before":"01:00","timeout":"90m"}]}`,
@@ -163,6 +164,32 @@ func TestTheWindowAcrossClockChanges(t *testing.T) {
 		at := func(clock flow.Clock) string { return c.window.At(clock, day(c.date), zone).UTC().Format(time.RFC3339) }
 		if at(c.window.Start) != c.start || at(c.window.End) != c.ends {
 			t.Errorf("%+v: from %s to %s", c, at(c.window.Start), at(c.window.End))
+		}
+	}
+}
+
+func TestIntradayTimesAcrossClockChanges(t *testing.T) {
+	for _, c := range []struct {
+		zone, cron, date string
+		want             int
+	}{
+		{"Europe/London", "30 1 * * *", "2027-10-31", 1}, // 01:30 is repeated
+		{"America/New_York", "*/15 0-2 * * *", "2027-11-07", 12},
+		{"Europe/London", "30 1 * * *", "2027-03-28", 1}, // and skipped
+		{"America/Santiago", "0,30 0,23 * * *", "2027-04-03", 4},
+		{"Europe/London", "0 * * * *", "2027-10-31", 25},
+		{"Europe/London", "0 * * * *", "2027-03-28", 23},
+	} {
+		zone, _ := time.LoadLocation(c.zone)
+		i := parse(t, fmt.Sprintf("jobs: {name: a}\nintraday: {name: i, cron: %q, jobs: {name: a}}", c.cron)).Intraday[0]
+		var times []time.Time
+		for due := day(c.date).AddDate(0, 0, -2); due.Before(day(c.date).AddDate(0, 0, 2)); due = i.Next(due.Add(time.Second), zone) {
+			if due.In(zone).Format(time.DateOnly) == c.date {
+				times = append(times, due)
+			}
+		}
+		if len(times) != c.want {
+			t.Errorf("%+v comes at %v", c, times)
 		}
 	}
 }

@@ -57,7 +57,8 @@ func document(text string) (*yaml.Node, error) {
 	if len(text) > MaxBytes {
 		return nil, problem.New(problem.TooLarge, "a flow is at most %d bytes", MaxBytes)
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	// Text that was copied from a page has no-break spaces, which no value can hold.
+	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\u00a0", " ")))
 	var root *yaml.Node
 	for {
 		var next yaml.Node

@@ -103,7 +103,7 @@ func scalar(example string, parse func(text string) bool) reader {
 var IsName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,79}$`).MatchString
 
 // NameRule says in words what IsName accepts.
-const NameRule = "a name of up to 80 letters, digits, dots, hyphens and underscores"
+const NameRule = "a name of up to 80 ASCII letters, digits, dots, hyphens and underscores"
 
 func name(into *string) reader {
 	return scalar(NameRule, func(text string) bool {

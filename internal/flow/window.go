@@ -16,14 +16,16 @@ const (
 
 func (c Clock) String() string { return fmt.Sprintf("%02d:%02d", c/60, c%60) }
 
-// on returns the moment at which a zone's clocks show c on a day. A time that
-// the clocks skip comes as much later as they jumped, and never early.
-func (c Clock) on(day time.Time, zone *time.Location) time.Time {
-	wanted := day.Add(time.Duration(c) * time.Minute)
-	moment := time.Date(day.Year(), day.Month(), day.Day(), 0, int(c), 0, 0, zone)
-	_, offset := moment.Zone()
-	shown := moment.Add(time.Duration(offset) * time.Second)
-	return moment.Add(max(wanted.Sub(shown), 0))
+// shown returns what the clocks of t's zone show, as a time in UTC, whose clocks never change.
+func shown(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// whenShown is the reverse of shown. A time that the clocks skip comes as much later as they jumped, and never early.
+func whenShown(wall time.Time, zone *time.Location) time.Time {
+	moment := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, zone)
+	return moment.Add(max(wall.Sub(shown(moment)), 0))
 }
 
 // Window is when a night should run. Its dates are midnights in UTC, as the database gives them.
@@ -44,7 +46,7 @@ func (w Window) At(c Clock, businessDate time.Time, zone *time.Location) time.Ti
 	if c < w.Start {
 		day = day.AddDate(0, 0, 1)
 	}
-	return c.on(day, zone)
+	return whenShown(day.Add(time.Duration(c)*time.Minute), zone)
 }
 
 // LastDue returns the business date of the latest night whose start has come.

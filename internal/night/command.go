@@ -75,36 +75,58 @@ type process struct {
 	lines []string
 }
 
+// guardScript leads a command's process group, and ends the group when its input closes, as it does if the server is killed.
+var guardScript = fmt.Sprintf(`trap '' TERM; read -r _; kill -TERM 0; sleep %.0f; kill -KILL 0`, killAfter.Seconds())
+
 func (c command) start(ctx context.Context, run batch.Run) (*process, error) {
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", string(c))
-	// Viewers read its output, so it gets none of the server's secrets.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "BACKROOM_") || strings.HasPrefix(v, "DATABASE_URL=") || strings.HasPrefix(v, "PGPASSWORD=")
-	})
-	cmd.Env = append(cmd.Env, fmt.Sprint("BACKROOM_BATCH_ID=", run.BatchID))
-	if run.BusinessDate != nil {
-		cmd.Env = append(cmd.Env, "BACKROOM_BUSINESS_DATE="+run.BusinessDate.Format(time.DateOnly))
+	guard := exec.Command("/bin/sh", "-c", guardScript)
+	guard.Env, guard.SysProcAttr = environment(run), &syscall.SysProcAttr{Setpgid: true}
+	_, err := guard.StdinPipe() // open until guard.Wait
+	if err == nil {
+		err = guard.Start()
 	}
+	if err != nil {
+		return nil, fmt.Errorf("start the command: %w", err)
+	}
+	group := guard.Process.Pid
+	dismissGuard := func() { _, _ = guard.Process.Kill(), guard.Wait() }
+
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", string(c))
 	// A cancel or a timeout must end what the shell started too.
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, killAfter
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = guard.Env, &syscall.SysProcAttr{Setpgid: true, Pgid: group}, killAfter
+	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
 	output, pipe := io.Pipe()
 	cmd.Stdout, cmd.Stderr = pipe, pipe
 	if err := cmd.Start(); err != nil {
+		dismissGuard()
 		return nil, fmt.Errorf("start the command: %w", err)
 	}
 	p := &process{exited: make(chan struct{})}
-	go func() {
+	run.Background.Go(func() {
 		if p.err = cmd.Wait(); errors.Is(p.err, exec.ErrWaitDelay) {
 			p.err = nil // it succeeded, and left something running in the background
 		}
 		if ctx.Err() != nil {
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if none is left
+			_ = syscall.Kill(-group, syscall.SIGKILL) // fails if none is left
 		}
+		dismissGuard()
 		_ = pipe.Close()
-	}()
+	})
 	go p.read(output)
 	return p, nil
+}
+
+// environment has none of the server's secrets, because viewers read a command's output.
+func environment(run batch.Run) []string {
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		name, _, _ := strings.Cut(v, "=")
+		return strings.HasPrefix(name, "BACKROOM_") || slices.Contains([]string{"DATABASE_URL", "PGPASSWORD", "PGSSLPASSWORD"}, name)
+	})
+	env = append(env, fmt.Sprint("BACKROOM_BATCH_ID=", run.BatchID))
+	if run.BusinessDate != nil {
+		env = append(env, "BACKROOM_BUSINESS_DATE="+run.BusinessDate.Format(time.DateOnly))
+	}
+	return env
 }
 
 // read keeps the start of the output, and of each line, however much there is.

@@ -3,7 +3,6 @@ package night
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -81,29 +80,28 @@ func (j *job) waitsFor() *job {
 }
 
 func (r *run) next(j *job) (kind moveKind, why string, due bool) {
-	past := func(moment *time.Time, by time.Duration) bool { return moment != nil && !r.Now.Before(moment.Add(by)) }
 	switch {
-	case j.waiting() && r.Intraday != "" && r.MakeWay:
+	case j.waiting() && r.Intraday != "" && r.MakesWayFor != 0:
 		return giveWay, "the night has begun", true
 	case j.waiting() && j.stoppedBy != nil:
 		return block, "", j.Status != batch.Held
 	case j.waiting() && j.Status == batch.Held:
 		return unblock, "", true
 	case j.waiting():
-		return open, "", j.waitsFor() == nil && !r.MakeWay && (j.NotBefore == nil || past(j.NotBefore, 0))
+		return open, "", j.waitsFor() == nil && r.MakesWayFor == 0 && (j.NotBefore == nil || r.past(j.NotBefore, 0))
 	case j.Status == batch.Failed:
-		return retry, fmt.Sprintf("retry, with %d more to come", j.RetriesLeft-1), j.RetriesLeft > 0 && past(j.End, max(j.RetryAfter, leastRetryDelay))
+		return retry, fmt.Sprintf("retry, with %d more to come", j.RetriesLeft-1), j.RetriesLeft > 0 && r.past(j.End, max(j.RetryAfter, leastRetryDelay))
 	case j.Status == batch.Queued:
-		return abort, "no running instance has the program " + j.Program, past(j.Ready, unclaimedLimit) && !slices.Contains(r.programs, j.Program)
+		return abort, "no running instance has the program " + j.Program, r.past(j.Unclaimed, unclaimedLimit)
 	case j.Status != batch.Running:
 		return 0, "", false
 	case !j.isWait():
-		return abort, fmt.Sprintf("timed out after %s", j.Timeout), j.Timeout > 0 && past(j.Attempt, j.Timeout)
+		return abort, fmt.Sprintf("timed out after %s", j.Timeout), j.Timeout > 0 && r.past(j.Attempt, j.Timeout)
 	case j.EventFrom != "":
 		return complete, fmt.Sprintf("the event %s was posted by %s", j.Event, j.EventFrom), true
 	case j.StoresPercent > 0 && r.stores > 0 && 100*r.closed >= j.StoresPercent*r.stores:
 		return complete, r.storesClosed(), true
-	case !past(j.Deadline, 0):
+	case !r.past(j.Deadline, 0):
 		return 0, "", false
 	case j.FailAtDeadline:
 		return abort, "the deadline passed while it " + r.awaited(j, "waited"), true
@@ -125,7 +123,7 @@ func (r *run) awaited(j *job, verb string) string {
 func (j *job) make(kind moveKind, now time.Time) {
 	switch kind {
 	case open:
-		if j.Gated, j.Ready = false, &now; j.isWait() {
+		if j.Gated = false; j.isWait() {
 			j.Status, j.Start, j.Attempt = batch.Running, cmp.Or(j.Start, &now), &now
 		}
 	case block:

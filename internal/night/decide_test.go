@@ -15,7 +15,7 @@ import (
 func TestJobsStartAsSoonAsTheyMayAndNoSooner(t *testing.T) {
 	_ = flag.Set("rapid.seed", "1") // rapid defines it
 	rapid.Check(t, func(t *rapid.T) {
-		r := &run{Now: time.Now(), programs: []string{""}}
+		r := &run{Now: time.Now()}
 		ancestors := map[*job][]*job{}
 		for range rapid.IntRange(1, 12).Draw(t, "jobs") {
 			j := &job{Gated: true, Status: rapid.SampledFrom([]batch.Status{batch.Queued, batch.Queued, batch.Skipped}).Draw(t, "status")}

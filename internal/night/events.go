@@ -21,7 +21,7 @@ type Event struct {
 
 // Post records an event for one night, and returns it with that night's date. It may come early, and more than once.
 func (s *Scheduler) Post(ctx context.Context, e Event, who string) (Event, error) {
-	date, err := parseDate(e.BusinessDate)
+	date, err := ParseDate(e.BusinessDate)
 	if err != nil {
 		return e, err
 	}

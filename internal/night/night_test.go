@@ -194,34 +194,33 @@ func TestARunningNightShowsItsCriticalPathAndIsAnnouncedLate(t *testing.T) {
 	s.Expect(`SELECT count(*) FROM webhook_event WHERE type = 'night.late'`, "1")
 }
 
-func TestTricklePausesUntilTheNightIsOver(t *testing.T) {
-	s := withFlow(t, "jobs: {command: talk}", func(s *server.Settings) { s.Trickle = 10 * time.Millisecond })
+func TestTricklePausesUntilTheNightIsOverOrHasStoppedPastItsWindow(t *testing.T) {
+	s := withFlow(t, "jobs: [{command: talk}, {name: item_upload, after: talk}]", func(s *server.Settings) { s.Trickle = 10 * time.Millisecond })
 	s.Post("nights/?wait=true", "").Has("status", "failed")
-	s.Post("if_store/", `{"store":1,"store_name":"One","currency_code":"USD"}`).Is(201)
-	time.Sleep(300 * time.Millisecond)
-	s.Expect(`SELECT count(*) FROM batch WHERE trickle_date IS NOT NULL`, "0")
-	s.Post("nights/1/cancel", "").Is(200)
-	s.Await(`SELECT count(*) FROM store`, "1")
-}
-
-func TestACommandIsNotRunAgainBehindTheOperatorsBack(t *testing.T) {
-	s := withFlow(t, "jobs: {command: slow}")
-	s.Post("nights/", "").Is(202)
-	s.Await(`SELECT restart_bookmark FROM restart_control`, "attempt=1")
-	s.Stop()
-	failed := StartOn(t, s.URL, commands("")).Post("nights/?wait=true", `{"business_date":"2026-03-15"}`).Has("status", "failed")
-	if !strings.Contains(failed.At("batches.0.error"), "may have run in whole or in part") {
-		t.Error(failed.Body)
+	if summary := s.Get("schedule/").Has("on", "false").At("summary"); !strings.Contains(summary, "Trickle is paused") {
+		t.Error(summary)
 	}
+	s.Post("if_store/", `{"store":1,"store_name":"One","currency_code":"USD"}`).Is(201)
+	paused := func() {
+		t.Helper()
+		time.Sleep(200 * time.Millisecond)
+		s.Expect(`SELECT count(*) FROM batch WHERE trickle_date IS NOT NULL`, "0")
+	}
+	s.Exec(`UPDATE night SET window_end_datetime = now()`)
+	paused() // for item_upload
+	s.Exec(`UPDATE night SET window_end_datetime = now() + interval '1 hour'`)
+	s.Post("batches/2/skip", `{"reason":"none tonight"}`).Is(200)
+	paused() // for the window
+	s.Exec(`UPDATE night SET window_end_datetime = now()`)
+	s.Await(`SELECT count(*) FROM store`, "1")
+	s.Get("nights/1").Has("status", "failed")
 }
 
-func TestAJobWhoseProgramHasGoneFails(t *testing.T) {
-	s := withFlow(t, "jobs: {command: ok}")
-	s.Stop()
-	bare := StartOn(t, s.URL)
-	bare.Post("nights/", "").Is(202)
-	s.Exec(`UPDATE night_job SET ready_datetime = now() - interval '1 minute'`)
-	s.Await(`SELECT error FROM batch`, "no running instance has the program command:ok")
+func TestAWaitThatBeginsAfterItsDeadlineCountsTheStores(t *testing.T) {
+	s := withFlow(t, `jobs: {name: closes, stores_closed: 60%, deadline: "02:00", at_deadline: fail}`)
+	s.OpenShop()
+	s.Exec(`INSERT INTO if_store_day (store, tran_date) VALUES (1, '2026-03-14'), (2, '2026-03-14')`)
+	s.Post("nights/?wait=true", "").Has("status", "completed")
 }
 
 func TestAUserFeedRunsInTheNightWithoutAChangeToTheFlow(t *testing.T) {

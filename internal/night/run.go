@@ -23,9 +23,9 @@ type run struct {
 	WindowEnd, ExpectedEnd *time.Time
 	CriticalPath           []string
 	AnnouncedLate          bool
-	// MakeWay is set on a night while a batch of trickle or of an intraday run has yet to end.
-	// On an intraday run it means that a night has begun.
-	MakeWay bool
+	// MakesWayFor is, on a night, a batch of trickle or of an intraday run that has yet to end,
+	// and on an intraday run, a night that has begun. It is 0 if there is none.
+	MakesWayFor int64
 
 	jobs           []*job // each after its predecessors
 	programs       []string
@@ -49,9 +49,12 @@ type job struct {
 	Deadline       *time.Time
 	FailAtDeadline bool
 
-	Ready, Start, Attempt, End *time.Time
-	Usual, Earlier             time.Duration // how long it takes, and how long its earlier attempts ran
-	Progress                   float64       // the share of its rows that is done; 0 is unknown
+	// Unclaimed is since when it has been free to start, with no batch ahead of it, if this instance lacks its program.
+	Unclaimed *time.Time
+
+	Start, Attempt, End *time.Time
+	Usual, Earlier      time.Duration // how long it takes, and how long its earlier attempts ran
+	Progress            float64       // the share of its rows that is done; 0 is unknown
 
 	after []*job
 	// What decide finds.
@@ -64,6 +67,11 @@ func (j *job) isWait() bool { return flow.IsWait(j.Program) }
 // closingDay is the day whose trade the night takes in.
 func (r *run) closingDay() time.Time { return r.Date.AddDate(0, 0, -1) }
 
+// past reports whether a moment, if there is one, is at least so long ago.
+func (r *run) past(moment *time.Time, by time.Duration) bool {
+	return moment != nil && !r.Now.Before(moment.Add(by))
+}
+
 // load reads a run, with a locking clause or none.
 func (s *Scheduler) load(ctx context.Context, tx pgx.Tx, id int64, lock string) (*run, error) {
 	r := &run{programs: s.Engine.ProgramNames()}
@@ -71,28 +79,31 @@ func (s *Scheduler) load(ctx context.Context, tx pgx.Tx, id int64, lock string) 
 	queries.Queue(`
 		SELECT night_id, coalesce(intraday, ''), business_date, status, on_hold, coalesce(error, ''), start_datetime, clock_timestamp(),
 		       window_end_datetime, expected_end_datetime, critical_path, announced_late,
-		       CASE WHEN intraday IS NOT NULL THEN EXISTS (TABLE backroom.open_night) ELSE EXISTS (
-		           SELECT FROM rms.batch b WHERE b.status IN ('queued', 'running') AND NOT gated AND program_name = ANY($2)
-		              AND (trickle_date IS NOT NULL OR b.night_id <> $1)) END
+		       coalesce(CASE WHEN intraday IS NOT NULL THEN (SELECT night_id FROM backroom.open_night) ELSE (
+		           SELECT batch_id FROM rms.batch b WHERE b.status IN ('queued', 'running') AND NOT gated AND program_name = ANY($2)
+		              AND (trickle_date IS NOT NULL OR b.night_id <> $1) LIMIT 1) END, 0)
 		  FROM rms.night WHERE night_id = $1 `+lock, id, r.programs).QueryRow(func(row pgx.Row) error {
 		return row.Scan(&r.ID, &r.Intraday, &r.Date, &r.Status, &r.OnHold, &r.Error, &r.Start, &r.Now,
-			&r.WindowEnd, &r.ExpectedEnd, &r.CriticalPath, &r.AnnouncedLate, &r.MakeWay)
+			&r.WindowEnd, &r.ExpectedEnd, &r.CriticalPath, &r.AnnouncedLate, &r.MakesWayFor)
 	})
 	queries.Queue(`
 		SELECT batch_id, after, job, program_name, status, gated, coalesce(held_by, ''), not_before, coalesce(timeout, '0'), retries_left, retry_after,
 		       coalesce(event, ''), coalesce(stores_percent, 0), deadline, fail_at_deadline,
 		       coalesce(CASE WHEN event IS NOT NULL THEN (
 		           SELECT posted_by FROM rms.night_event e WHERE e.business_date = b.business_date AND e.event = j.event) END, ''),
-		       ready_datetime, start_datetime, attempt_datetime, end_datetime,
+		       CASE WHEN status = 'queued' AND NOT gated AND program_name <> ALL($2) THEN greatest(ready_datetime, (
+		           SELECT max(CASE status WHEN 'running' THEN now() ELSE end_datetime END) FROM rms.batch ahead WHERE ahead.program_name = b.program_name)) END,
+		       start_datetime, attempt_datetime, end_datetime,
 		       (coalesce(usual_seconds, 0) * 1e9)::bigint, (earlier_seconds * 1e9)::bigint,
 		       coalesce(CASE WHEN planned AND status <> 'completed' THEN (
 		           SELECT sum(rows_promoted + rows_rejected) / nullif(sum(rows_expected), 0) FROM rms.restart_control t WHERE t.batch_id = b.batch_id) END, 0)::float8
-		  FROM rms.batch b JOIN rms.night_job j USING (batch_id) WHERE night_id = $1 ORDER BY batch_id`, id).Query(r.scanJobs)
+		  FROM rms.batch b JOIN rms.night_job j USING (batch_id) WHERE night_id = $1 ORDER BY batch_id`, id, r.programs).Query(r.scanJobs)
 	if err := tx.SendBatch(ctx, queries).Close(); err != nil {
 		return nil, orNotFound(err, id)
 	}
 	for _, j := range r.jobs {
-		if j.StoresPercent > 0 && j.Status == batch.Running {
+		// A wait that begins after its deadline is judged in the same pass.
+		if j.StoresPercent > 0 && (j.Status == batch.Running || j.waiting() && r.past(j.Deadline, 0)) {
 			var err error
 			r.closed, r.stores, err = storeday.Closed(ctx, tx, r.closingDay())
 			return r, err
@@ -107,7 +118,7 @@ func (r *run) scanJobs(rows pgx.Rows) error {
 	var after []int64
 	_, err := pgx.ForEachRow(rows, []any{
 		&j.BatchID, &after, &j.Name, &j.Program, (*string)(&j.Status), &j.Gated, &j.HeldBy, &j.NotBefore, &j.Timeout, &j.RetriesLeft, &j.RetryAfter,
-		&j.Event, &j.StoresPercent, &j.Deadline, &j.FailAtDeadline, &j.EventFrom, &j.Ready, &j.Start, &j.Attempt, &j.End,
+		&j.Event, &j.StoresPercent, &j.Deadline, &j.FailAtDeadline, &j.EventFrom, &j.Unclaimed, &j.Start, &j.Attempt, &j.End,
 		(*int64)(&j.Usual), (*int64)(&j.Earlier), &j.Progress,
 	}, func() error {
 		read := new(j)

@@ -32,6 +32,10 @@ func (s *Scheduler) Schedule(ctx context.Context) (schedule *Schedule, err error
 		if err == nil {
 			schedule, err = t.describe(ctx, tx)
 		}
+		if err == nil && t.open != nil && t.open.Status != batch.Running {
+			schedule.Summary += fmt.Sprintf(" No night or intraday run can start while %s: %s. "+
+				"Trickle is paused until its window ends, and for as long as it has a feed's program still to run.", t.open, t.open.remedy())
+		}
 		return err
 	})
 	return schedule, err
@@ -52,9 +56,6 @@ func (t *timetable) describe(ctx context.Context, tx pgx.Tx) (*Schedule, error) 
 	schedule.NextStart, schedule.NextBusinessDate = utc(&start), date.Format(time.DateOnly)
 	schedule.Summary = fmt.Sprintf("Nights run from %s to %s, %s time. The next, for %s, is due at %s.",
 		schedule.Start, schedule.End, t.zone, schedule.NextBusinessDate, start.Format("2006-01-02 15:04"))
-	if t.open != nil && t.open.Status != batch.Running {
-		schedule.Summary += fmt.Sprintf(" It cannot start while %s: %s.", t.open, t.open.remedy())
-	}
 	return schedule, err
 }
 

@@ -58,7 +58,7 @@ func TestADueNightWaitsForAnUnfinishedOneAndSaysSo(t *testing.T) {
 	s.Post("nights/?wait=true", "").Has("status", "failed")
 	s.Exec(threeDaysDown)
 	s.Await(`SELECT count(*) FROM webhook_event WHERE type = 'night.blocked'`, "1")
-	if summary := s.Get("schedule/").Has("next_business_date", date).At("summary"); !strings.Contains(summary, "cannot start while night 1") {
+	if summary := s.Get("schedule/").Has("next_business_date", date).At("summary"); !strings.Contains(summary, "No night or intraday run can start while night 1") {
 		t.Error(summary)
 	}
 	s.Post("nights/1/restart", "").Is(202)
@@ -95,7 +95,7 @@ intraday: {name: day, cron: "0 0 1 1 *", jobs: [{command: slow}, {name: saposupl
 	s.Await(statuses, "running queued")
 	s.Post("nights/", "").Is(202)
 	s.Await(`SELECT status, gated FROM batch ORDER BY batch_id`, "running|f; skipped|t; queued|t")
-	s.Get("nights/2/timeline").Has("jobs.0.note", "waits for a trickle or intraday batch to end")
+	s.Get("nights/2/timeline").Has("jobs.0.note", "waits for batch 1, of trickle or an intraday run, to end")
 	s.Post("batches/1/cancel", "").Is(200)
 	s.Await(statuses, "completed")
 }

@@ -26,8 +26,8 @@ type Trigger struct {
 	BusinessDate string `json:"business_date,omitempty" example:"2026-03-15"`
 } //	@name	NightTrigger
 
-// parseDate also takes a date as replies write it. It returns the zero time for "".
-func parseDate(text string) (time.Time, error) {
+// ParseDate also takes a date as replies write it. It returns the zero time for "".
+func ParseDate(text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
@@ -41,7 +41,7 @@ func parseDate(text string) (time.Time, error) {
 
 // Start begins a night and returns its id, or returns that of the night which was meant.
 func (s *Scheduler) Start(ctx context.Context, trigger Trigger, sender batch.Sender) (id int64, err error) {
-	date, err := parseDate(trigger.BusinessDate)
+	date, err := ParseDate(trigger.BusinessDate)
 	if err != nil {
 		return 0, err
 	}

@@ -142,6 +142,8 @@ func (r *run) note(j *job) string {
 		return r.awaited(j, "waits")
 	case j.Status == batch.Failed && j.RetriesLeft > 0:
 		return "will be tried again at " + j.End.Add(j.RetryAfter).UTC().Format(time.RFC3339)
+	case j.Status == batch.Running && !slices.Contains(r.programs, j.Program):
+		return "this instance lacks the program " + j.Program + "; if all do, cancel the batch"
 	case !j.waiting():
 		return ""
 	case j.HeldBy != "":
@@ -154,8 +156,8 @@ func (r *run) note(j *job) string {
 		return "waits for " + j.waitsFor().Name
 	case j.NotBefore != nil && j.NotBefore.After(r.Now):
 		return fmt.Sprint("waits until ", j.NotBefore.UTC().Format(time.RFC3339))
-	case r.MakeWay:
-		return "waits for a trickle or intraday batch to end"
+	case r.MakesWayFor != 0 && r.Intraday == "":
+		return fmt.Sprintf("waits for batch %d, of trickle or an intraday run, to end", r.MakesWayFor)
 	}
 	return ""
 }
