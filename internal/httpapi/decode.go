@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"backroom/internal/problem"
 )
@@ -26,6 +27,10 @@ func decodeJSON(body []byte, value any, example string) error {
 	err := json.Unmarshal(body, value, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true))
 	if err == nil {
 		return problem.Validate(value)
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		member := syntax.JSONPointer.LastToken()
+		return problem.New(problem.BadRequest, "the body has the member %s twice in one object", problem.Quote(member)).At(0, member)
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.JSONPointer != "" {
 		member, cause := semantic.JSONPointer.LastToken(), "has the wrong type"
