@@ -112,7 +112,7 @@ func (r *Row) Cell(column int) []byte {
 }
 
 // AsRead returns what could be read of a row with a Fault, as a JSON object: the text of each business
-// column that has a value, and null for each that failed. It returns nil if the row as a whole is at fault.
+// column that has a value, null for each that failed, and any supplied id. It returns nil if the row as a whole is at fault.
 func (r *Row) AsRead() []byte {
 	if slices.ContainsFunc(r.failed, func(column int) bool { return column < 0 }) {
 		return nil
@@ -124,6 +124,9 @@ func (r *Row) AsRead() []byte {
 		} else if cell := r.Cell(i); cell != nil {
 			values[column.Name] = new(column.Type.Text(cell))
 		}
+	}
+	if id, supplied := r.SuppliedID(); supplied {
+		values[r.mapping.feed.ID] = new(fmt.Sprint(id))
 	}
 	object, _ := json.Marshal(values, json.Deterministic(true)) // Parse let no bad UTF-8 through
 	return object
