@@ -32,7 +32,7 @@ dist: ## Build an archive for each of PLATFORMS into DIST, with checksums
 	done
 	cd "$(DIST)" && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) backroom-$(VERSION)-*.tar.gz > SHA256SUMS
 
-demo: postgres build ## Run a made-up retailer's day on a throwaway database (ARGS=--exit to stop after it)
+demo: postgres build ## Run a made-up retailer's nights, then serve its console (ARGS=--exit to stop after them)
 	bin/backroom demo $(ARGS)
 
 test: postgres ## Run the tests, on real PostgreSQL
