@@ -176,10 +176,11 @@ BEGIN
         CREATE INDEX %8$I ON backroom.%5$I USING brin (%2$I, load_id) WITH (pages_per_range = 128);
 
         CREATE TABLE backroom.%6$I PARTITION OF rms.%1$I FOR VALUES IN ('R');
-        CREATE INDEX ON backroom.%6$I (%2$I);
+        -- Each index costs a rejection as much as posting the row would. A column after the id costs
+        -- little, and a filter on it reads the index and not the table.
+        CREATE INDEX ON backroom.%6$I (%2$I, error_batch_id);
         CREATE INDEX ON backroom.%6$I (load_id, %2$I);
         CREATE INDEX ON backroom.%6$I (error_code, %2$I);
-        CREATE INDEX ON backroom.%6$I (error_batch_id, %2$I);
 
         CREATE TRIGGER inserted AFTER INSERT ON rms.%1$I REFERENCING NEW TABLE AS new_rows
             EXECUTE FUNCTION backroom.account_for_rows(%2$L, %3$L);

@@ -70,7 +70,12 @@ CREATE TABLE backroom.posted_day (
     value          numeric NOT NULL
 ) WITH (fillfactor = 80);
 CREATE UNIQUE INDEX ON backroom.posted_day (tran_date DESC, store);
-CREATE INDEX ON backroom.if_tran_data_rejected (tran_date);
+
+-- Sales can be rejected by the million, so their indexes also carry what people filter on.
+DROP INDEX backroom.if_tran_data_rejected_tran_data_id_error_batch_id_idx, backroom.if_tran_data_rejected_error_code_tran_data_id_idx;
+CREATE INDEX ON backroom.if_tran_data_rejected (tran_data_id, error_batch_id, store, item);
+CREATE INDEX ON backroom.if_tran_data_rejected (error_code, tran_data_id, store, item);
+CREATE INDEX ON backroom.if_tran_data_rejected (tran_date, store);
 
 CREATE TABLE rms.store_close (
     store          bigint NOT NULL REFERENCES rms.store,
