@@ -168,6 +168,13 @@ SELECT d.*, CASE
        WHEN close_datetime IS NOT NULL THEN 'matched'
        WHEN silent AND received_lines + duplicate_lines = 0 THEN 'silent'
        WHEN tran_date >= (SELECT backroom.today()) THEN 'open'
+       -- A store that closes after midnight has until 2 hours past its latest close of the week before.
+       -- Closes that came over a day late, as loaded history does, show no habit.
+       WHEN tran_date = (SELECT backroom.today() - 1) AND (
+            SELECT true FROM rms.store_close c, LATERAL (SELECT c.close_datetime + (d.tran_date - c.tran_date) * interval '24 hours' AS due) usual
+             WHERE c.store = d.store AND c.tran_date BETWEEN d.tran_date - 7 AND d.tran_date - 1
+               AND due > now() - interval '2 hours'
+               AND due AT TIME ZONE (SELECT coalesce(time_zone, 'UTC') FROM rms.system_options) < d.tran_date + 2 LIMIT 1) THEN 'open'
        WHEN coalesce((SELECT true FROM rms.store_close c WHERE c.tran_date = d.tran_date LIMIT 1),
                      (SELECT true FROM rms.store_close c WHERE c.store = d.store AND c.tran_date < d.tran_date AND c.tran_date >= d.tran_date - interval '7 days' LIMIT 1),
                      tran_date IN (SELECT tran_date FROM backroom.if_store_day_waiting)) THEN 'missing_close'

@@ -76,7 +76,7 @@ groups:
 
   - name: backroom-feeds
     rules:
-      # A row that just missed last night's run is a day old for a while before tonight's takes it.
+      # The wait spares a site that starts its own runs, at times that vary a little.
       - alert: BackroomFeedStuck
         expr: max by (job, staging_table) (backroom_staging_verdict{verdict="stuck"}) == 1
         for: 2h

@@ -14,14 +14,17 @@ type verdict struct{ name, holds, explanation string }
 // verdicts are in order, the gravest first.
 var verdicts = []verdict{
 	{"stuck", `waiting > 0 AND failed_batch IS NOT NULL`, `format('Rows wait, and batch %s of %s failed.', failed_batch, program)`},
-	{"stuck", `oldest_datetime < now() - interval '1 day'`,
+	// A row that just missed last night's run is a day old while tonight's is on its way to it.
+	{"stuck", `oldest_datetime < now() - interval '1 day' AND NOT EXISTS (
+		SELECT FROM rms.night n WHERE n.status = 'running' AND intraday IS NULL AND oldest_datetime > now() - interval '36 hours')`,
 		`format('A row has waited %s hours for %s.', floor(extract(epoch FROM now() - oldest_datetime) / 3600), program)`},
 	// Without trickle a backlog grows all day, and that is no news.
 	{"growing", `promoting AND waiting >= 1000 AND waiting > ago_5 AND ago_5 > ago_10 AND ago_10 > ago_15 AND oldest_datetime < now() - interval '1 minute'`,
 		`format('%s is not keeping up: the backlog has gone from %s to %s rows in 15 minutes.', program, ago_15, waiting)`},
-	{"growing", `waiting >= 10000 AND waiting > 2 * earlier_peak`,
+	// Nor is a weekly feed, or a day after a holiday, that is as large as the program is used to.
+	{"growing", `waiting >= 10000 AND waiting > 2 * earlier_peak AND waiting > 2 * coalesce(largest_batch, 0)`,
 		`format('%s rows wait, against a peak of %s on the day before.', waiting, earlier_peak)`},
-	{"rejections_rising", `rejected > 0 AND latest_rejected >= 10 AND latest_rate >= greatest(2 * usual_rate, usual_rate + 1) AND usual_rate IS NOT NULL`,
+	{"rejections_rising", `least(rejected, latest_rejected) >= 10 AND latest_rate >= greatest(2 * usual_rate, usual_rate + 1) AND usual_rate IS NOT NULL`,
 		`format('Batch %s rejected %s%% of its rows, against %s%% in those before it.', latest_batch, round(latest_rate, 1), round(usual_rate, 1))`},
 	storeVerdict("store_silent", "if_tran_data", "silent", "No sales from stores that usually send"),
 	storeVerdict("store_mismatch", "if_store_day", "mismatch", "Closing totals differ from the lines received"),
@@ -54,12 +57,15 @@ const healthFacts = `
 	                                       ORDER BY sample_datetime DESC LIMIT 1)
 	                                FROM unnest('{5,10,15}'::int[]) minutes) AS ago OFFSET 0) a) history,
 	LATERAL (WITH batches AS (
-	             SELECT batch_id, status, error, end_datetime, rows_rejected, rows_promoted + rows_rejected AS rows_judged FROM rms.batch_totals
+	             SELECT batch_id, status, error, end_datetime, trickle_date, rows_rejected, rows_promoted + rows_rejected AS rows_judged
+	               FROM rms.batch_totals
 	              WHERE program_name = program AND start_datetime IS NOT NULL AND waiting + rejected > 0 ORDER BY batch_id DESC LIMIT 30
-	         ), latest AS (SELECT * FROM batches WHERE rows_judged >= 20 ORDER BY batch_id DESC LIMIT 1)
+	         ), latest AS (
+	             SELECT * FROM batches WHERE rows_judged >= 20 AND coalesce(end_datetime, now()) > now() - interval '1 day' ORDER BY batch_id DESC LIMIT 1)
 	         SELECT (SELECT CASE WHEN error IS NOT NULL AND status IN ('failed', 'queued', 'running') THEN batch_id END
 	                   FROM batches ORDER BY batch_id DESC LIMIT 1) AS failed_batch,
 	                (SELECT bool_or(coalesce(end_datetime, now()) > now() - interval '5 minutes') FROM batches) AS promoting,
+	                (SELECT max(rows_judged) FROM batches WHERE trickle_date IS NULL) AS largest_batch,
 	                (SELECT batch_id FROM latest) AS latest_batch, (SELECT rows_rejected FROM latest) AS latest_rejected,
 	                (SELECT 100.0 * rows_rejected / rows_judged FROM latest) AS latest_rate,
 	                (SELECT 100.0 * sum(rows_rejected) / nullif(sum(rows_judged), 0) FROM batches

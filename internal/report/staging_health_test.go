@@ -3,6 +3,8 @@ package report_test
 import (
 	"testing"
 
+	"backroom/internal/postgres"
+	"backroom/internal/report"
 	. "backroom/internal/server/servertest"
 )
 
@@ -23,6 +25,11 @@ func TestABacklogIsGrowingOnlyIfThatIsNews(t *testing.T) {
 	s.Get(salesHealth).Has("verdict", "growing").Has("explanation", "saposupld is not keeping up: the backlog has gone from 100 to 10000 rows in 15 minutes.")
 	s.Exec(`DELETE FROM batch; UPDATE backroom.staging_history SET waiting = 4000 WHERE waiting = 9000`)
 	s.Get(salesHealth).Has("verdict", "growing").Has("explanation", "10000 rows wait, against a peak of 4000 on the day before.")
+
+	s.Run("saposupld", 1)
+	s.Exec(`UPDATE batch SET end_datetime = now() - interval '7 days'; DELETE FROM if_tran_data`)
+	s.Exec(stageSales, 10_000, "A", "0")
+	s.Get(salesHealth).Has("verdict", "ok") // as many came last week
 }
 
 func TestRowsAreStuckBehindAFailureOrAfterADayButNotOnceRetried(t *testing.T) {
@@ -55,4 +62,24 @@ func TestARisingRejectionRateIsAgainstTheFeedsOwnPast(t *testing.T) {
 		s.Get(salesHealth).Has("verdict", day.verdict)
 	}
 	s.Get(salesHealth).Has("explanation", "Batch "+s.Query(`SELECT max(batch_id) FROM batch`)+" rejected 40.0% of its rows, against 12.0% in those before it. Rejected rows: 64.")
+
+	s.Exec(`UPDATE batch SET end_datetime = now() - interval '2 days'`)
+	s.Get(salesHealth).Has("verdict", "has_rejections")
+}
+
+func TestARowThatJustMissedLastNightIsNotStuckDuringTonight(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Post("nights/?wait=true", `{}`).Has("status", "completed")
+	s.Exec(stageSales, 1, "A", "25 hours")
+	s.Get(salesHealth).Has("verdict", "stuck")
+	// In a transaction, so that the scheduler does not end the night again.
+	var args postgres.Args
+	health := report.StagingHealth(s.Backroom.Feeds(), &args)
+	var verdict string
+	err := s.Begin(`UPDATE night SET status = 'running'`).
+		QueryRow(t.Context(), `SELECT verdict FROM `+health+` h WHERE staging_table = 'if_tran_data'`, args...).Scan(&verdict)
+	if verdict != "ok" || err != nil {
+		t.Errorf("the verdict is %q: %v", verdict, err)
+	}
 }

@@ -49,8 +49,9 @@ var (
 
 func checkCloses(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
 	var named, stores []int64
+	staged := map[int64][]byte{}
 	for _, row := range chunk.Rows {
-		named = append(named, pgbin.Int(row.Cells[closeStore]))
+		named, staged[row.ID] = append(named, pgbin.Int(row.Cells[closeStore])), row.Staged
 	}
 	var lastDate pgbin.Day
 	err := chunk.Tx.QueryRow(ctx, `
@@ -64,7 +65,13 @@ func checkCloses(ctx context.Context, chunk *promote.Chunk) (promote.Checks, err
 			Detail: func(c *promote.Change) string { return promote.Values(Closes, c.After, shown...) },
 		}
 	}
-	return promote.Checks{Rules: []promote.Rule[*promote.Change]{
+	create := func(ctx context.Context, closes []*promote.Record, insert func() error) error {
+		if err := insert(); err != nil {
+			return err
+		}
+		return backdate(ctx, chunk, closes, staged)
+	}
+	return promote.Checks{Create: create, Rules: []promote.Rule[*promote.Change]{
 		rule("STORE_NOT_FOUND", "The location is not in store", func(cells [][]byte) bool {
 			_, found := slices.BinarySearch(stores, pgbin.Int(cells[closeStore]))
 			return !found
@@ -78,6 +85,20 @@ func checkCloses(ctx context.Context, chunk *promote.Chunk) (promote.Checks, err
 			return !unitsOK || !retailOK || pgbin.Int(cells[closeLines]) < 0 || pgbin.Date(cells[closeDate]) < pgbin.DayOf(time.Time{})
 		}, closeDate, closeLines, closeUnits, closeRetail),
 	}}, err
+}
+
+// backdate gives new closes the time when they were staged, by row id. It shows when a store usually closes.
+func backdate(ctx context.Context, chunk *promote.Chunk, closes []*promote.Record, staged map[int64][]byte) error {
+	arrays := pgbin.NewArrays(pgbin.Int8Type, pgbin.DateType, pgbin.TimestampType)
+	for _, c := range closes {
+		arrays[0].Add(c.Cells[closeStore])
+		arrays[1].Add(c.Cells[closeDate])
+		arrays[2].Add(staged[c.RowID])
+	}
+	_, err := pgbin.Query(ctx, chunk.Tx.Conn(), `
+		UPDATE rms.store_close c SET close_datetime = s.staged FROM `+pgbin.Unnest(arrays)+` s (store, tran_date, staged)
+		 WHERE (c.store, c.tran_date) = (s.store, s.tran_date) AND isfinite(s.staged)`, arrays, nil)
+	return err
 }
 
 // Closed counts the active stores, warehouses aside, and those of them that have

@@ -15,27 +15,31 @@ import (
 //
 // A store usually sends on a date if it did on 3 of the last 4 such weekdays; or on 3 of
 // the last 7 days, unless that weekday is its day off. It is late 2 hours after its usual
-// time. History that was loaded in one go shows no usual time, and then it is late once
+// time, or that weekday's if later. History that was loaded in one go shows no usual time, and then it is late once
 // half of the other stores have been heard from, or the day is over.
 const review = `
 	WITH calendar AS MATERIALIZED (
-	    SELECT today, (SELECT max(tran_date) FROM backroom.posted_day WHERE tran_date <= today) AS last_posted,
+	    SELECT today, (SELECT coalesce(time_zone, 'UTC') FROM rms.system_options) AS tz,
+	           (SELECT max(tran_date) FROM backroom.posted_day WHERE tran_date <= today) AS last_posted,
 	           greatest((SELECT max(tran_date) FROM rms.store_close WHERE tran_date <= today),
 	                    (SELECT max(tran_date) FROM backroom.if_store_day_waiting WHERE tran_date <= today)) AS last_closed
 	      FROM backroom.today() today
 	), days AS MATERIALIZED (
 	    SELECT DISTINCT day FROM calendar, unnest(ARRAY[today, today - 1, last_posted]) day WHERE day IS NOT NULL
 	), usual AS MATERIALIZED (
-	    SELECT day, store, CASE WHEN lag < 36 * 3600 THEN extract(epoch FROM day) + lag + 2 * 3600 END AS late_after
-	      FROM days, LATERAL (
+	    SELECT day, store,
+	           CASE WHEN lag < '2 days' THEN (day + greatest(lag, weekday_lag) + '2 hours') AT TIME ZONE tz END AS late_after
+	      FROM calendar, days, LATERAL (
 	           SELECT store, count(*) FILTER (WHERE (day - tran_date) % 7 = 0) AS weekdays, (day - min(tran_date)) / 7 AS weeks,
 	                  count(*) FILTER (WHERE tran_date >= day - 7) AS last_week,
-	                  percentile_disc(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM first_datetime) - extract(epoch FROM tran_date)) AS lag
-	             FROM backroom.posted_day WHERE tran_date BETWEEN day - 28 AND day - 1 GROUP BY store) habit
+	                  percentile_disc(0.5) WITHIN GROUP (ORDER BY lag) AS lag,
+	                  percentile_disc(0.5) WITHIN GROUP (ORDER BY lag) FILTER (WHERE (day - tran_date) % 7 = 0 AND lag < '2 days') AS weekday_lag
+	             FROM backroom.posted_day, LATERAL (SELECT CASE WHEN isfinite(first_datetime) THEN (first_datetime AT TIME ZONE tz) - tran_date END AS lag) l
+	            WHERE tran_date BETWEEN day - 28 AND day - 1 GROUP BY store) habit
 	      JOIN rms.store s USING (store)
 	     WHERE s.status = 'A' AND (weekdays >= 3 OR last_week >= 3 AND weekdays * 4 >= weeks * 3)
 	), unposted AS MATERIALIZED (
-	    SELECT * FROM usual u WHERE (late_after > extract(epoch FROM now())) IS NOT TRUE
+	    SELECT * FROM usual u WHERE (late_after > now()) IS NOT TRUE
 	       AND NOT EXISTS (SELECT FROM backroom.posted_day WHERE tran_date = day AND store = u.store)
 	       AND NOT EXISTS (SELECT FROM rms.store_close WHERE tran_date = day AND store = u.store)
 	), unheard AS MATERIALIZED (

@@ -76,6 +76,18 @@ func TestAMismatchOrAMissingCloseIsReported(t *testing.T) {
 	s.Get("staging_health/if_store_day").Has("verdict", "ok", "explanation", "null")
 }
 
+func TestACloseIsNotMissingBeforeItsUsualTime(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	// The day before yesterday, store 1 closed at this time of day, and store 2 three hours sooner. Store 3's close is loaded only now.
+	s.Exec(`INSERT INTO if_store_day (store, tran_date, create_datetime)
+		VALUES (1, backroom.today() - 2, now() - interval '24 hours'), (2, backroom.today() - 2, now() - interval '27 hours'), (3, backroom.today() - 2, now());
+		INSERT INTO if_tran_data (store, tran_date) SELECT generate_series(1, 3), backroom.today() - 1`)
+	s.Run("store_day_upload", 1).Has("rows_promoted", "3")
+	s.Get("store_days/").Has("items.*.verdict", "open,missing_close,missing_close,matched,matched,matched")
+}
+
 func TestBadClosesAreRejected(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
@@ -92,12 +104,12 @@ func TestBadClosesAreRejected(t *testing.T) {
 func TestAStoreIsSilentOnlyWhenItUsuallyHasSentByNow(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
-	s.Exec(`INSERT INTO store (store, store_name, currency_code, status) SELECT n, 'S', 'USD', CASE n WHEN 5 THEN 'I' ELSE 'A' END FROM generate_series(1, 7) n`)
+	s.Exec(`INSERT INTO store (store, store_name, currency_code, status) SELECT n, 'S', 'USD', CASE n WHEN 5 THEN 'I' ELSE 'A' END FROM generate_series(1, 8) n`)
 	// Four weeks in which each sent by three hours before this time of day, but: 2 sends later, 3 rests on
-	// this weekday, 4 is two days old, 5 has shut, 6 has lines waiting and 7 has posted.
+	// this weekday, 4 is two days old, 5 has shut, 6 has lines waiting, 7 has posted and 8 opens late on this weekday.
 	s.Exec(`INSERT INTO backroom.posted_day
-		SELECT backroom.today() - ago, store, 1, now() - ago * interval '24 hours' + CASE store WHEN 2 THEN interval '1 hour' ELSE '-3 hours' END, 1, 1
-		  FROM generate_series(1, 7) store, generate_series(0, 28) ago
+		SELECT backroom.today() - ago, store, 1, now() - ago * interval '24 hours' + CASE WHEN store = 2 OR store = 8 AND ago % 7 = 0 THEN interval '1 hour' ELSE '-3 hours' END, 1, 1
+		  FROM generate_series(1, 8) store, generate_series(0, 28) ago
 		 WHERE (ago > 0 OR store = 7) AND NOT (store = 3 AND ago % 7 = 0) AND NOT (store = 4 AND ago > 2);
 		INSERT INTO if_tran_data (store, tran_date) VALUES (6, backroom.today())`)
 	review(s)
