@@ -84,7 +84,9 @@ func rejectionSummary(feeds feed.Set) *Collection {
 				  FROM (SELECT staging_table, error_code, sum(added - removed)::bigint AS rejected_count
 				          FROM backroom.tally WHERE error_code IS NOT NULL GROUP BY 1, 2 HAVING sum(added - removed) > 0) t
 				  LEFT JOIN LATERAL (SELECT * FROM ` + all + ` r
-				                      WHERE r.staging_table = t.staging_table AND r.error_code = t.error_code LIMIT 1) r ON true`
+				                      -- A range and an order that only the index on error_code serves, so that one row is read.
+				                      WHERE r.staging_table = t.staging_table AND r.error_code BETWEEN t.error_code AND t.error_code
+				                      ORDER BY r.error_code, r.row_id LIMIT 1) r ON true`
 			if s.client.Role == auth.Feeder || s.since != "" {
 				counts = `
 					SELECT staging_table, error_code, min(error_msg) AS error_msg, count(*) AS rejected_count,
