@@ -109,6 +109,29 @@ func TestAResendOrAParkedMessageIsNeverMendedByAFilter(t *testing.T) {
 	s.Do("PUT", sales+s.Query(`SELECT row_id FROM unreadable_row WHERE load_id = `+parked), Sale()).Is(409).Says("messages/" + parked)
 }
 
+func TestAMendedRowAndItsResendPostOnce(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	send := func(id, quantity string) string {
+		return s.Post(sales, Array(Sale(`"item":"B"`), Sale(`"tran_data_id":`+id+`,"quantity":`+quantity))).Is(201).At("load_id")
+	}
+	const mend = `"set":{"quantity":1}`
+	send("1", `"x"`)
+	send("1", "1") // the sender corrects it first
+	send("2", `"x"`)
+	s.Post(retry, task(mend)).Is(200).Has("rows", "1", "rows_left", "1")
+	s.Get("loads/"+send("2", "1")).Has("rows_rejected", "1") // the operator did
+
+	first := send("3", `"x"`)
+	send("3", `"x"`)
+	s.Post(retry, task(mend)).Is(409).Says("sent twice")
+	s.Post(retry, task(mend+`,"q":{"load_id":`+first+`}`)).Is(200).Has("rows", "1")
+	s.Post(retry, task(mend)).Is(200).Has("rows", "0", "rows_left", "3")
+	s.Run("saposupld", 1)
+	s.Expect(`SELECT count(*) FROM tran_data WHERE tran_code = 1 AND item = 'A'`, "3")
+}
+
 func TestAFeederResolvesOnlyItsOwnRejections(t *testing.T) {
 	t.Parallel()
 	s := Start(t)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/feed"
@@ -26,14 +27,24 @@ type retry struct {
 // mended selects those unreadable rows.
 func (r retry) mended() (string, postgres.Args) {
 	args := slices.Clone(r.Args)
-	if len(r.values) == len(r.Feed.Columns) {
+	if r.givesWholeRow() {
 		// A parked message is many rows, and has its own way back.
 		return r.Unreadable + ` AND NOT EXISTS (SELECT FROM rms.message m WHERE m.load_id = t.load_id)`, args
 	}
 	// With no value at fault, the row's id was, and it may be a resend. That takes a whole row to overrule.
 	const hasFault = `jsonb_path_exists(%s, 'strict $.* ? (@ == null)')`
 	replaced := fmt.Sprintf("as_read - ARRAY(SELECT jsonb_object_keys(%s::jsonb))", args.Bind(r.values))
-	return fmt.Sprintf("%s AND "+hasFault+" AND NOT "+hasFault, r.Unreadable, "as_read", replaced), args
+	// So it does if the id has been used since, as when the sender corrected the row itself.
+	return fmt.Sprintf("%s AND "+hasFault+" AND NOT "+hasFault+`
+		AND NOT EXISTS (SELECT FROM backroom.supplied_id s WHERE s.row_id = %s AND s.staging_table = t.staging_table)`,
+		r.Unreadable, "as_read", replaced, r.suppliedID("as_read")), args
+}
+
+func (r retry) givesWholeRow() bool { return len(r.values) == len(r.Feed.Columns) }
+
+// suppliedID is the id that the sender gave an unreadable row, from its values.
+func (r retry) suppliedID(asRead string) string {
+	return fmt.Sprintf("(%s->>'%s')::bigint", asRead, r.Feed.ID)
 }
 
 func (r retry) selection() requeue.Selection {
@@ -88,16 +99,26 @@ func (r retry) stageMended(ctx context.Context, tx pgx.Tx) (int64, error) {
 	for i, column := range f.Columns {
 		cells[i] = fmt.Sprintf("(mended->>'%s')::%s", column.Name, column.Type.Base().Name)
 	}
+	// The sender's id is used up, so that a resend is refused as if the row had been readable.
+	claim := fmt.Sprintf(`INSERT INTO backroom.supplied_id (staging_table, row_id)
+		SELECT '%s', id FROM (SELECT %s FROM gone) s (id) WHERE id BETWEEN 0 AND %d`, f.Table, r.suppliedID("mended"), feed.FirstOwnID-1)
+	if r.givesWholeRow() {
+		claim += " ON CONFLICT DO NOTHING"
+	}
 	sql := fmt.Sprintf(`
 		WITH gone AS MATERIALIZED (
 		    DELETE FROM rms.unreadable_row WHERE %s
 		    RETURNING row_id, load_id, create_datetime, coalesce(as_read, '{}') || %s::jsonb AS mended
-		), staged AS (
+		), claimed AS (%s), staged AS (
 		    INSERT INTO %s (%s, load_id, create_datetime, retry_datetime, %s)
 		    SELECT row_id, load_id, create_datetime, statement_timestamp(), %s FROM gone RETURNING 1)
 		SELECT count(*) FROM staged`,
-		requeue.UnreadableAmong(f, mended), args.Bind(r.values), f.Relation(), f.ID, strings.Join(feed.Names(f.Columns), ", "), strings.Join(cells, ", "))
-	return requeue.ByIndex(ctx, tx, sql, args)
+		requeue.UnreadableAmong(f, mended), args.Bind(r.values), claim, f.Relation(), f.ID, strings.Join(feed.Names(f.Columns), ", "), strings.Join(cells, ", "))
+	rows, err := requeue.ByIndex(ctx, tx, sql, args)
+	if postgres.Code(err) == pgerrcode.UniqueViolation {
+		err = problem.New(problem.Conflict, "some of these rows were sent twice with one %s, so nothing was changed; edit one load or one row at a time", f.ID)
+	}
+	return rows, err
 }
 
 // checkAgainstBatch refuses a retry of rows that belong with others that a batch has in hand,
@@ -165,5 +186,5 @@ func whyUnreadable(ctx context.Context, tx pgx.Tx, f *feed.Feed, id int64, given
 	case len(lacking) > 0:
 		return problem.New(problem.BadRequest, "row %d is still unreadable: give %s", id, strings.Join(lacking, ", ")).At(1, lacking[0])
 	}
-	return problem.New(problem.BadRequest, "row %d is unreadable as a whole; see its error_detail, and PUT all of it if it should post", id)
+	return problem.New(problem.BadRequest, "row %d is unreadable as a whole, or its id is taken; see its error_detail and as_read, and PUT all of it if it should post", id)
 }
