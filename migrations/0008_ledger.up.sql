@@ -92,9 +92,12 @@ CREATE TABLE backroom.journal_range (
     PRIMARY KEY (reader, first_id)
 );
 
--- What purge has removed: rows of loads up to this one may be missing from tran_data.
-CREATE TABLE backroom.purged (through_load_id bigint NOT NULL);
-INSERT INTO backroom.purged VALUES (0);
+-- What purge has removed.
+CREATE TABLE backroom.purged (
+    through_load_id bigint NOT NULL, -- rows of loads up to this one may be missing from tran_data
+    history_before  date             -- the tables that go with tran_data have been swept up to this day
+);
+INSERT INTO backroom.purged VALUES (0, NULL);
 
 -- Totals that the threads of stock_ledger_post leave for its consolidation.
 CREATE TABLE backroom.ledger_pending (
@@ -180,6 +183,9 @@ CREATE TABLE backroom.demand (
 );
 ALTER TABLE backroom.demand ALTER items SET STORAGE EXTERNAL, ALTER units SET STORAGE EXTERNAL;
 CREATE INDEX ON backroom.demand (loc, dept);
+
+-- The items that backroom.demand leaves out: they are ranged, and nowhere by time supply.
+CREATE TABLE backroom.demand_ignored (item varchar(25) COLLATE "C" PRIMARY KEY);
 
 CREATE TABLE backroom.repl_need (
     loc         bigint NOT NULL,
@@ -292,6 +298,7 @@ CREATE TABLE rms.reconcile_findings (
     kind       text COLLATE "C" NOT NULL CHECK (kind IN ('stock', 'ledger', 'load')),
     subject    text COLLATE "C" NOT NULL,
     detail     text NOT NULL,
+    location   bigint GENERATED ALWAYS AS (CASE WHEN kind <> 'load' THEN substring(subject, '/(-?[0-9]+)')::bigint END) STORED,
     PRIMARY KEY (batch_id, finding_no)
 );
 

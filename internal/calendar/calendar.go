@@ -25,9 +25,6 @@ type Period struct {
 // Next is the day after the period.
 func (p Period) Next() time.Time { return p.End.AddDate(0, 0, 1) }
 
-// Days is the period's length.
-func (p Period) Days() int { return daysBetween(p.Start, p.Next()) }
-
 func daysBetween(from, to time.Time) int { return int(to.Sub(from) / (24 * time.Hour)) }
 
 func saturdayFrom(day time.Time) time.Time {

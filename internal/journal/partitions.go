@@ -102,14 +102,20 @@ func (p *purge) replace(ctx context.Context, old partition, insert string) error
 	return err
 }
 
+// openBalances writes a row for each item, location and department, and more where one cannot hold the balance:
+// the stock always fits, but the transactions before a date, less their later corrections, may not.
 func (p *purge) openBalances(ctx context.Context, before time.Time) error {
 	err := p.replace(ctx, partition{No: openingPartition, Name: "tran_data_opening"}, `
 		INSERT INTO %[1]s (tran_id, location, dept, item, tran_date, tran_code, units, total_cost, total_retail)
-		SELECT -row_number() OVER (ORDER BY location, item, dept), location, dept, item, date '`+before.Format(time.DateOnly)+`' - 1, 0, units, cost, retail
+		SELECT -row_number() OVER (ORDER BY location, item, dept, part), location, dept, item, date '`+before.Format(time.DateOnly)+`' - 1, 0,
+		       trunc(units * part / parts, 4) - trunc(units * (part - 1) / parts, 4),
+		       trunc(cost * part / parts, 4) - trunc(cost * (part - 1) / parts, 4),
+		       trunc(retail * part / parts, 4) - trunc(retail * (part - 1) / parts, 4)
 		  FROM (SELECT location, dept, item, sum(backroom.units_sign(tran_code) * units) AS units,
 		               sum(backroom.value_sign(tran_code) * total_cost + coalesce(cost_residual, 0)) AS cost,
 		               sum(backroom.value_sign(tran_code) * total_retail + coalesce(retail_residual, 0)) AS retail
-		          FROM rms.tran_data WHERE `+p.old+` GROUP BY 1, 2, 3) balance
+		          FROM rms.tran_data WHERE `+p.old+` GROUP BY 1, 2, 3) balance,
+		       LATERAL (SELECT 1 + div(greatest(abs(units) * 1e8, abs(cost), abs(retail)), 9e15) AS parts) size, generate_series(1, parts) part
 		 WHERE (units, cost, retail) <> (0, 0, 0)`)
 	if err == nil {
 		_, err = p.tx.Exec(ctx, `

@@ -149,7 +149,7 @@ func (e *entry) closing() value {
 }
 
 // closingByRetailMethod values a month's closing stock at the ratio of cost to retail of
-// the goods that were available for sale. It returns false if there were none to give a ratio.
+// the goods that were available for sale. It returns false if there were too few to give a ratio.
 func (e *entry) closingByRetailMethod() (udecimal.Decimal, bool) {
 	opening, f := e.opening(), &e.flows
 	cost := opening.cost.Add(f[purchasesCost]).Add(f[transfersInCost]).Sub(f[transfersOutCost]).Add(f[reclassCost])
@@ -157,5 +157,9 @@ func (e *entry) closingByRetailMethod() (udecimal.Decimal, bool) {
 	if !retail.IsPos() || cost.IsNeg() {
 		return udecimal.Zero, false
 	}
-	return e.closing().retail.Mul(cost).MustDiv(retail).RoundHAZ(feed.Money.Scale), true
+	closing := e.closing().retail.Mul(cost).MustDiv(retail).RoundHAZ(feed.Money.Scale)
+	return closing, closing.Abs().LessThan(absurdValue)
 }
+
+// absurdValue leaves the ledger's columns room to add up.
+var absurdValue = udecimal.MustParse("100000000000000000000")

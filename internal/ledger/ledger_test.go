@@ -66,6 +66,32 @@ func TestALateTransactionKeepsItsDateUntilItsMonthCloses(t *testing.T) {
 	s.Fails(`{"program":"vdate_job","business_date":"2026-03-01"}`, "closed before")
 }
 
+func TestTheSalesOfMissedNightsKeepTheirMonthOpen(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	night := func(date string) {
+		s.Post("nights/?wait=true", `{"business_date":"`+date+`"}`).Has("status", "completed")
+	}
+	s.SetVdate("2026-04-01")
+	s.OpenShop()
+	night("2026-04-02")
+	s.Post("if_tran_data/", Array(Sale(`"tran_date":"2026-04-03"`), Sale(`"tran_date":"2026-04-09"`)))
+	night("2026-04-10")
+	s.Post("if_tran_data/", Sale(`"tran_date":"2026-04-03"`)) // this one is late
+	night("2026-04-11")
+	s.Expect(`SELECT data_date, sales_retail FROM daily_data WHERE sales_retail > 0 ORDER BY 1`, "2026-04-03|5; 2026-04-05|5; 2026-04-09|5")
+}
+
+func TestAnAbsurdRatioDoesNotStopTheRetailMethod(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.SetVdate("2026-03-20")
+	s.Do(http.MethodPut, "deps/1", `{"accounting_method":"retail"}`).Is(200)
+	s.Exec(transact(`(1, 1, '2026-03-02', 20, 5012345678900, 0.01), (1, 1, '2026-03-03', 1, 900, 5012345678900000)`))
+	s.Run("stock_ledger_post", 1)
+	s.Expect(`SELECT cost_of_sales FROM month_data`, "900")
+}
+
 func TestARowThatCommitsLateWithALowerIDIsNotLost(t *testing.T) {
 	t.Parallel()
 	s := Start(t)

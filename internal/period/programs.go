@@ -45,6 +45,7 @@ func roll(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 }
 
 // closeMonths closes those whose days of grace are over, short of any that the ledger is behind with.
+// After missed nights, that includes the sales that those would have posted, which are not late.
 func (p Period) closeMonths(ctx context.Context, tx pgx.Tx) error {
 	open := p.Calendar.Month(p.Vdate.AddDate(0, 0, -p.CloseDays)).Start
 	if !p.HasLedger || !open.After(p.FirstOpenDay()) {
@@ -56,7 +57,9 @@ func (p Period) closeMonths(ctx context.Context, tx pgx.Tx) error {
 	var earliest time.Time
 	err := tx.QueryRow(ctx, `
 		SELECT least(min(tran_date), $2) FROM (
-		       SELECT tran_date FROM `+journal.Ledger.Unread()+` t UNION ALL SELECT tran_date FROM backroom.ledger_pending) unposted
+		       SELECT tran_date FROM `+journal.Ledger.Unread()+` t UNION ALL SELECT tran_date FROM backroom.ledger_pending
+		       UNION ALL
+		       SELECT tran_date FROM backroom.if_tran_data_waiting WHERE tran_date >= (SELECT max(through_date) FROM backroom.ledger_location)) unposted
 		 WHERE tran_date >= $1 AND tran_date < $2`, p.FirstOpenDay(), open).Scan(&earliest)
 	if err == nil {
 		_, err = tx.Exec(ctx, `UPDATE rms.period SET open_from = $1`, p.Calendar.Month(earliest).Start)

@@ -24,13 +24,15 @@ func ago(settings ...string) string {
 
 // historyFrom is as the last purge left it, since tran_data goes last. A chunk that was posting during
 // that purge has long ended, so none can miss both TOO_OLD and the record that its line is a duplicate.
-const historyFrom = `(SELECT history_from FROM rms.period)`
+// It is null once it has been swept up to, so that these large tables are read once a month and not every night.
+const historyFrom = `(SELECT nullif(history_from, history_before) FROM rms.period, backroom.purged)`
 
 const loadIsGone = `NOT EXISTS (SELECT FROM rms.load WHERE load_id = t.load_id)`
 
 const nightIsOld = `t.status IN ('completed', 'cancelled') AND t.end_datetime < $before`
 
-// history lists everything that grows, each after what refers to it.
+// history lists everything that grows, each after what refers to it. The fingerprints in
+// backroom.load_body stay: nothing else keeps an old file with no line numbers from posting twice.
 func history(feeds feed.Set) []rule {
 	// staged selects from every row that is waiting or rejected.
 	staged := func(columns string) string {
@@ -46,7 +48,6 @@ func history(feeds feed.Set) []rule {
 		{table: "backroom.request_key", before: keys, old: `create_datetime < $before`},
 		{table: "backroom.supplied_id", before: keys, old: `create_datetime < $before`, key: "row_id, staging_table", inUse: staged("row_id, staging_table")},
 		{table: "rms.load", before: loads, old: `create_datetime < $before`, key: "load_id", inUse: staged("load_id")},
-		{table: "backroom.load_body", before: loads, old: loadIsGone},
 		{table: "rms.message", before: loads, old: `status NOT IN ('parked', 'held') AND ` + loadIsGone},
 		// A load's discarded rows are counted from the archive, so they stay while it does.
 		{table: "rms.archived_row", before: ago("keep_archive_days"), old: `archive_datetime < $before AND (reason = 'overwritten' OR ` + loadIsGone + `)`},
@@ -63,7 +64,10 @@ func history(feeds feed.Set) []rule {
 		{table: "backroom.posted_receipt", before: historyFrom, old: `tran_date < $before`},
 		{table: "rms.stock_count", before: historyFrom, old: `count_date < $before`},
 		{table: "rms.price_hist", before: historyFrom, old: `action_date < $before`},
-		{table: "rms.price_change", before: historyFrom, old: `due_date IS NULL AND status <> 'active' AND coalesce(end_date, effective_date) < $before`},
+		// The change that set today's price is what supersedes an older one that is sent again.
+		{table: "rms.price_change", before: historyFrom, old: `due_date IS NULL AND status <> 'active' AND coalesce(end_date, effective_date) < $before
+			AND (status <> 'executed' OR EXISTS (SELECT FROM rms.price_change
+			      WHERE (loc, item) = (t.loc, t.item) AND status = 'executed' AND effective_date > t.effective_date OFFSET 0))`},
 		{table: "backroom.posted_day", before: historyFrom, old: `tran_date < $before`},
 		{table: "rms.store_close", before: historyFrom, old: `tran_date < $before`},
 		{table: "backroom.store_finding", before: historyFrom, old: `tran_date < $before`},

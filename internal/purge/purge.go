@@ -42,7 +42,9 @@ type sweep struct {
 
 func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
 	if len(s.rules) == 0 {
-		chunk.Promoted, err = purgeTranData(ctx, tx, s.batchID)
+		if _, err = tx.Exec(ctx, `UPDATE backroom.purged SET history_before = history_from FROM rms.period`); err == nil {
+			chunk.Promoted, err = purgeTranData(ctx, tx, s.batchID)
+		}
 		chunk.Last = true
 		return chunk, err
 	}

@@ -147,3 +147,57 @@ func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 	s.Expect(`SELECT count(*) FROM backroom.posted_receipt`, "0")
 	s.Post("batches/?wait=true", `{"program":"reconcile","full":true}`).Has("status", "completed")
 }
+
+func TestAnOldFileIsKnownAfterItsLoadHasGone(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	file := strings.Repeat(Sale()+"\n", 100)
+	load := s.Post("if_tran_data/", file).Is(201).At("load_id")
+	s.Exec(`UPDATE load SET create_datetime = create_datetime - interval '500 days'`)
+	s.RunAll("saposupld", "purge")
+	s.Get("loads/" + load).Is(404)
+	s.Post("if_tran_data/", file).Is(409).Says("repeats load " + load)
+}
+
+// purgeThroughFebruary takes a shop that opened in January on to April.
+func purgeThroughFebruary(s *Server) {
+	s.SetOptions(`{"calendar":"month","keep_tran_months":1}`)
+	s.SetVdate("2026-04-15")
+	s.RunAll("stock_ledger_post", "fiscal_date_update", "reconcile", "purge", "purge")
+	s.Expect(`SELECT history_from FROM period`, "2026-03-01")
+	s.Post("batches/?wait=true", `{"program":"reconcile","full":true}`).Has("status", "completed")
+}
+
+func TestAnOldPriceThatIsSentAgainStaysSuperseded(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	reprice := func(price int, date string) {
+		s.Promote("if_price_change", "price_upload", fmt.Sprintf(`{"loc":1,"item":"A","change_type":"REGULAR","unit_retail":%d,"effective_date":%q}`, price, date))
+		s.RunAll("price_change_execute")
+	}
+	s.SetVdate("2026-01-15")
+	s.OpenShop()
+	reprice(6, "2026-01-10")
+	reprice(7, "2026-01-15")
+	purgeThroughFebruary(s)
+	reprice(6, "2026-01-10")
+	s.Get("item_loc/1,A").Has("unit_retail", "7")
+	s.Expect(`SELECT unit_retail, status FROM price_change ORDER BY change_id`, "7|executed; 6|superseded")
+
+	// Until history_from moves again, these tables are not read.
+	s.Run("purge", 1).Has("rows_promoted", "0")
+}
+
+func TestABalanceTooLargeForOneRowTakesSeveral(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.SetVdate("2026-01-15")
+	s.OpenShop()
+	s.SetVdate("2026-03-15")
+	const mistake = `{"loc":1,"item":"A","reason":"X","tran_date":"2026-01-15","quantity":77777777.7777}
+		{"loc":1,"item":"A","reason":"X","tran_date":"2026-03-15","quantity":-77777777.7777}`
+	s.Promote("if_inv_adj", "inv_adj_post", strings.Repeat(mistake, 3)).Has("rows_promoted", "6")
+	purgeThroughFebruary(s)
+	s.Expect(`SELECT count(*), sum(units) FROM tran_data WHERE tran_code = 0 AND location = 1 AND item = 'A'`, "3|233333433.3331")
+}

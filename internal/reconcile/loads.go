@@ -43,7 +43,8 @@ func (p Program) checkLoads(ctx context.Context, tx pgx.Tx, _ batch.Run) ([]find
 		     GROUP BY 1 HAVING bool_or(due)
 		), judged AS (
 		    SELECT c.*, staging_table, rows_received, discarded,
-		           CASE WHEN staging_table = ANY($1) AND load_id > (SELECT through_load_id FROM backroom.purged)
+		           CASE WHEN staging_table IS NULL THEN staged > 0 -- purge keeps such a load
+		                WHEN staging_table = ANY($1) AND load_id > (SELECT through_load_id FROM backroom.purged)
 		                THEN posted + staged + discarded <> rows_received
 		                ELSE posted + staged + discarded > rows_received END AS wrong
 		      FROM counted c
@@ -58,8 +59,8 @@ func (p Program) checkLoads(ctx context.Context, tx pgx.Tx, _ batch.Run) ([]find
 		), moved AS (
 		    UPDATE backroom.proven_loads SET through_load_id = greatest(through_load_id, (SELECT max(load_id) FROM rms.load))
 		)
-		SELECT 'loads/' || load_id, format('%%s received %%s rows, but %%s are in staging, %%s were discarded and %%s are in tran_data',
-		                                   staging_table, rows_received, staged, discarded, posted)
+		SELECT 'loads/' || load_id, format('%%s, but %%s are in staging, %%s were discarded and %%s are in tran_data',
+		           coalesce(staging_table || ' received ' || rows_received || ' rows', 'it has no record of its rows'), staged, discarded, posted)
 		  FROM judged WHERE wrong ORDER BY load_id`,
 		loadRowsOf(journal.Reconcile.Unread()), strings.Join(staged, " UNION ALL ")), movementFeeds)
 }

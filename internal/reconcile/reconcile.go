@@ -18,13 +18,14 @@ import (
 
 // Findings is what each run found wrong, to read.
 var Findings = feed.Table{
-	Name: "reconcile_findings", Description: "What each run of reconcile found wrong", Key: []string{"batch_id", "finding_no"},
+	Name: "reconcile_findings", Description: "What each run of reconcile found wrong", Key: []string{"batch_id", "finding_no"}, Location: "location",
 	Columns: []feed.Column{
 		{Name: "batch_id", Type: feed.ID, Required: true},
 		{Name: "finding_no", Type: feed.ID, Required: true},
 		{Name: "kind", Type: feed.Text(0), Required: true, Doc: "stock, ledger or load."},
 		{Name: "subject", Type: feed.Text(0), Required: true, Doc: "The row's path, such as item_loc_soh/1,A."},
 		{Name: "detail", Type: feed.Text(0), Required: true},
+		{Name: "location", Type: feed.Location, Doc: "Empty for a load."},
 	},
 }
 

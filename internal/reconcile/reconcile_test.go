@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"backroom/internal/auth"
 	"backroom/internal/server"
 	. "backroom/internal/server/servertest"
 	"backroom/internal/workload"
@@ -36,6 +37,10 @@ func TestWrongStockIsNamedUntilItIsPutRight(t *testing.T) {
 	s.Fails(incremental, "item_loc_soh/2,A: 101 units", "add up to 100", "item_loc_soh/2,B")
 	id := s.Fails(incremental, "item_loc_soh/2,A")
 	s.Get(Q("reconcile_findings/", `{"batch_id":`+id+`}`)).Has("items.*.subject", "item_loc_soh/2,A,item_loc_soh/2,B")
+	for store, count := range map[int64]string{1: "0", 2: "4"} {
+		feeder := s.Client(auth.Client{ID: fmt.Sprint("store", store), Role: auth.Feeder, Tables: []string{"if_tran_data"}, Reads: []string{"reconcile_findings"}, Stores: []int64{store}})
+		feeder.Get("reconcile_findings/").Has("count", count)
+	}
 	s.Exec(fmt.Sprintf(move, -1))
 	s.Restart(id)
 	s.Get(Q("reconcile_findings/", `{"batch_id":`+id+`}`)).Has("count", "0")
@@ -77,7 +82,9 @@ func TestEveryRowOfALoadIsAccountedFor(t *testing.T) {
 	for _, trigger := range []string{incremental, incremental, full} {
 		s.Fails(trigger, "loads/"+load+": if_tran_data received 4 rows, but 1 are in staging, 0 were discarded and 2 are in tran_data")
 	}
-	s.Exec(`INSERT INTO backroom.if_tran_data_rejected SELECT * FROM lost; DELETE FROM if_tran_data; DELETE FROM unreadable_row`)
+	s.Exec(`INSERT INTO backroom.if_tran_data_rejected SELECT * FROM lost; CREATE TABLE public.lost_load AS SELECT * FROM load; DELETE FROM load`)
+	s.Fails(incremental, "loads/"+load+": it has no record of its rows, but 2 are in staging")
+	s.Exec(`INSERT INTO load SELECT * FROM lost_load; DELETE FROM if_tran_data; DELETE FROM unreadable_row`)
 	s.Run("reconcile", 1)
 	s.Expect(`SELECT count(*) FROM backroom.proven_row`, "0")
 
@@ -86,6 +93,36 @@ func TestEveryRowOfALoadIsAccountedFor(t *testing.T) {
 		SELECT location, dept, batch_id + 1, row_id, load_id, tran_date, tran_code, item, 0, 0, 0 FROM tran_data WHERE tran_code = 1 AND item = 'A'`)
 	s.Fails(incremental, "loads/"+load)
 	s.Fails(full, "3 are in tran_data")
+}
+
+func TestWhatOperatorsAndSendersMayDoIsNoFault(t *testing.T) {
+	t.Parallel()
+	s, _ := provenShop(t)
+	check := func() {
+		t.Helper()
+		s.Run("reconcile", 1)
+		s.RunAll("saposupld", "reconcile")
+		s.Post("batches/?wait=true", full).Has("status", "completed")
+	}
+	for _, table := range []string{"if_tran_data", "unreadable_row"} {
+		id := s.Query(`SELECT ` + map[string]string{"if_tran_data": "tran_data_id", "unreadable_row": "row_id"}[table] + ` FROM ` + table)
+		s.Do(http.MethodPut, "if_tran_data/"+id, Sale()).Is(200)
+		check()
+	}
+	s.Post("if_tran_data/", Array(Sale(`"tran_data_id":7`), Sale(`"tran_data_id":7`), Sale(`"tran_data_id":8`), Sale(`"quantity":0`))).Is(201)
+	s.Do(http.MethodDelete, "if_tran_data/8", "").Is(200)
+	check()
+	message := func(id, sale string) string {
+		return `{"family":"tran_data","type":"SaleCre","message_id":"` + id + `","object_id":"1","payload":[` + sale + `]}`
+	}
+	s.Post("messages/", message("parked", Sale(`"quantity":"x"`))).Is(202)
+	s.Post("messages/", message("held", Sale())).Is(202)
+	check()
+	s.Post("messages/", message("parked", Sale())).Is(201)
+	check()
+	s.Post("if_tran_data/", Sale()).Is(201)
+	s.Exec(`TRUNCATE if_tran_data`)
+	check()
 }
 
 func TestItHoldsWhileSalesArePosted(t *testing.T) {

@@ -41,6 +41,10 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
+	taken, err := chooseItems(ctx, tx)
+	if err != nil {
+		return err
+	}
 	now, err := currentWindow(ctx, tx, p.Vdate)
 	if err != nil {
 		return err
@@ -50,22 +54,23 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 	}
 
 	var args postgres.Args
-	var parts []string
-	sales := func(sign string, afterID, throughID int64, first, last pgbin.Day) {
-		parts = append(parts, fmt.Sprintf(`
+	sales := func(sign string, afterID, throughID int64, first, last pgbin.Day) string {
+		return fmt.Sprintf(`
 			SELECT location, item, (%sunits * 10000)::bigint FROM rms.tran_data WHERE tran_code = 1 AND tran_id > %s AND tran_id <= %s AND tran_date BETWEEN %s AND %s`,
-			sign, args.Bind(afterID), args.Bind(throughID), args.Bind(first.Time()), args.Bind(last.Time())))
+			sign, args.Bind(afterID), args.Bind(throughID), args.Bind(first.Time()), args.Bind(last.Time()))
 	}
+	var parts []string
 	moved := now.end - old.end
 	purged := p.HistoryFrom != nil && old.start() < pgbin.DayOf(*p.HistoryFrom)
 	if oldEnd == nil || purged || moved < 0 || moved >= demandDays/2 {
-		sales("", math.MinInt64, now.throughID, now.start(), now.end)
+		parts = append(parts, sales("", math.MinInt64, now.throughID, now.start(), now.end))
 	} else {
-		parts = append(parts, `SELECT loc, unnest(items), unnest(units) FROM replaced`)
-		sales("", old.throughID, now.throughID, now.start(), now.end)
+		parts = append(parts, `SELECT loc, unnest(items), unnest(units) FROM replaced`, sales("", old.throughID, now.throughID, now.start(), now.end))
 		if moved > 0 {
-			sales("", math.MinInt64, old.throughID, old.end+1, now.end)
-			sales("-", math.MinInt64, old.throughID, old.start(), now.start()-1)
+			parts = append(parts, sales("", math.MinInt64, old.throughID, old.end+1, now.end), sales("-", math.MinInt64, old.throughID, old.start(), now.start()-1))
+		}
+		if len(taken) > 0 {
+			parts = append(parts, sales("", math.MinInt64, old.throughID, old.start(), old.end)+" AND item = ANY("+args.Bind(taken)+"::text[])")
 		}
 	}
 	if _, err := tx.Exec(ctx, byRangeAndHash); err != nil {
@@ -78,10 +83,21 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 		INSERT INTO backroom.demand
 		SELECT loc, dept, array_agg(item), array_agg(units) FROM (
 		       SELECT loc, dept, item, units
-		         FROM (SELECT loc, item, sum(units)::bigint AS units FROM (%s) s (loc, item, units) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
+		         FROM (SELECT loc, item, sum(units)::bigint AS units FROM (%s) s (loc, item, units)
+		                WHERE NOT EXISTS (SELECT FROM backroom.demand_ignored WHERE item = s.item) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
 		         JOIN rms.item_master USING (item) ORDER BY loc, dept) ordered
 		 GROUP BY 1, 2`, args.Bind(now.throughID), args.Bind(now.end.Time()), strings.Join(parts, " UNION ALL ")), args...)
 	return err
+}
+
+// chooseItems leaves the items that have no use for demand out of it, and returns those that it takes back in.
+// A new item was never left out, so only a change of method costs a read of all 28 days.
+func chooseItems(ctx context.Context, tx pgx.Tx) ([]string, error) {
+	rows, _ := tx.Query(ctx, `
+		WITH ranged AS (SELECT item, bool_or(repl_method = 'T') AS supplied FROM rms.item_loc GROUP BY 1),
+		     ignored AS (INSERT INTO backroom.demand_ignored SELECT item FROM ranged WHERE supplied IS NOT TRUE EXCEPT TABLE backroom.demand_ignored)
+		DELETE FROM backroom.demand_ignored WHERE item IN (SELECT item FROM ranged WHERE supplied) RETURNING item`)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
 // currentWindow ends on the business date once that has sales. During the night before it, it has none yet.

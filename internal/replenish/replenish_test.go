@@ -100,7 +100,9 @@ func TestRollingDemandEqualsTheLast28Days(t *testing.T) {
 	s := chain(t, map[string]string{"A": supply, "B": supply})
 	random := rand.New(rand.NewPCG(28, 0))
 	day := time.Date(2026, 3, 15, 0, 0, 0, 0, time.UTC)
-	for _, step := range []int{0, 1, 1, 0, 5, 13, 1, -2, 20, 1} {
+	for round, step := range []int{0, 1, 1, 0, 5, 13, 1, -2, 20, 1} {
+		// B's sales are left out while no store has it on time supply.
+		s.Exec(`UPDATE item_loc SET repl_method = CASE WHEN $1::int % 3 >= loc THEN 'T' END WHERE item = 'B'`, round)
 		day = day.AddDate(0, 0, step)
 		s.SetVdate(day.Format(time.DateOnly))
 		var sales []string
@@ -114,7 +116,7 @@ func TestRollingDemandEqualsTheLast28Days(t *testing.T) {
 		s.Expect(`SELECT loc, item, order_point FROM repl_results ORDER BY 1, 2`, s.Query(`
 			SELECT location, item, greatest(sum(units) FILTER (WHERE tran_date > last - 28 AND tran_date <= last), 0)
 			  FROM tran_data, (SELECT vdate - (NOT EXISTS (SELECT FROM tran_data WHERE tran_code = 1 AND tran_date = vdate))::int AS last FROM period) p
-			 WHERE tran_code = 1 GROUP BY 1, 2 ORDER BY 1, 2`))
+			 WHERE tran_code = 1 AND (location, item) IN (SELECT loc, item FROM item_loc WHERE repl_method = 'T') GROUP BY 1, 2 ORDER BY 1, 2`))
 	}
 }
 

@@ -34,17 +34,20 @@ func (s *Stager) answerRepeat(ctx context.Context, l *load) (*Receipt, error) {
 
 func (s *Stager) repeatedBody(ctx context.Context, l *load) error {
 	var first int64
-	var when time.Time
+	var when *time.Time // nil once the load has been purged
 	// The lock is for the reason that idempotency.FirstResult gives.
 	err := s.pool.QueryRow(ctx, `
-		SELECT load_id, create_datetime FROM backroom.load_body JOIN rms.load USING (load_id) WHERE fingerprint = $1 FOR KEY SHARE`,
+		SELECT load_id, create_datetime FROM backroom.load_body b LEFT JOIN rms.load USING (load_id) WHERE fingerprint = $1 FOR KEY SHARE OF b`,
 		l.fingerprint).Scan(&first, &when)
 	if err != nil {
 		return fmt.Errorf("find the first load of a repeated body: %w", err)
 	}
+	load := fmt.Sprint("load ", first)
+	if when != nil {
+		load += " of " + when.UTC().Format(time.RFC3339)
+	}
 	p := problem.New(problem.Conflict,
-		"this body repeats load %d of %s byte for byte, so nothing was staged; to load it again on purpose, send it with a new Idempotency-Key",
-		first, when.UTC().Format(time.RFC3339))
+		"this body repeats %s byte for byte, so nothing was staged; to load it again on purpose, send it with a new Idempotency-Key", load)
 	p.LoadID = first
 	return p
 }
