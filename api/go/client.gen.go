@@ -2996,6 +2996,9 @@ type ReconcileFinding struct {
 	Kind  string `json:"kind"`
 	Links []Link `json:"links"`
 
+	// Location Empty for a load.
+	Location *int64 `json:"location"`
+
 	// Subject The row's path, such as item_loc_soh/1,A.
 	Subject string `json:"subject"`
 }

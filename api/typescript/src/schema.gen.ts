@@ -6545,6 +6545,11 @@ export interface components {
             /** @description stock, ledger or load. */
             kind: string;
             links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description Empty for a load.
+             */
+            location: number | null;
             /** @description The row's path, such as item_loc_soh/1,A. */
             subject: string;
         };
