@@ -38,11 +38,8 @@ CREATE TABLE rms.currency_rates (
     PRIMARY KEY (currency_code, effective_date)
 );
 
--- Senders number their orders below this, and Backroom its own from here.
-CREATE SEQUENCE rms.order_nos START 1000000000000;
-
 CREATE TABLE rms.ordhead (
-    order_no       bigint PRIMARY KEY DEFAULT nextval('rms.order_nos'),
+    order_no       bigint PRIMARY KEY, -- a sender's is below 10^12, where auto_po_create's start
     supplier       bigint NOT NULL REFERENCES rms.sups,
     currency_code  varchar(3) COLLATE "C" NOT NULL, -- of its costs: the supplier's when it was written
     status         varchar(1) NOT NULL DEFAULT 'A' CHECK (status IN ('A', 'C')), -- A while any line is open
@@ -51,7 +48,6 @@ CREATE TABLE rms.ordhead (
     origin         text NOT NULL CHECK (origin IN ('feed', 'replenishment')),
     batch_id       bigint
 );
-ALTER SEQUENCE rms.order_nos OWNED BY rms.ordhead.order_no;
 
 CREATE TABLE rms.ordloc (
     order_no     bigint NOT NULL CONSTRAINT ordloc_ordhead REFERENCES rms.ordhead,

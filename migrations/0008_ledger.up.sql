@@ -170,9 +170,11 @@ CREATE TABLE backroom.replenishment (
     batch_id          bigint,
     complete          boolean NOT NULL,
     demand_through_id bigint NOT NULL,
-    demand_end        date
+    demand_end        date,
+    -- Senders number their orders below 10^12. A sequence would skip numbers after a crash.
+    last_order_no     bigint NOT NULL
 );
-INSERT INTO backroom.replenishment VALUES (NULL, true, 0, NULL);
+INSERT INTO backroom.replenishment VALUES (NULL, true, 0, NULL, 999999999999);
 
 -- The net sales of 28 days. Most change every night, and arrays are rewritten far faster than rows.
 CREATE TABLE backroom.demand (

@@ -141,14 +141,8 @@ func (s Store) SetVdate(ctx context.Context, actor string, after Vdate) error {
 	}
 	return pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
 		was, err := period.SetVdate(ctx, tx, day)
-		if err != nil || was.Equal(day) {
+		if err != nil {
 			return err
-		}
-		var night *int64
-		if err := tx.QueryRow(ctx, `SELECT min(night_id) FROM backroom.open_night`).Scan(&night); err != nil {
-			return err
-		} else if night != nil {
-			return problem.New(problem.Conflict, "night %d is unfinished, and its jobs must all have one business date; finish or cancel it first", *night)
 		}
 		return record(ctx, tx, actor, "vdate.change", "period", Vdate{was.Format(time.DateOnly)}, Vdate{day.Format(time.DateOnly)})
 	})

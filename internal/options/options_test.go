@@ -71,4 +71,5 @@ func TestTheBusinessDateIsSetAndNeverAddedTo(t *testing.T) {
 	s.Exec(`ALTER TABLE period ADD CONSTRAINT broken CHECK (vdate <> '2026-03-16')`)
 	s.Post("nights/?wait=true", "").Has("status", "failed")
 	s.Do(http.MethodPatch, "period/", `{"vdate":"2026-03-20"}`).Is(409).Says("night 1 is unfinished")
+	s.Fails(`{"program":"vdate_job","business_date":"2026-03-20"}`, "is unfinished")
 }

@@ -56,9 +56,15 @@ func (p Period) FirstOpenDay() time.Time {
 // SetVdate makes a day the business date, and returns the one that it replaces.
 func SetVdate(ctx context.Context, tx pgx.Tx, day time.Time) (time.Time, error) {
 	const furthestAhead = 366
+	var night *int64
 	p, err := Lock(ctx, tx)
+	if err == nil {
+		err = tx.QueryRow(ctx, `SELECT min(night_id) FROM backroom.open_night WHERE business_date <> $1`, day).Scan(&night)
+	}
 	switch {
 	case err != nil, day.Equal(p.Vdate):
+	case night != nil:
+		err = problem.New(problem.Conflict, "night %d is unfinished, and its jobs must all have one business date; finish or cancel it first", *night)
 	case day.Year() < 1970:
 		err = problem.New(problem.BadRequest, "the business date cannot be %s, which is before 1970", text(day))
 	case p.OpenFrom != nil && day.Before(*p.OpenFrom):

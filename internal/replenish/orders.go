@@ -28,7 +28,7 @@ func holdNeeds(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// Plan implements batch.Program. It numbers the orders, so that their numbers do not depend on the threads.
+// Plan implements batch.Program. It numbers the orders, so that their numbers depend on neither threads nor crashes.
 func (Orders) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, error) {
 	if err := holdNeeds(ctx, tx); err != nil {
 		return nil, err
@@ -53,9 +53,11 @@ func (Orders) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share
 		           LATERAL (SELECT CASE WHEN sups.currency_code = store.currency_code THEN 1 ELSE ours.rate END AS from_rate,
 		                           CASE WHEN sups.currency_code = store.currency_code THEN 1 ELSE theirs.rate END AS to_rate) exchange
 		     WHERE NOT EXISTS (SELECT FROM backroom.repl_order o WHERE (o.loc, o.supplier) = (n.loc, n.supplier) OFFSET 0)
-		     ORDER BY loc, supplier)
+		), numbered AS (
+		    UPDATE backroom.replenishment SET last_order_no = last_order_no + (SELECT count(*) FROM orders WHERE error_code IS NULL))
 		INSERT INTO backroom.repl_order (loc, supplier, lines, currency_code, from_rate, to_rate, error_code, order_no)
-		SELECT *, CASE WHEN error_code IS NULL THEN nextval('rms.order_nos') END FROM orders`)
+		SELECT *, CASE WHEN error_code IS NULL THEN (SELECT last_order_no FROM backroom.replenishment)
+		                                          + row_number() OVER (PARTITION BY error_code ORDER BY loc, supplier) END FROM orders`)
 	if err != nil {
 		return nil, err
 	}

@@ -129,8 +129,11 @@ func TestFailuresAndRestartsInAnyOrderNeverOrderTwice(t *testing.T) {
 	s.Fails(`{"program":"auto_po_create"}`, "batch "+stale+" of replenish has not completed")
 	s.Exec(`ALTER TABLE backroom.repl_need DROP CONSTRAINT broken; ALTER TABLE ordloc ADD CONSTRAINT broken CHECK (loc <> 2)`)
 	s.Run("replenish", 8)
+	s.Exec(`ALTER TABLE backroom.repl_order ADD CONSTRAINT broken CHECK (loc <> 2)`)
+	s.Fails(`{"program":"auto_po_create"}`, "broken") // which uses up no number
+	s.Exec(`ALTER TABLE backroom.repl_order DROP CONSTRAINT broken`)
 	half := s.Fails(`{"program":"auto_po_create","threads":1}`, "broken")
-	s.Expect(`SELECT count(*) FROM ordhead`, "1")
+	s.Expect(`SELECT order_no FROM ordhead`, "1000000000000")
 
 	s.Exec(`ALTER TABLE ordloc DROP CONSTRAINT broken`)
 	night(s)
