@@ -97,13 +97,14 @@ func exportRejections(v *visit) error {
 		return err
 	}
 	collection, q := "rejections", s.filter().with("staging_table", s.Feed.Table)
-	if code := v.field("code"); len(s.Terms) == 1 && code != "" && code != decode.Unreadable && code != heldMessage {
+	if code := v.field("code"); len(s.Terms) == 1 && code != "" && isStaged(code) {
 		collection, q = s.Feed.Table, filter{s.Feed.State: "R", "error_code": code}
 	}
 	return v.forward(link(collection, "format", "csv", "q", q.String()), http.Header{})
 }
 
-const heldMessage = "HELD"
+// isStaged is false of the codes of rows that never reached their staging table.
+func isStaged(code string) bool { return code != decode.Unreadable && code != "HELD" }
 
 // settled is the reply to a retry or a discard.
 type settled struct {
@@ -135,12 +136,28 @@ var (
 	}
 )
 
+// count takes whole reasons from the summary, which reads no rows. The deed is still checked against the rows themselves.
+func (a settlement) count(v *visit, s selection) (would settled, err error) {
+	if len(s.Terms) > 1 || len(s.Terms) == 1 && v.field("code") == "" || s.Feed.Document != "" {
+		return v.settle(a.verb, s.Feed, s.filter(), with{"dry_run": true})
+	}
+	reasons, err := v.list("rejections/summary", s.filter().with("staging_table", s.Feed.Table), 1000)
+	for _, reason := range reasons {
+		if a == retry && !isStaged(reason["error_code"]) {
+			would.Left += reason.Int("rejected_count")
+		} else {
+			would.Rows += reason.Int("rejected_count")
+		}
+	}
+	return would, err
+}
+
 func (a settlement) ask(v *visit) error {
 	s, err := v.selection()
 	if err != nil {
 		return err
 	}
-	would, err := v.settle(a.verb, s.Feed, s.filter(), with{"dry_run": true})
+	would, err := a.count(v, s)
 	if err != nil {
 		return err
 	}

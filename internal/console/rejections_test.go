@@ -103,6 +103,17 @@ func TestDiscardingConfirmsACountAndActsOnNoOther(t *testing.T) {
 	v.Get(load+"?show=discarded").Says("=X47", v.Name).Lacks("=X48")
 }
 
+func TestWholeReasonsAreCountedAsTheDeedFindsThem(t *testing.T) {
+	t.Parallel()
+	s, v := shop(t)
+	sell(s, sale(`"item":"X"`), sale(`"item":"LONELY"`), sale(`"quantity":"two"`))
+	v.Get("/rejections/if_tran_data/retry?code=UNREADABLE").Is(409).Says("edit each one")
+	v.Get("/rejections/if_tran_data/retry").Says("Retry 2 rows?", "leaves 1 unreadable row").Confirm("").Is(303)
+	s.Run("saposupld", 1)
+	v.Get("/rejections/if_tran_data/discard").Says("Discard 3 rows?").Confirm("all wrong").Is(303)
+	s.Get("rejections/").Has("count", "0")
+}
+
 func TestTextFromFeedsStaysText(t *testing.T) {
 	t.Parallel()
 	s, v := shop(t)
