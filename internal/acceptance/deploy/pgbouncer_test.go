@@ -112,9 +112,11 @@ func TestOtherModesAreRefusedBeforeAnyWork(t *testing.T) {
 func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
 	t.Parallel()
 	b := startBouncer(t, "pool_mode = session")
+	opener := StartOn(t, b.URL) // before trickle, which would take its rows
+	opener.OpenShop()
+	opener.Stop()
 	flags := []string{"--trickle", "20ms", "--chunk-rows", "20", "--threads", "4"}
 	behind := []*Process{ShellOn(t, b.url).Serve(flags...), ShellOn(t, b.url).Serve(flags...)}
-	behind[0].OpenShop()
 
 	// Failures are expected from here on, so these requests go round the test client's checks.
 	const tills, baskets = 4, 60
