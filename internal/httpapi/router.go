@@ -173,7 +173,7 @@ func routeLoosely(next http.Handler) http.Handler {
 func (a *API) open(handle func(*call) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{ResponseWriter: w, request: r, params: parseQuery(r.URL.RawQuery)}
-		if err := handle(c); err != nil {
+		if err := a.followFeeds(c, handle(c)); err != nil {
 			a.fail(c, err)
 		}
 	}
@@ -201,7 +201,7 @@ func (a *API) notFound(c *call) error {
 		return err
 	}
 	if a.Latest() != a.builtFrom { // it may be a feed that was added this instant
-		a.live.ServeHTTP(c.ResponseWriter, c.request.WithContext(context.WithValue(c.context(), chi.RouteCtxKey, nil)))
+		a.serveAnew(c)
 		return nil
 	}
 	names := make([]string, len(a.Catalog))
