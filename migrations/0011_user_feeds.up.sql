@@ -18,3 +18,13 @@ CREATE FUNCTION backroom.traits_of(tree text) RETURNS json LANGUAGE sql STABLE A
       JOIN pg_proc p ON p.oid = ids[1]::oid JOIN pg_language l ON l.oid = prolang
 $$;
 REVOKE ALL ON FUNCTION backroom.traits_of FROM PUBLIC;
+
+-- Binary COPY does not name its types, so a body that was read before a sync retyped a column could be staged as
+-- other values: the bytes of a bigint 5 are a numeric 0. Call it after the COPY, whose lock keeps the answer true.
+CREATE PROCEDURE backroom.expect_types(staging regclass, names name[], types regtype[]) LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM unnest(names, types) sent (name, type) JOIN pg_attribute ON (attrelid, attname) = (staging, name) WHERE atttypid <> type) THEN
+        RAISE undefined_column USING MESSAGE = format('a column of %s has changed its type', staging);
+    END IF;
+END $$;
+REVOKE ALL ON PROCEDURE backroom.expect_types FROM PUBLIC;

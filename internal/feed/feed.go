@@ -30,6 +30,7 @@ type Feed struct {
 	MovesStock    bool     // a repeated body would post twice, so it is refused
 	Alias         string   // of a user feed: a name that batchload takes in place of Table
 	Production    string   // of a user feed: the collection that shows the user's table, if one does
+	AfterCopy     string   // of a user feed: SQL to append to a COPY, which fails if the columns' types are no longer these
 }
 
 // Column is a named, typed value of a table or a report.

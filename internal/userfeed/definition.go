@@ -100,6 +100,8 @@ func (d *Definition) Feed() *feed.Feed {
 	for _, c := range d.staged() {
 		f.Columns = append(f.Columns, c.declaration())
 	}
+	f.AfterCopy = fmt.Sprintf(`; CALL backroom.expect_types('%s', '{%s}', '{%s}')`, f.Relation(),
+		strings.Join(feed.Names(f.Columns), ","), list(f.Columns, ",", func(c feed.Column) string { return c.Type.SQL() }))
 	return f
 }
 

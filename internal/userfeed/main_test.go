@@ -57,13 +57,3 @@ func batchload(s *servertest.Server, path, file string) {
 	s.T.Helper()
 	s.Post(path, file, "Content-Type", "text/csv", "Accept", "application/json").Is(200).Has("rows_refused", "0")
 }
-
-// expectNoFallback fails the test if rows that the screen passed were written one by one, which no result would show.
-func expectNoFallback(s *servertest.Server, program string) {
-	s.T.Helper()
-	for id := range strings.SplitSeq(s.Query(`SELECT batch_id FROM batch WHERE program_name = $1`, program), "; ") {
-		if log := s.Get("batches/" + id + "/log").Is(200).Body; strings.Contains(log, "one by one") {
-			s.T.Error(log)
-		}
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -45,7 +46,9 @@ BEGIN
             "~type" = PG_DATATYPE_NAME, "~detail" = PG_EXCEPTION_DETAIL, "~context" = PG_EXCEPTION_CONTEXT;
         "~context" := substring("~context" FROM '^[^\n]* (?:RAISE|ASSERT)\M');
         -- A lost race, a full disk or a missing privilege is not the row's fault. What a trigger raises is, whatever its code.
-        IF SQLSTATE ~ '^40' OR "~context" IS NULL AND SQLSTATE ~ '^(08|0A|2200H|25|3F|42|53|55|57|58|XX)' AND SQLERRM !~ 'row-level security' THEN
+        -- A value can be "not supported" (0A), as a nested array is by array_position, or be a search with bad syntax (42601).
+        IF SQLSTATE ~ '^40' OR "~context" IS NULL AND SQLSTATE ~ '^(08|2200H|25|3F|42|53|55|57|58|XX)'
+            AND (SQLSTATE <> '42601' OR {triggered} AND "~at" IS NULL) AND SQLERRM !~ 'row-level security' THEN
             RAISE;
         END IF;
         -- Another session may have created the row since it was looked for.
@@ -59,7 +62,8 @@ END`
 
 func (t *target) newUnitWriter() *unitWriter {
 	var deferChecks, settle string
-	if t.Document != "" || t.table.OnInsert || t.table.OnUpdate {
+	triggered := t.table.OnInsert || t.table.OnUpdate
+	if t.Document != "" || triggered {
 		// A deferred constraint is checked when the unit is whole. At the commit it would cost the chunk.
 		deferChecks, settle = "SET CONSTRAINTS ALL DEFERRED;", `"~keyed" := false; SET CONSTRAINTS ALL IMMEDIATE;`
 	}
@@ -71,7 +75,7 @@ func (t *target) newUnitWriter() *unitWriter {
 		"{read}", list(t.inserted(), "\n", func(c *column) string {
 			return fmt.Sprintf(`"~at" := %d; %s := %s::%s;`, c.Number, c.slot(), t.given(c), c.base().Unsized)
 		}),
-		"{defer}", deferChecks, "{update}", t.updateOne(), "{insert}", t.insertOne(), "{settle}", settle,
+		"{triggered}", strconv.FormatBool(triggered), "{defer}", deferChecks, "{update}", t.updateOne(), "{insert}", t.insertOne(), "{settle}", settle,
 	).Replace(unitWriterBody)
 
 	arrays, fields := t.newArrays(), t.sentNames()
@@ -149,7 +153,7 @@ func (t *target) updateOne() string {
 		stored, where, refuseGiven(others), t.applyRules(t.rowOf(merged, " FROM "+stored+where)), update,
 		// A second try would draw a second number.
 		list(t.key, " AND ", func(c *column) string {
-			return fmt.Sprintf("(%s IS NOT NULL OR %t)", c.slot(), c.Default != "" && c.foreseen())
+			return fmt.Sprintf("(%s IS NOT NULL OR %t)", c.slot(), c.defaultNamesARow())
 		}))
 }
 

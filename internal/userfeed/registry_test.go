@@ -98,14 +98,13 @@ func TestAFeedIsServedEverywhereFollowsItsTableAndGoes(t *testing.T) {
 	refused(t, err, "if_pet has 3 waiting")
 	other.Post("batches/"+failed.At("batch_id")+"/restart?wait=true", "").Has("status", "completed", "rows_promoted", "2")
 	s.Expect(`SELECT * FROM pet ORDER BY id`, "1|Rex|3|new; 3|?||old")
-	other.Stop()
 	if _, archived, err := s.Backroom.UserFeeds().Remove(t.Context(), userfeed.Request{Name: "pet", Actor: "test"}); archived != 2 || err != nil {
 		t.Fatalf("archived %d, %v", archived, err)
 	}
+	other.Get("rejections/").Is(http.StatusOK).Has("count", "0") // before it has looked for changes
 	s.Get("if_pet/").Is(http.StatusNotFound)
 	s.Get("pet/").Is(http.StatusNotFound)
 	s.Get("loads/?limit=1").Has("items.0.rows_promoted", "1", "items.0.rows_discarded", "2")
-	s.Get("rejections/").Has("count", "0")
 	s.Expect(`SELECT action FROM audit WHERE subject = 'if_pet' ORDER BY audit_id`, "feed.add; feed.sync; feed.remove")
 	add(s, "pet")
 	vet.Post("if_pet/", `{"id":4}`).Is(http.StatusForbidden)

@@ -192,3 +192,39 @@ func TestLargeRowsGoInSmallerChunks(t *testing.T) {
 	s.Run("page_upload", 1).Has("rows_promoted", "100")
 	s.Expect(`SELECT max(bytes) <= 12 << 20 FROM (SELECT sum(octet_length(body)) AS bytes FROM page GROUP BY written) chunks`, "t")
 }
+
+func TestNoValueStopsItsThread(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Exec(`CREATE TABLE public.alert (id int PRIMARY KEY, tags text[] CHECK (array_position(tags, NULL) IS NULL), search text CHECK (numnode(search::tsquery) < 9));
+		CREATE TABLE public.route (stops text[] PRIMARY KEY, miles int NOT NULL)`)
+	add(s, "alert")
+	s.Promote("if_alert", "alert_upload", Array(append(goodRows(`{"id":%d,"tags":["a"],"search":"a & b"}`, 20), `{"id":1,"tags":[["a"]]}`, `{"id":2,"search":"a b &"}`)...)).
+		Has("rows_promoted", "20", "rows_rejected", "2")
+
+	add(s, "route")
+	long := s.Query(`SELECT json_agg(md5(n::text)) FROM generate_series(1, 300) n`)
+	s.Promote("if_route", "route_upload", `[{"stops":`+long+`,"miles":1},{"stops":["a"]},{"stops":["a"],"miles":2}]`).Has("rows_promoted", "1", "rows_rejected", "2")
+	s.Expect(`SELECT miles FROM if_route`, "1")
+}
+
+func TestAKeyThatTheSenderDidNotSpellOutOverwritesNothing(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Exec(`CREATE TABLE public.reading (probe int, taken timestamptz DEFAULT now(), degrees int, PRIMARY KEY (probe, taken))`)
+	add(s, "reading")
+	s.Promote("if_reading", "reading_upload", Array(append(goodRows(`{"probe":%d}`, 20), `{"probe":1,"degrees":4}`, `{"probe":1,"degrees":9}`)...))
+	s.Expect(`SELECT degrees FROM reading WHERE probe = 1`, "4")
+	s.Expect(`SELECT degrees, error_code FROM if_reading`, "9|DUPLICATE:reading_pkey")
+	s.Post("rejections/retry", `{"staging_table":"if_reading","q":{"probe":1}}`).Has("rows", "1")
+	s.Run("reading_upload", 1).Has("rows_promoted", "1")
+
+	// The rejected row is not superseded by a key in another letter case, so it must not come back by itself.
+	s.Exec(`CREATE EXTENSION citext SCHEMA public; CREATE TABLE public.club (id int PRIMARY KEY); INSERT INTO club VALUES (1);
+		CREATE TABLE public.fan (email citext PRIMARY KEY, club int REFERENCES club)`)
+	add(s, "fan")
+	s.Promote("if_fan", "fan_upload", `[{"email":"a@b","club":2},{"email":"A@B","club":1}]`)
+	s.Exec(`INSERT INTO club VALUES (2)`)
+	s.Run("fan_upload", 1)
+	s.Expect(`SELECT club FROM fan`, "1")
+}

@@ -30,16 +30,25 @@ func (t *target) createStaging(ctx context.Context, tx pgx.Tx) error {
 
 // indexRejections lets rejected rows be found by key, by document and by missing parent.
 func (t *target) indexRejections(ctx context.Context, tx pgx.Tx) error {
-	for suffix, columns := range map[string]string{"key": strings.Join(t.Key, ", "), "document": t.Document} {
-		if columns == "" {
-			continue
-		}
-		if _, err := tx.Exec(ctx, fmt.Sprintf(`CREATE INDEX %s_by_%s ON %s (%s)`, t.feed.Table, suffix, t.feed.Rejected(), columns)); err != nil {
+	indexes := map[string]string{}
+	// JSON and arrays are staged at any length, and a B-tree would refuse a long one, with its whole chunk.
+	if scalars := only(t.Key, func(name string) bool { return isScalar(t.staged()[t.feed.MustIndex(name)]) }); len(scalars) > 0 {
+		indexes["key"] = "(" + strings.Join(scalars, ", ") + ")"
+	} else if t.upserts() {
+		indexes["key"] = "USING hash (" + t.Key[0] + ")"
+	}
+	if t.Document != "" {
+		indexes["document"] = "(" + t.Document + ")"
+	}
+	for suffix, index := range indexes {
+		if _, err := tx.Exec(ctx, fmt.Sprintf(`CREATE INDEX %s_by_%s ON %s %s`, t.feed.Table, suffix, t.feed.Rejected(), index)); err != nil {
 			return err
 		}
 	}
 	// Rejections are superseded by their keys as sent. If those can differ for one stored row, a retry could undo a later row.
-	if slices.ContainsFunc(t.key, func(c *column) bool { return c.transform != "" || c.Default != "" && c.foreseen() }) {
+	if slices.ContainsFunc(t.key, func(c *column) bool {
+		return c.transform != "" || c.defaultNamesARow() || c.Loose || c.typeName() == "citext" || !isScalar(t.staged()[c.at])
+	}) {
 		return nil
 	}
 	return t.awaitParents(ctx, tx)

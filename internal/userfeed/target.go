@@ -124,6 +124,13 @@ func (t *target) updated() []*column {
 // foreseen reports whether the column's value is known before the row is written.
 func (c *column) foreseen() bool { return !c.Generated && !c.Traits.Volatile }
 
+// defaultNamesARow reports whether a row that leaves this column of the key empty can mean a stored row.
+// A drawn number, a random value or the time of writing cannot: if that is taken, it is a collision.
+func (c *column) defaultNamesARow() bool {
+	isClock := strings.HasPrefix(c.typeName(), "time") && !strings.HasPrefix(c.Default, "'") // and no constant
+	return c.Default != "" && c.foreseen() && !isClock
+}
+
 func (c *column) quoted() string { return quote(c.Name) }
 
 // slot is the SQL name of a value for the column.
@@ -160,14 +167,19 @@ func (t *target) unnested() string {
 
 // given is the value that a row of "~sent" gives a column, after its transform and still of its staged type.
 func (t *target) given(c *column) string {
-	switch {
-	case c.at < 0:
+	if c.at < 0 {
 		return "NULL"
-	case c.transform == "":
-		return `"~sent".` + c.slot()
 	}
-	row := t.rowOf(func(c *column) string { return `"~sent".` + c.slot() }, "")
-	return fmt.Sprintf("(SELECT %s::%s FROM %s)", enclosed(c.transform), t.feed.Columns[c.at].Type.Base().Name, row)
+	sent := func(c *column) string { return `"~sent".` + c.slot() }
+	value := sent(c)
+	if c.transform != "" {
+		value = fmt.Sprintf("(SELECT %s::%s FROM %s)", enclosed(c.transform), t.feed.Columns[c.at].Type.Base().Name, t.rowOf(sent, ""))
+	}
+	if base := c.base(); base.Name == "interval" && base.Typmod >= 0 {
+		// Its fields say what a bare number means. A cast would read 5 as seconds, and store that in an "interval day" as 0.
+		value = fmt.Sprintf("interval_in(%s::cstring, 0, %d)::text", value, base.Typmod)
+	}
+	return value
 }
 
 // givenRows is a subquery, "~given", with each row's number and values in slots.
@@ -192,11 +204,10 @@ func (t *target) fallback(c *column, from string) string {
 	return fmt.Sprintf("(%s)::%s", c.Default, c.base().Unsized)
 }
 
-// hasKey is the condition that "~stored" is the row that some values name. A drawn or random
-// default names none: if it is taken, that is a collision, and no reason to overwrite a row.
+// hasKey is the condition that "~stored" is the row that some values name.
 func (t *target) hasKey(value func(*column) string) string {
 	return list(t.key, " AND ", func(c *column) string {
-		if c.Default == "" || !c.foreseen() {
+		if !c.defaultNamesARow() {
 			return fmt.Sprintf(`"~stored".%s = %s`, c.quoted(), value(c))
 		}
 		return fmt.Sprintf(`"~stored".%s = coalesce(%s, (%s)::%s)`, c.quoted(), value(c), c.Default, c.base().Sized)

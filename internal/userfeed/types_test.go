@@ -61,7 +61,7 @@ func TestTheUsualTypesWorkEndToEnd(t *testing.T) {
 		s.Promote("if_sample", "sample_upload", Array(goodRows(row, 120)...)).Has("rows_promoted", "120")
 	}
 	s.Expect(`SELECT DISTINCT concat_ws('|', `+strings.Join(names, ", ")+`) FROM sample`, strings.Join(stored, "|"))
-	expectNoFallback(s, "sample_upload")
+	s.ExpectNoFallback("sample_upload")
 	holds(t, s.Get("sample/4"), shown...)
 	batchload(s, "if_sample/batchload", s.Get("sample/?format=csv").Is(http.StatusOK).Body)
 	s.Run("sample_upload", 2).Has("rows_promoted", "124")
@@ -92,7 +92,7 @@ func TestAnyNameWorks(t *testing.T) {
 	s.Promote("if_order_lines", "order_lines_upload", Array(goodRows(row, 120)...)).Has("rows_promoted", "122", "rows_rejected", "1")
 	s.Expect(`SELECT "order", "Name", name, status, error_code, "50% ""off""", "Größe", count(*) FROM "My App"."Order Lines" WHERE n = 1 GROUP BY 1, 2, 3, 4, 5, 6, 7`,
 		"k|Upper|lower|open|E1|5|7|121")
-	expectNoFallback(s, "order_lines_upload")
+	s.ExpectNoFallback("order_lines_upload")
 	s.Get(Q("order_lines/", `{"Name":"x"}`)).Has("items.*.line_id", "2")
 	s.Get(Q("rejections/", `{"staging_table":"if_order_lines"}`)).Has("items.0.error_detail", `order_ "none"`)
 	s.Post("rejections/retry", `{"staging_table":"if_order_lines","q":{"error_code":{"$like":"PARENT%"},"order":"none"},"set":{"order":"k"}}`).Has("rows", "1")
@@ -145,7 +145,7 @@ func TestUnusualTablesKeepTheirRules(t *testing.T) {
 		CREATE TABLE public.link (site int REFERENCES site, tenant text DEFAULT 'us', n numeric(6,1), PRIMARY KEY (tenant, n))`)
 	add(s, "room")
 	s.Promote("if_room", "room_upload", Array(append(goodRows(`{"site":1,"label":"a","door":%d}`, 600), `{"label":"a","site":2}`, `{"site":1}`, `{"label":"a","rank":0}`)...))
-	expectNoFallback(s, "room_upload")
+	s.ExpectNoFallback("room_upload")
 	s.Promote("if_room", "room_upload", `[{"label":"a","door":1000},{"label":"a","ranks":[1,0]}]`)
 	s.Expect(`SELECT count(DISTINCT id), min(rank), min(c149) FROM room`, "600|3|149")
 	s.Expect(`SELECT error_code, error_detail FROM if_room ORDER BY room_id`, `PARENT_NOT_FOUND:on_site|site 2; MISSING_VALUE|empty: label; `+
@@ -158,6 +158,17 @@ func TestUnusualTablesKeepTheirRules(t *testing.T) {
 	s.Promote("if_link", "link_upload", Array(goodRows(`{"n":%d.04}`, 30)...))
 	s.Promote("if_link", "link_upload", Array(goodRows(`{"n":%d.01,"site":1}`, 30)...)).Has("rows_promoted", "30")
 	s.Expect(`SELECT count(*), count(site) FROM link`, "30|30")
-	expectNoFallback(s, "link_upload")
+	s.ExpectNoFallback("link_upload")
 	s.Get("link/us,1000").Has("site", "1")
+}
+
+func TestAnIntervalIsReadByItsColumnsFields(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Exec(`CREATE TABLE public.lease (id int, term interval day, lap interval minute to second)`)
+	add(s, "lease")
+	s.Promote("if_lease", "lease_upload", Array(goodRows(`{"id":%d,"term":5,"lap":"1:30"}`, 20)...))
+	s.ExpectNoFallback("lease_upload")
+	s.Promote("if_lease", "lease_upload", `[{"term":"5","lap":"1:30"},{"term":"soon"}]`).Has("rows_rejected", "1")
+	s.Expect(`SELECT term::text, lap::text, count(*) FROM lease GROUP BY 1, 2`, "5 days|00:01:30|21")
 }

@@ -1,4 +1,6 @@
-package userfeed_test
+//go:build all
+
+package userfeeds_test
 
 import (
 	"encoding/json"
@@ -14,6 +16,7 @@ import (
 	"backroom/internal/postgres"
 	"backroom/internal/server"
 	"backroom/internal/server/servertest"
+	"backroom/internal/userfeed"
 )
 
 type sentRow map[string]string
@@ -204,8 +207,7 @@ func TestTheResultIsThatOfPlainStatementsInIDOrder(t *testing.T) {
 
 		for s, threads := range map[*servertest.Server]int{small: 3, large: 1} {
 			s.Exec(create(sc.name) + "RESET search_path")
-			r := request(sc.name+".t", []string{sc.file})
-			r.Name = sc.name
+			r := userfeed.Request{Table: sc.name + ".t", Name: sc.name, File: []byte(sc.file), Actor: "test"}
 			if _, err := s.Backroom.UserFeeds().Add(t.Context(), r); err != nil {
 				t.Fatal(sc.name, err)
 			}
@@ -229,7 +231,7 @@ func TestTheResultIsThatOfPlainStatementsInIDOrder(t *testing.T) {
 				t.Errorf("%s, %d threads: rejected %s", sc.name, threads, difference(verdicts, want))
 			}
 			if !sc.surprising {
-				expectNoFallback(s, sc.name+"_upload")
+				s.ExpectNoFallback(sc.name + "_upload")
 			}
 			busy := s.Query(`SELECT count(DISTINCT thread_no) > 1 FROM restart_control WHERE program_name = $1 AND rows_promoted > 0`, sc.name+"_upload")
 			if threads > 1 && (busy == "t") != sc.threaded {
