@@ -103,7 +103,7 @@ func (h *headStart) copyAll(ctx context.Context, client, key string) error {
 			if h.copied += rows.left; h.firstRowID == 0 {
 				h.firstRowID = part.ids.Blocks[0]
 			}
-			err = copyParts(ctx, conn, f.Waiting(), stagedColumns(f), []*copyPart{part}, "")
+			err = copyParts(ctx, conn, f.Waiting(), stagedColumns(f), []*copyPart{part}, f.AfterCopy)
 		}
 	}
 	return err

@@ -110,9 +110,9 @@ func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*c
 				}
 				unwritten -= min(part.rows.left, part.idsLeft)
 			}
-			then := ""
+			then := f.AfterCopy
 			if unwritten == 0 {
-				then = loads[0].afterRows() + "; COMMIT" // saves a round trip; it does not run if the COPY fails
+				then += loads[0].afterRows() + "; COMMIT" // saves a round trip; it does not run if the COPY fails
 			}
 			if err := copyParts(ctx, conn, target.table, target.columns, parts, then); err != nil {
 				return err

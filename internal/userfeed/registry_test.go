@@ -1,6 +1,7 @@
 package userfeed_test
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -108,6 +109,26 @@ func TestAFeedIsServedEverywhereFollowsItsTableAndGoes(t *testing.T) {
 	s.Expect(`SELECT action FROM audit WHERE subject = 'if_pet' ORDER BY audit_id`, "feed.add; feed.sync; feed.remove")
 	add(s, "pet")
 	vet.Post("if_pet/", `{"id":4}`).Is(http.StatusForbidden)
+}
+
+func TestABodyReadBeforeAColumnIsRetypedIsNotStagedAsOtherValues(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Exec(`CREATE TABLE public.parcel (kilos int)`)
+	add(s, "parcel")
+	s.Exec(`ALTER TABLE parcel ALTER kilos TYPE numeric`)
+	// The body is read, and is then held up before its COPY.
+	rival, replied := s.Begin(`LOCK rms.load IN SHARE MODE`), make(chan *Reply)
+	body := Array(goodRows(`{"kilos":%d}`, 100)...) // a few would not go by COPY
+	go func() { replied <- s.Post("if_parcel/", body) }()
+	s.Await(`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ~ 'WITH sent'`, "t")
+	_, err := sync(s, "parcel")
+	if err := errors.Join(err, rival.Commit(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	(<-replied).Is(http.StatusServiceUnavailable).Says("has just been changed")
+	s.Post("if_parcel/", body).Is(http.StatusCreated)
+	s.Expect(`SELECT count(*), min(kilos)::int FROM if_parcel`, "100|1000")
 }
 
 func TestTrickleRunsParentsFirstAndARepeatedBodyIsRefusedWhereNoKeyWouldStopIt(t *testing.T) {
