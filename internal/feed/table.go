@@ -9,6 +9,9 @@ type Table struct {
 	Columns     []Column
 	Key         []string
 	Location    string // the column that a feeder's stores apply to, if any
+	// Lines is set on a document's header, which has no location: the table of its lines, which share its key.
+	// Location is then a column of those, and a feeder reads a header if any of them is for its stores.
+	Lines string
 	// Journal names the sequence behind the key of an append-only table that has only a BRIN index, NAME_brin.
 	Journal string
 	// From is set for a user's table, which is not in schema rms: a subquery that has the Columns.

@@ -117,7 +117,11 @@ func productionTable(t feed.Table) *Collection {
 			if len(s.client.Stores) == 0 || t.Location == "" {
 				return t.Relation()
 			}
-			return fmt.Sprintf("(SELECT * FROM %s t WHERE %s = ANY(%s::bigint[]))", t.Relation(), t.Location, s.args.Bind(s.client.Stores))
+			within := fmt.Sprintf("%s = ANY(%s::bigint[])", t.Location, s.args.Bind(s.client.Stores))
+			if t.Lines != "" {
+				within = fmt.Sprintf("EXISTS (SELECT FROM rms.%s l WHERE l.%s = t.%[2]s AND l.%s)", t.Lines, t.Key[0], within)
+			}
+			return fmt.Sprintf("(SELECT * FROM %s t WHERE %s)", t.Relation(), within)
 		},
 	}
 }

@@ -157,6 +157,16 @@ func TestAFeederNeedsEitherEndOfATransfer(t *testing.T) {
 	feeder.Post("if_transfer/", `[{"from_loc":1,"to_loc":3}]`).Is(403)
 }
 
+func TestAFeederReadsOnlyTheOrdersForItsStores(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	s.stage("if_order", order, "1, 7, 1, A, 10, 1", "2, 7, 2, A, 10, 1", "3, 7, 1, A, 10, 1", "3, 7, 2, A, 10, 1")
+	s.Run("order_upload", 1).Has("rows_promoted", "4")
+	feeder := s.Client(auth.Client{ID: "two", Role: auth.Feeder, Reads: []string{"ordhead"}, Stores: []int64{2}})
+	feeder.Get("ordhead/").Is(200).Has("items.*.order_no", "2,3")
+	feeder.Get("ordhead/1").Is(404)
+}
+
 func TestTrickleMovesStockButLeavesPricesToTheNight(t *testing.T) {
 	t.Parallel()
 	s := openShop(t)

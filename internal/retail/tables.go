@@ -61,7 +61,7 @@ var Tables = []feed.Table{
 		Name: "currency_rates", Description: "Exchange rates, as units of each currency for one of the base currency", Key: CurrencyRates.Key,
 		Columns: CurrencyRates.Pick(feed.Names(CurrencyRates.Columns)...),
 	}, {
-		Name: "ordhead", Description: "Purchase orders", Key: []string{"order_no"},
+		Name: "ordhead", Description: "Purchase orders", Key: []string{"order_no"}, Lines: "ordloc", Location: "loc",
 		Columns: append(Orders.Pick("order_no", "supplier"),
 			feed.Column{Name: "currency_code", Type: currencyCode, Required: true, Doc: "Of its costs: the supplier's when it was written."},
 			feed.Column{Name: "status", Type: letterCode, Required: true, Doc: "A while any line is open, then C."},
