@@ -70,8 +70,6 @@ func serverFlags(flags *pflag.FlagSet, s *server.Settings) {
 	workerFlags(flags, &s.Batch)
 
 	nightFlags(flags, &s.Night)
-	ledgerFlags(flags, &s.Ledger)
-	watchFlags(flags, &s.Watch)
 	publishFlags(flags, &s.Publish)
 	consoleFlags(flags, &s.Console)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"backroom/internal/options"
 	"backroom/internal/server"
@@ -21,8 +20,6 @@ import (
 func ledgerCommands(s *site) []*cobra.Command {
 	return []*cobra.Command{vdateCommand(s), optionsCommand(s), deptCommand(s)}
 }
-
-func ledgerFlags(*pflag.FlagSet, *server.LedgerSettings) {}
 
 // settingCommand makes a command that shows a setting, and changes it first if it has arguments.
 func settingCommand(s *site, cmd *cobra.Command, run func(a *api, args []string) error) *cobra.Command {

@@ -6,15 +6,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"backroom/internal/report"
 	"backroom/internal/server"
 )
 
 func watchCommands(s *site) []*cobra.Command { return []*cobra.Command{storeDaysCommand(s)} }
-
-func watchFlags(*pflag.FlagSet, *server.WatchSettings) {}
 
 func storeDaysCommand(s *site) *cobra.Command {
 	var r remote

@@ -28,8 +28,6 @@ const (
 	LockNights
 	LockUserFeeds
 	LockRejections
-	LockLedger
-	LockStock
 )
 
 // Migrate creates the schema if there is none, and upgrades an older one only if

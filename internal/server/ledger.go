@@ -14,9 +14,6 @@ import (
 	"backroom/internal/replenish"
 )
 
-// LedgerSettings are those of options, the ledger and extracts.
-type LedgerSettings struct{}
-
 var ledgerPart = part{
 	tables: slices.Concat(options.Tables, ledger.Tables, []feed.Table{replenish.Results, extract.Manifests, reconcile.Findings}),
 	open: func(_ context.Context, b *Backroom) error {

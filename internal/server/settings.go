@@ -25,8 +25,6 @@ type Settings struct {
 	Reports        report.Limits
 	Batch          batch.Settings
 	Night          NightSettings
-	Ledger         LedgerSettings
-	Watch          WatchSettings
 	Publish        PublishSettings
 	Console        ConsoleSettings
 }

@@ -16,9 +16,6 @@ import (
 	"backroom/internal/storeday"
 )
 
-// WatchSettings are those of rejections, store days and metrics.
-type WatchSettings struct{}
-
 // watchPart watches over the feeds: store days, and the metrics.
 var watchPart = part{
 	feeds: feed.Set{storeday.Closes}, tables: []feed.Table{storeday.CloseTable},
