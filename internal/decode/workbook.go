@@ -216,6 +216,7 @@ func (s *sheet) close() {
 
 var (
 	paddedCode    = regexp.MustCompile(`^0\d+$`)
+	shownAsClock  = regexp.MustCompile(`^\d+:\d\d(:\d\d)?(\.\d+)?( [AP]M)?$`)
 	threeDecimals = regexp.MustCompile(`^-?\d+\.\d{3}$`)
 	// Five digits are the years 1927 to 2173. A shorter number is more likely a slip than a date.
 	serialDate = regexp.MustCompile(`^([1-9]\d{4})(\.\d+)?$`)
@@ -227,6 +228,16 @@ func dayFraction(text []byte) time.Duration {
 	const day = 24 * time.Hour
 	fraction, _ := strconv.ParseFloat(string(text), 64) // none is midnight
 	return min(time.Duration(fraction*float64(day)).Round(time.Millisecond), day-time.Millisecond)
+}
+
+// daysAsClock writes a workbook's duration, which is stored in days, like 36:30:00.
+func daysAsClock(text []byte) []byte {
+	days, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || days < 0 || days >= 10_000 { // such a one has a date too: see serialDate
+		return text
+	}
+	span := time.Duration(days * float64(24*time.Hour)).Round(time.Millisecond)
+	return time.Time{}.Add(span).AppendFormat(fmt.Appendf(nil, "%02d", span/time.Hour), ":04:05.999")
 }
 
 func (f *File) readSheet(book workbook, name string, m *Mapping, sink Sink) error {
@@ -272,6 +283,8 @@ func (f *File) readSheet(book workbook, name string, m *Mapping, sink Sink) erro
 			case b.cell >= min(len(cells), len(shown)):
 			case column.Type.Kind == feed.KindText && paddedCode.MatchString(shown[b.cell]) && strings.TrimLeft(shown[b.cell], "0") == string(cells[b.cell]):
 				cells[b.cell] = []byte(shown[b.cell]) // the number 123 in the format 00000 is the code 00123
+			case column.Type.Kind == feed.KindText && s.kind(b.cell) == numberCell && shownAsClock.MatchString(shown[b.cell]):
+				cells[b.cell] = daysAsClock(cells[b.cell]) // an interval would take 0.0625 for seconds
 			case column.Type.Kind == feed.KindDecimal && s.kind(b.cell) == numberCell && threeDecimals.Match(cells[b.cell]):
 				cells[b.cell] = append(cells[b.cell], '0') // a stored 1.234 can then not be taken for thousands
 			case column.Type.Kind == feed.KindTime && s.kind(b.cell) == numberCell && serialTime.Match(cells[b.cell]):

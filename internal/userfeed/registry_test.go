@@ -108,6 +108,7 @@ func TestAFeedIsServedEverywhereFollowsItsTableAndGoes(t *testing.T) {
 	s.Get("loads/?limit=1").Has("items.0.rows_promoted", "1", "items.0.rows_discarded", "2")
 	s.Expect(`SELECT action FROM audit WHERE subject = 'if_pet' ORDER BY audit_id`, "feed.add; feed.sync; feed.remove")
 	add(s, "pet")
+	time.Sleep(2 * userfeed.RefreshEvery) // as the commands do; an instance remembers a client for that long
 	vet.Post("if_pet/", `{"id":4}`).Is(http.StatusForbidden)
 }
 

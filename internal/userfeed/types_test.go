@@ -1,10 +1,13 @@
 package userfeed_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/xuri/excelize/v2"
 
 	. "backroom/internal/server/servertest"
 )
@@ -171,4 +174,16 @@ func TestAnIntervalIsReadByItsColumnsFields(t *testing.T) {
 	s.ExpectNoFallback("lease_upload")
 	s.Promote("if_lease", "lease_upload", `[{"term":"5","lap":"1:30"},{"term":"soon"}]`).Has("rows_rejected", "1")
 	s.Expect(`SELECT term::text, lap::text, count(*) FROM lease GROUP BY 1, 2`, "5 days|00:01:30|21")
+
+	// A workbook stores a duration in days.
+	book := excelize.NewFile()
+	hours, err := book.NewStyle(&excelize.Style{CustomNumFmt: new("[h]:mm")})
+	err = errors.Join(err, book.SetSheetRow("Sheet1", "A1", &[]any{"id", "lap"}), book.SetSheetRow("Sheet1", "A2", &[]any{7, 1.0625}), book.SetCellStyle("Sheet1", "B2", "B2", hours))
+	var file strings.Builder
+	if err := errors.Join(err, book.Write(&file)); err != nil {
+		t.Fatal(err)
+	}
+	batchload(s, "lease/batchload", file.String())
+	s.Run("lease_upload", 1)
+	s.Expect(`SELECT lap::text FROM lease WHERE id = 7`, "25:30:00")
 }
