@@ -43,11 +43,11 @@ func hashPassword(ctx context.Context, name, password string) (string, error) {
 }
 
 // checkPassword returns the hash that the password matched.
-func (p *People) checkPassword(ctx context.Context, name, password, address string) (hash string, err error) {
+func (p *People) checkPassword(ctx context.Context, name, password string, source Source) (hash string, err error) {
 	if !personName.MatchString(name) {
 		name = "?" // nobody's, and fit to store
 	}
-	err = p.throttled(ctx, name, address, func() error {
+	err = p.throttled(ctx, name, source, func() error {
 		err := p.Pool.QueryRow(ctx, `SELECT password_hash FROM backroom.person WHERE name = $1 AND password_hash IS NOT NULL AND disable_datetime IS NULL`, name).Scan(&hash)
 		if errors.Is(err, pgx.ErrNoRows) {
 			_, _ = hashPassword(ctx, name, "as slow as a real account") // or the time would tell who has one
@@ -67,9 +67,9 @@ func (p *People) checkPassword(ctx context.Context, name, password, address stri
 	return hash, err
 }
 
-// SignIn starts a session for a name and its password. The address is where they came from.
-func (p *People) SignIn(ctx context.Context, name, password, address string) (session *Session, err error) {
-	hash, err := p.checkPassword(ctx, foldName(name), password, address)
+// SignIn starts a session for a name and its password.
+func (p *People) SignIn(ctx context.Context, name, password string, source Source) (session *Session, err error) {
+	hash, err := p.checkPassword(ctx, foldName(name), password, source)
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +87,8 @@ func (p *People) SignIn(ctx context.Context, name, password, address string) (se
 }
 
 // ChangePassword ends all of a person's sessions, and starts a new one.
-func (p *People) ChangePassword(ctx context.Context, name, current, password, address string) (*Session, error) {
-	if _, err := p.checkPassword(ctx, name, current, address); errors.Is(err, errWrongPassword) {
+func (p *People) ChangePassword(ctx context.Context, name, current, password string, source Source) (*Session, error) {
+	if _, err := p.checkPassword(ctx, name, current, source); errors.Is(err, errWrongPassword) {
 		return nil, problem.New(problem.BadRequest, "the current password is wrong")
 	} else if err != nil {
 		return nil, err

@@ -90,8 +90,8 @@ func addPerson(ctx context.Context, db postgres.Querier, name string, role Role,
 }
 
 // AddFirst makes an admin's account on an installation that has nobody, for whoever proves that they run it.
-func (p *People) AddFirst(ctx context.Context, name, password, address string, prove func() error) (person *Person, err error) {
-	if err := p.throttled(ctx, "", address, prove); err != nil {
+func (p *People) AddFirst(ctx context.Context, name, password string, source Source, prove func() error) (person *Person, err error) {
+	if err := p.throttled(ctx, "", source, prove); err != nil {
 		return nil, err
 	}
 	err = pgx.BeginFunc(ctx, p.Pool, func(tx pgx.Tx) error {

@@ -37,6 +37,7 @@ var errSpent = problem.New(problem.Unauthorized, "this link has been used or has
 type Session struct {
 	*Person
 	Token string // only its hash is stored
+	Mark  string // for the browser's later Source; empty for someone with no password
 }
 
 // FormToken proves that a form came from one of the session's own pages.
@@ -64,11 +65,13 @@ func startSession(ctx context.Context, tx pgx.Tx, person *Person, way string) (*
 	if err != nil {
 		return nil, err
 	}
-	if _, err = tx.Exec(ctx, `UPDATE backroom.person SET sign_in_datetime = now() WHERE name = $1`, person.Name); err != nil {
+	var hash string
+	err = tx.QueryRow(ctx, `UPDATE backroom.person SET sign_in_datetime = now() WHERE name = $1 RETURNING coalesce(password_hash, '')`, person.Name).Scan(&hash)
+	if err != nil {
 		return nil, err
 	}
 	detail := map[string]any{"with": way, "role": person.Role}
-	return &Session{Person: person, Token: token}, person.record(By(ctx, person.Client().ID), tx, "person.sign_in", detail)
+	return &Session{Person: person, Token: token, Mark: markOf(hash)}, person.record(By(ctx, person.Client().ID), tx, "person.sign_in", detail)
 }
 
 func endTokens(ctx context.Context, tx pgx.Tx, name string) error {

@@ -2,11 +2,15 @@ package auth
 
 import (
 	"context"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/semaphore"
 
 	"backroom/internal/problem"
@@ -17,20 +21,52 @@ const throttlePeriod = 15 * time.Minute
 // Sign-ins share their connections with the tills' credentials, so a flood of them must wait its turn.
 var checking = semaphore.NewWeighted(2)
 
+// Source is where an attempt comes from.
+type Source struct {
+	Address string
+	Marks   []string // of the sessions that this browser has had
+}
+
+// markOf is kept by a browser that has signed in, and holds until the password changes. It opens nothing.
+func markOf(passwordHash string) string {
+	if passwordHash == "" {
+		return ""
+	}
+	return hex.EncodeToString(hashSecret([]byte(passwordHash), "browser")[:16])
+}
+
+// allowance is the wrong tries that may be counted under one subject.
+type allowance struct {
+	subject  string
+	attempts int
+	cleared  bool // by a right one
+}
+
+// allowances counts a person's own browsers apart, so that nobody else can shut them out, even from the same address.
+func (p *People) allowances(ctx context.Context, name string, source Source) ([]allowance, error) {
+	var hash string
+	err := p.Pool.QueryRow(ctx, `SELECT password_hash FROM backroom.person WHERE name = $1 AND password_hash IS NOT NULL`, name).Scan(&hash)
+	if err == nil && slices.Contains(source.Marks, markOf(hash)) {
+		return []allowance{{name + " in a known browser", 5, true}}, nil
+	} else if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return nil, fmt.Errorf("recognise a browser: %w", err)
+	}
+	// In this order, one address can neither fill the table nor use up a name's tries and shut its owner out elsewhere.
+	from := "from " + network(source.Address)
+	return []allowance{{from, 100, false}, {name + " " + from, 5, true}, {"for " + name, 50, false}}, nil
+}
+
 // throttled runs a check of a secret, unless too many have failed lately. An attempt is counted
 // before it is made, so that many at once get no more tries, and is taken back if it succeeds.
-func (p *People) throttled(ctx context.Context, name, address string, check func() error) error {
+func (p *People) throttled(ctx context.Context, name string, source Source, check func() error) error {
 	if err := checking.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer checking.Release(1)
-	from := network(address)
-	// In this order, one address can neither fill the table nor use up a name's tries and shut its owner out elsewhere.
-	limits := []struct {
-		subject  string
-		attempts int
-	}{{"from " + from, 100}, {name + " from " + from, 5}, {"for " + name, 50}}
-
+	limits, err := p.allowances(ctx, name, source)
+	if err != nil {
+		return err
+	}
 	if _, err := p.Pool.Exec(ctx, `DELETE FROM backroom.sign_in_attempt WHERE expire_datetime <= now()`); err != nil {
 		return fmt.Errorf("forget old sign-in attempts: %w", err)
 	}
@@ -51,8 +87,8 @@ func (p *People) throttled(ctx context.Context, name, address string, check func
 	if err := check(); err != nil {
 		return err
 	}
-	for i, limit := range limits { // a row at a time, so that two sign-ins cannot deadlock
-		_, err := p.Pool.Exec(ctx, `UPDATE backroom.sign_in_attempt SET attempts = CASE WHEN $2 THEN 0 ELSE attempts - 1 END WHERE subject = $1`, limit.subject, i == 1)
+	for _, limit := range limits { // a row at a time, so that two sign-ins cannot deadlock
+		_, err := p.Pool.Exec(ctx, `UPDATE backroom.sign_in_attempt SET attempts = CASE WHEN $2 THEN 0 ELSE attempts - 1 END WHERE subject = $1`, limit.subject, limit.cleared)
 		if err != nil {
 			return fmt.Errorf("count a sign-in attempt: %w", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,10 @@ import (
 const (
 	oidcCallback = "/signin/oidc/callback"
 	oidcCookie   = "backroom_oidc"
+
+	marksCookie   = "backroom_browser"
+	marksKept     = 20 // a back office's computer is shared
+	marksLifetime = 365 * 24 * time.Hour
 )
 
 func signInPage(v *visit) error { return v.signInForm(nil) }
@@ -33,19 +38,32 @@ func (v *visit) enter(session *auth.Session, err error) error {
 	if err != nil {
 		return v.signInForm(err)
 	}
-	v.setCookie(sessionCookie, session.Token, auth.InSession.Lifetime())
+	v.keep(session)
 	return v.goTo(v.field("next"))
 }
 
+func (v *visit) source() auth.Source {
+	return auth.Source{Address: v.r.RemoteAddr, Marks: strings.Fields(v.cookie(marksCookie))}
+}
+
+// keep gives the browser a session, and the mark by which the throttle will know it.
+func (v *visit) keep(session *auth.Session) {
+	v.setCookie(sessionCookie, session.Token, auth.InSession.Lifetime())
+	if session.Mark != "" {
+		others := slices.DeleteFunc(v.source().Marks, func(mark string) bool { return mark == session.Mark })
+		v.setCookie(marksCookie, strings.Join(append(others[max(len(others)+1-marksKept, 0):], session.Mark), " "), marksLifetime)
+	}
+}
+
 func signIn(v *visit) error {
-	return v.enter(v.People.SignIn(v.ctx, v.field("name"), v.r.PostForm.Get("password"), v.r.RemoteAddr))
+	return v.enter(v.People.SignIn(v.ctx, v.field("name"), v.r.PostForm.Get("password"), v.source()))
 }
 
 // addFirstPerson lets in whoever has the admin client's secret, which every installation starts with.
 func addFirstPerson(v *visit) error {
 	password, err := v.newPassword()
 	if err == nil {
-		_, err = v.People.AddFirst(v.ctx, v.field("name"), password, v.r.RemoteAddr, func() error {
+		_, err = v.People.AddFirst(v.ctx, v.field("name"), password, v.source(), func() error {
 			_, err := v.API.Auth.Basic(v.ctx, auth.AdminID, v.field("secret"))
 			if problem.Is(err, problem.Unauthorized) {
 				return problem.New(problem.Unauthorized, "that is not the admin client's secret; if it is lost, run backroom client rotate admin")
@@ -145,11 +163,11 @@ func changePassword(v *visit) error {
 	var session *auth.Session
 	password, err := v.newPassword()
 	if err == nil {
-		session, err = v.People.ChangePassword(v.ctx, v.session.Name, v.r.PostForm.Get("current"), password, v.r.RemoteAddr)
+		session, err = v.People.ChangePassword(v.ctx, v.session.Name, v.r.PostForm.Get("current"), password, v.source())
 	}
 	if err != nil {
 		return v.showForm("account", with{"Shortest": auth.ShortestPassword}, err)
 	}
-	v.setCookie(sessionCookie, session.Token, auth.InSession.Lifetime())
+	v.keep(session)
 	return v.done("account", "Your password is changed, and your other sessions have ended.")
 }

@@ -140,16 +140,38 @@ func TestWrongPasswordsAreThrottledWithoutShuttingOutOtherAddresses(t *testing.T
 	right := form("name", "desk", "password", password)
 	Stranger(s).Post("/signin", right).Is(429).Says("wait 15 min")
 	// These addresses are only names to count under.
-	_, err := s.Backroom.People().SignIn(t.Context(), "desk", password, "192.0.2.7:4000")
+	_, err := s.Backroom.People().SignIn(t.Context(), "desk", password, auth.Source{Address: "192.0.2.7:4000"})
 	must(t, err)
 	s.Exec(`UPDATE backroom.sign_in_attempt SET attempts = 50 WHERE subject = 'for desk'`)
-	if _, err := s.Backroom.People().SignIn(t.Context(), "desk", password, "192.0.2.8:4000"); !problem.Is(err, problem.Busy) {
+	if _, err := s.Backroom.People().SignIn(t.Context(), "desk", password, auth.Source{Address: "192.0.2.8:4000"}); !problem.Is(err, problem.Busy) {
 		t.Errorf("after 50 wrong tries from many addresses: %v", err)
 	}
 	s.Exec(`UPDATE backroom.sign_in_attempt SET expire_datetime = now()`)
 	Stranger(s).Post("/signin", right).Is(303)
 	Stranger(s).Post("/signin", form("name", strings.Repeat("x", 20_000))).Is(413)
 	Stranger(s).Post("/signin", form("name", "nul\x00")).Is(400)
+}
+
+func TestOthersAtOneAddressCannotShutOutABrowserThatHasSignedIn(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	addPerson(s, "day")
+	addPerson(s, "night")
+	try := func(v *Visitor, name, password string) *Page {
+		return v.Post("/signin", form("name", name, "password", password))
+	}
+	shared, days := Stranger(s), Stranger(s)
+	try(shared, "night", password).Is(303)
+	try(shared, "day", password).Is(303)
+	try(days, "day", password).Is(303)
+	try(days, "night", "a wrong one").Is(401)
+	s.Exec(`UPDATE backroom.sign_in_attempt SET attempts = 100`)
+	try(days, "night", password).Is(429)
+	try(shared, "night", password).Is(303)
+
+	s.Exec(`UPDATE backroom.sign_in_attempt SET attempts = 4 WHERE subject = 'night in a known browser'`)
+	try(shared, "night", "a wrong one").Is(401)
+	try(shared, "night", password).Is(429)
 }
 
 func TestLinksWorkOnceAndANewPasswordEndsOtherSessions(t *testing.T) {
