@@ -108,7 +108,8 @@ func playNights(cmd *cobra.Command, a *api, grocer *demo.Demo, nights int) error
 }
 
 func printInvitation(cmd *cobra.Command, a *api, people *auth.People) error {
-	person, err := people.Add(cmd.Context(), "demo", auth.Admin, nil)
+	password := rand.Text()
+	person, err := people.Add(cmd.Context(), "demo", auth.Admin, &password)
 	if err != nil {
 		return err
 	}
@@ -128,10 +129,11 @@ Still serving; Ctrl-C stops it and removes its data. The API is described at %[4
   curl -u "$AUTH" "$B/rejections/?limit=3"
   curl -u "$AUTH" "$B/staging_health/"
 
-Tonight has a failed thread to restart, rejections to mend and a publish to approve.
+Tonight has a failed thread to restart (its lock has gone), rejections to mend and a publish to approve.
+To come back later, sign in as demo with the password %[6]s
 This link signs you in to the console, once:
 
   %[5]s
-`, strings.TrimSuffix(a.Base, "/"), a.ID, secret, origin, console.LinkURL(origin, auth.SignInLink, token))
+`, strings.TrimSuffix(a.Base, "/"), a.ID, secret, origin, console.LinkURL(origin, auth.SignInLink, token), password)
 	return nil
 }

@@ -21,7 +21,7 @@ var day, when, clock = timeAs("Mon 2 Jan 2006"), timeAs("2 Jan 15:04:05"), timeA
 var functions = template.FuncMap{
 	"number": number, "money": money, "plural": plural, "percent": percent,
 	"day": day, "when": when, "clock": clock, "took": took, "seconds": seconds,
-	"words": words, "capital": capital, "details": details, "sentence": sentence, "tone": tone, "link": link, "join": strings.Join, "has": slices.Contains[[]string],
+	"words": words, "lower": strings.ToLower, "capital": capital, "details": details, "sentence": sentence, "tone": tone, "link": link, "join": strings.Join, "has": slices.Contains[[]string],
 	"isAmount": isAmount, "tranCode": func(code string) string { return cmp.Or(tranCodes[code], code) },
 	"list": func(values ...string) []string { return values },
 }

@@ -126,3 +126,13 @@ func TestAFlowIsSavedOnlyAsItWasCheckedAndDrawn(t *testing.T) {
 	longer := shortFlow + "  - {name: purge}\n"
 	draft(longer, draft(longer, "").Find(`name="save" value="(.*?)"`)).Is(409).Says("Someone saved version")
 }
+
+func TestStartingANightAheadOfTodaySaysSo(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	v := SignIn(s, auth.Operator)
+	s.Exec(`UPDATE rms.period SET vdate = backroom.today() + 1`)
+	v.Get("/nights/start").Says("Today is only")
+	s.Exec(`UPDATE rms.period SET vdate = backroom.today() - 1`)
+	v.Get("/nights/start").Is(200).Lacks("Today is only")
+}

@@ -168,6 +168,9 @@ func (a settlement) ask(v *visit) error {
 	}
 	deed := capital(a.verb) + " " + plural(would.Rows, "row")
 	effects := []string{s.String(), a.effect}
+	if a == retry && s.Feed.Document != "" {
+		effects = append(effects, "The count includes the other lines of their documents, which are judged together.")
+	}
 	if would.Left > 0 {
 		effects = append(effects, "This leaves "+plural(would.Left, "unreadable row")+" to edit.")
 	}

@@ -114,6 +114,14 @@ func TestWholeReasonsAreCountedAsTheDeedFindsThem(t *testing.T) {
 	s.Get("rejections/").Has("count", "0")
 }
 
+func TestARetrySaysThatItTakesWholeDocuments(t *testing.T) {
+	t.Parallel()
+	s, v := shop(t)
+	const line = `{"order_no":7,"supplier":404,"loc":1,"qty_ordered":1,"unit_cost":1,"item":%q}`
+	s.Promote("if_order", "order_upload", servertest.Array(fmt.Sprintf(line, "A"), fmt.Sprintf(line, "X")))
+	v.Get("/rejections/if_order/retry?item=X").Says("Retry 2 rows?", "the other lines of their documents")
+}
+
 func TestTextFromFeedsStaysText(t *testing.T) {
 	t.Parallel()
 	s, v := shop(t)

@@ -122,10 +122,15 @@ func askToStartNight(v *visit) error {
 		return err
 	}
 	next := timeOf(period["vdate"]).AddDate(0, 0, 1)
+	effects := []string{"The business date moves on from " + day(period["vdate"]) + ", and the prices that are due by the new date take effect.", "Everything that waits in staging is posted."}
+	today := time.Now().In(v.zone)
+	ahead := next.Format(time.DateOnly) > today.Format(time.DateOnly)
+	if ahead {
+		effects = append(effects, "Today is only "+day(today)+". Run this once the stores have closed: it takes the place of the scheduled night, and a night never moves the date back.")
+	}
 	return v.ask(question{
 		Title: "Run the night for " + day(next) + "?", Button: "Start the night", Hidden: map[string]string{"date": next.Format(time.DateOnly)},
-		Dangerous: next.Format(time.DateOnly) > time.Now().In(v.zone).Format(time.DateOnly),
-		Effects:   []string{"The business date moves on from " + day(period["vdate"]) + ", and the prices that are due by the new date take effect.", "Everything that waits in staging is posted."},
+		Dangerous: ahead, Effects: effects,
 	})
 }
 

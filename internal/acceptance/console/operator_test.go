@@ -72,8 +72,12 @@ func TestAnOperatorWorksANightByKeyboardAlone(t *testing.T) {
 	b.reach("#file")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#file"), []string{path}))
 	b.mapSalesFile("1")
+	slow := s.Begin(`LOCK backroom.load_body`)
 	b.press("#leave-out", " "+kb.Tab+kb.Enter)
+	b.until(`document.getElementById("table").disabled`)
+	must(t, slow.Rollback(t.Context()))
 	b.sees("This file was loaded before")
+	b.until(`!document.getElementById("table").disabled`)
 	s.Run("saposupld", 1).Has("rows_promoted", "1", "rows_rejected", "1")
 
 	t.Log("fix and retry a rejection")

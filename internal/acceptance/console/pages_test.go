@@ -19,8 +19,8 @@ import (
 	"backroom/internal/server/servertest"
 )
 
-// startDemo returns the link that the demo ends with.
-func startDemo(t *testing.T) (link string) {
+// startDemo returns the link that the demo ends with, and the password for later.
+func startDemo(t *testing.T) (link, password string) {
 	demo := servertest.Shell{T: t}.Command("demo", "--listen", "127.0.0.1:0")
 	out, err := demo.StdoutPipe()
 	must(t, err)
@@ -31,12 +31,15 @@ func startDemo(t *testing.T) (link string) {
 		_ = demo.Wait()
 	})
 	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if t.Log(lines.Text()); strings.Contains(lines.Text(), "/signin/link") {
-			return strings.TrimSpace(lines.Text())
+		t.Log(lines.Text())
+		if _, rest, found := strings.Cut(lines.Text(), "with the password "); found {
+			password = rest
+		} else if strings.Contains(lines.Text(), "/signin/link") {
+			return strings.TrimSpace(lines.Text()), password
 		}
 	}
 	t.Fatal("the demo ended with no link")
-	return ""
+	return "", ""
 }
 
 // faults are what is wrong with any page: one that is wider than the screen, a control with no name, or something fetched from elsewhere.
@@ -78,7 +81,7 @@ func (b *browser) follow(selector string) {
 }
 
 func TestEveryPageOfTheDemoFitsAPhoneAndALaptop(t *testing.T) {
-	link := startDemo(t)
+	link, demoPassword := startDemo(t)
 	origin, page, _ := strings.Cut(link, "/signin")
 	b := newBrowser(t, origin)
 	visit := func(name, text string) {
@@ -128,7 +131,7 @@ func TestEveryPageOfTheDemoFitsAPhoneAndALaptop(t *testing.T) {
 		{"item-at-store", "lookup?item=100203&store=102", "last posted first"}, {"transactions", "lookup/transactions?item=100203&store=102", "Sale"},
 		{"publish", "publish", "5 pending changes"}, {"publish-history", "publish/history", "Correct a spelling"},
 		{"people", "admin/people", "Invited"}, {"clients", "admin/clients", "till-101"}, {"audit", "admin/audit", "person.add"},
-		{"account", "account", "came in by a link"}, {"error", "batches/404404", "Not found"},
+		{"account", "account", "Change your password"}, {"error", "batches/404404", "Not found"},
 	} {
 		b.open(p[1])
 		visit(p[0], p[2])
@@ -144,6 +147,9 @@ func TestEveryPageOfTheDemoFitsAPhoneAndALaptop(t *testing.T) {
 	b.sees("This link has been used")
 	b.do(chromedp.Navigate(invitation))
 	visit("password", "Choose a password")
+	b.open("signin")
+	b.press("[name=name]", "demo"+kb.Tab+demoPassword+kb.Enter)
+	b.sees("Stores can open")
 }
 
 func TestANewInstallationSaysWhatToDoNext(t *testing.T) {

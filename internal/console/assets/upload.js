@@ -63,6 +63,7 @@ async function load(again) {
   const { query, key } = part("preview").dataset;
   part("refused").hidden = true;
   part("sending").hidden = false;
+  part("table").disabled = true; // or "a second time" could go to a table that was never previewed
   part("sending").scrollIntoView({ block: "nearest" });
   const reply = await post(`upload/${part("table").value}?${query}${again ? `&again=${key}` : ""}`, file, ({ loaded, total }) => {
     part("sending").querySelector("progress").value = loaded / total;
@@ -73,6 +74,7 @@ async function load(again) {
     return;
   }
   part("sending").hidden = true;
+  part("table").disabled = false;
   refuse(reply, "The connection broke. The file was staged whole or not at all: load it again, and you will be told if it is a repeat.");
 }
 
