@@ -38,8 +38,9 @@ demo: postgres build ## Run a made-up retailer's nights, then serve its console 
 test: postgres ## Run the tests, on real PostgreSQL
 	go test ./...
 
+# One suite at a time: some fill every core on purpose, and others check how Backroom explains a slow run.
 test-all: postgres ## Run the acceptance suites, which need ../shared and the programs that .ci/run installs
-	go test -tags all -count=1 -timeout 15m ./internal/acceptance/...
+	go test -tags all -p 1 -count=1 -timeout 15m ./internal/acceptance/...
 
 chaos: postgres ## Cause 200 faults under load, on Linux, and check every row (ARGS='-faults 20 -seed 2')
 	cd internal/acceptance/chaos && go test -tags all -timeout 3h -run TestNothingIsLostOrDoubled -faults 200 $(ARGS)

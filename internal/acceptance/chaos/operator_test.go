@@ -37,6 +37,7 @@ func (r *run) businessDate(nightsAhead int64) string {
 
 // runNight is the operator: it starts the next night, and restarts it whenever it has failed.
 func (r *run) runNight() {
+	answered := time.Now()
 	for try := 0; r.t.Context().Err() == nil; try++ {
 		in := r.instances[try%len(r.instances)]
 		var night struct {
@@ -45,7 +46,10 @@ func (r *run) runNight() {
 			Batches []struct{ Job, Status, Error string }
 		}
 		// Naming a date that has a night returns that night.
-		answer := in.call(2*time.Second, http.MethodPost, "nights/", "", fmt.Sprintf(`{"business_date":%q}`, r.businessDate(1)))
+		answer := in.call(patience(answered), http.MethodPost, "nights/", "", fmt.Sprintf(`{"business_date":%q}`, r.businessDate(1)))
+		if answer.status != 0 {
+			answered = time.Now()
+		}
 		switch {
 		case answer.status == 0, answer.status == http.StatusServiceUnavailable:
 		case !answer.ok() || json.Unmarshal([]byte(answer.body), &night) != nil:

@@ -126,11 +126,16 @@ func (s *sender) next(date string) load {
 	return l
 }
 
+// patience is how long to wait for one reply. It grows once the target is missed, so that a slow machine still gets through.
+func patience(firstTry time.Time) time.Duration {
+	return max(2*time.Second, time.Since(firstTry)-recoveryTarget)
+}
+
 // deliver tries the instances in turn, as a load balancer would, until one acknowledges the load.
 func (s *sender) deliver(r *run, l load, instances []*instance) {
-	const patience = 2 * time.Second
+	began := time.Now()
 	for try := s.loads; r.t.Context().Err() == nil; try++ {
-		answer := instances[try%len(instances)].call(patience, http.MethodPost, l.table+"/", l.key, l.body)
+		answer := instances[try%len(instances)].call(patience(began), http.MethodPost, l.table+"/", l.key, l.body)
 		if answer.status == http.StatusConflict && s.protection != byBody {
 			r.surprise(s.name + " was not recognised by its key: " + answer.body)
 		}

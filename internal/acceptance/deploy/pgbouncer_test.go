@@ -129,11 +129,14 @@ func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
 	for till := range tills {
 		sending.Go(func() {
 			for no := range baskets {
-				if till == 0 && no == baskets/3 {
+				patience := 200 * time.Millisecond
+				if till == 0 && no < baskets/3 { // before the switch, so these are acknowledged on any machine
+					patience = time.Minute
+				} else if till == 0 && no == baskets/3 {
 					b.configure("pool_mode = transaction")
 				}
 				for _, instance := range behind { // the second is a retry
-					ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+					ctx, cancel := context.WithTimeout(t.Context(), patience)
 					request := must(http.NewRequestWithContext(ctx, "POST", instance.Base+"if_tran_data/", strings.NewReader(basket(till, no))))
 					request.SetBasicAuth(instance.ID, instance.Secret)
 					request.Header.Set("Idempotency-Key", fmt.Sprint(till, "-", no))
@@ -147,13 +150,19 @@ func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
 		})
 	}
 	sending.Wait()
-	var logs string
+	if _, promised := acknowledged.Load("0-0"); !promised {
+		t.Error("a basket was not acknowledged before the switch")
+	}
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		logs := string(must(os.ReadFile(behind[0].Log))) + string(must(os.ReadFile(behind[1].Log)))
+		if strings.Contains(logs, "prepared statement") || strings.Contains(logs, "pool_mode") {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatalf("the switch made no difference:\n%s", logs)
+		}
+	}
 	for _, instance := range behind {
 		instance.End(syscall.SIGKILL)
-		logs += string(must(os.ReadFile(instance.Log)))
-	}
-	if !strings.Contains(logs, "prepared statement") && !strings.Contains(logs, "pool_mode") {
-		t.Errorf("the switch made no difference:\n%s", logs)
 	}
 	must(0, b.cmd.Process.Kill()) // its sessions may hold threads' locks
 
