@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"backroom/internal/feed"
+	"backroom/internal/problem"
 )
 
 // table turns the records under a header into rows, for delimited text and workbooks alike.
@@ -39,7 +40,11 @@ type heldRecord struct {
 	Fault string
 }
 
-const oraBadRecord = "ORA-00913: too many or too few values"
+const (
+	oraBadRecord = "ORA-00913: too many or too few values"
+	// Rows that wait have met none of the sink's limits yet.
+	mostWaiting = 5_000_000
+)
 
 func (f *File) newTable(m *Mapping, header []string, sink Sink) (*table, error) {
 	bindings, err := m.bind(header)
@@ -67,8 +72,11 @@ func (t *table) add(raw []byte, cells [][]byte, fault string) error {
 	if err := t.hold(record); err != nil {
 		return fmt.Errorf("keep rows until their spelling is settled (--spool-dir): %w", err)
 	}
-	if t.respell(&t.first, t.row.No+1) == nil {
+	if open := t.respell(&t.first, t.row.No+1); open == nil {
 		return t.release()
+	} else if t.waiting > mostWaiting {
+		return problem.New(problem.TooLarge, "%s %s, and the next %d rows do not settle it, so nothing was staged; %s",
+			open.asked, open.doubt, mostWaiting, open.advice).At(open.asked.row, "")
 	}
 	return nil
 }

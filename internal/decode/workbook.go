@@ -4,10 +4,12 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -56,7 +58,19 @@ func (f *File) readWorkbook(body io.Reader, m *Mapping, maxRowBytes int, sink Si
 	if err := checkSharedStrings(archive, maxRowBytes); err != nil {
 		return brokenWorkbook(err)
 	}
-	opened, err := excelize.OpenFile(file.Name(), excelize.Options{UnzipSizeLimit: max(f.MaxUnzipped, sheetInMemory), UnzipXMLSizeLimit: sheetInMemory, TmpDir: f.TempDir})
+	path := file.Name()
+	if slices.ContainsFunc(archive.File, isBallast) {
+		lighter, err := os.CreateTemp(f.TempDir, "backroom-workbook-")
+		if err == nil {
+			path = lighter.Name()
+			defer os.Remove(path)
+			err = errors.Join(copyWithoutBallast(lighter, archive), lighter.Close())
+		}
+		if err != nil {
+			return fmt.Errorf("keep a workbook (--spool-dir): %w", err)
+		}
+	}
+	opened, err := excelize.OpenFile(path, excelize.Options{UnzipSizeLimit: max(f.MaxUnzipped, sheetInMemory), UnzipXMLSizeLimit: sheetInMemory, TmpDir: f.TempDir})
 	if opened != nil {
 		defer opened.Close()
 	}

@@ -24,6 +24,11 @@ import (
 const (
 	listedErrors = 100
 	spoolGrowth  = 5
+	// Past spoolAllowance, the rows so far may take sparseGrowth times the bytes that they came in.
+	spoolAllowance = 256 << 20
+	sparseGrowth   = 10
+	// An unreadable row of two bytes takes some hundreds to keep, so the body's limit alone bounds too little.
+	mostUnreadable = 1_000_000
 	// Below this many rows, two equal bodies can be two real baskets.
 	guardedRows = 100
 )
@@ -85,10 +90,8 @@ func (l *load) receive(limits Limits, onPart func() error) error {
 	defer func() { buffered.Reset(nil); readBuffers.Put(buffered) }()
 
 	l.single, err = l.Format(buffered, mapping, limits.RowBytes, func(row *decode.Row) error {
-		// Rows of a few bytes, and refused rows with their messages, take far more room than they did in the body.
-		if (l.staged.size+l.refused.size)/spoolGrowth > limits.BodyBytes {
-			return problem.New(problem.TooLarge, "the first %d rows would take over %d times the limit of %d bytes (--max-body-bytes) to store; send them in parts",
-				l.received, spoolGrowth, limits.BodyBytes)
+		if err := l.checkGrowth(body); err != nil {
+			return err
 		}
 		return l.add(row, onPart)
 	})
@@ -103,6 +106,19 @@ func (l *load) receive(limits Limits, onPart func() error) error {
 		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning()+*cmp.Or(l.Part, new("")))
 	}
 	return l.refusal()
+}
+
+// checkGrowth bounds the spools. Rows of a few bytes, and refused rows with their messages, take far more room than they did in the body.
+func (l *load) checkGrowth(body *meteredBody) error {
+	switch size := l.staged.size + l.refused.size; {
+	case size/spoolGrowth > body.limit:
+		return problem.New(problem.TooLarge, "the first %d rows would take over %d times the limit of %d bytes (--max-body-bytes) to store; send them in parts",
+			l.received, spoolGrowth, body.limit)
+	case size > spoolAllowance+sparseGrowth*body.size:
+		return problem.New(problem.TooLarge, "the first %d rows are nearly empty, and would take over %d times their size to store; send them in parts",
+			l.received, sparseGrowth)
+	}
+	return nil
 }
 
 func hashOf(body [16]byte, table, rest string) []byte {
@@ -121,6 +137,11 @@ func (l *load) add(row *decode.Row, onPart func() error) error {
 	}
 	if supplied && row.Fault == nil && (id < 0 || id >= feed.FirstOwnID) {
 		row.Fault = idFault(l.Feed, id, "is outside the ids that a sender may choose, 0 to 999999999999; leave it out")
+	}
+	if row.Fault != nil && l.refused.rows == mostUnreadable {
+		first := l.errors[0]
+		return problem.New(problem.TooLarge, "over %d rows are unreadable, which is more than one load may keep, so nothing was staged; row %d: %s",
+			mostUnreadable, first.Row, first.Message).At(first.Row, first.Column)
 	}
 	if row.Fault != nil {
 		return l.refuse(row.No, row.Fault, row.Cell(l.location), row.Cell(l.item), row.AsSent, row.AsRead())

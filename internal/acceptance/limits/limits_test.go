@@ -84,6 +84,10 @@ func TestEachLimitRefusesAndStagesNothing(t *testing.T) {
 		{"gzip: 10 GiB of spaces", load, packed, bomb(`[`, " ", 10_000), 413, "--max-row-bytes"},
 		{"gzip: 10 GiB of brackets", load, packed, bomb(`{"item":`, "[", 10_000), 400, "depth"},
 		{"gzip: 10 GiB of sound rows", load, packed, bomb("", padded, 10_000), 413, "--max-body-bytes"},
+		{"gzip: 10 GiB of empty rows", load, packed, bomb("", "{}\n", 10_000), 413, "nearly empty"},
+		{"gzip: 10 GiB of tiny unreadable rows", load, packed, bomb("", `{"store":"x"}`, 10_000), 413, "1000000 rows are unreadable"},
+		{"a file of tiny unreadable rows", file, plain, bomb(header, "x\n", 10_000), 413, "1000000 rows are unreadable"},
+		{"the same, after a date that reads two ways", file, plain, bomb(header+"1,03/04/2026,A,1,5\n", "x\n", 10_000), 413, "5000000 rows do not settle it"},
 		{"gzip in gzip", file, packed, gzipped(bomb(header, "x", 10_000)), 413, "--max-row-bytes"},
 		{"a file with no line end", file, plain, bomb("", "x", 10_000), 413, "--max-row-bytes"},
 		{"a quote that never closes", file, plain, bomb(header+`1,"`, "x,", 10_000), 413, "--max-row-bytes"},
@@ -118,7 +122,10 @@ func TestEachLimitRefusesAndStagesNothing(t *testing.T) {
 }
 
 // Each of these is within its limit, and a hundred of them at once would not be within the cap.
+// One server takes every kind in turn, so that what one kind leaves behind counts against the next.
 func TestManyRequestsJustWithinTheLimitsAllSucceed(t *testing.T) {
+	s := serveCapped(t)
+	s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail) SELECT 1, '2026-03-14', 'A', 1, 5 FROM generate_series(1, 10000)`)
 	longest := Sale(`"links":"` + strings.Repeat("x", megabyte-200) + `"`)
 	for _, c := range []struct {
 		name, method, path, body string
@@ -130,8 +137,6 @@ func TestManyRequestsJustWithinTheLimitsAllSucceed(t *testing.T) {
 		{"pages of 10,000 rows", "GET", "if_tran_data/?limit=10000", "", 60, 200},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := serveCapped(t)
-			s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail) SELECT 1, '2026-03-14', 'A', 1, 5 FROM generate_series(1, 10000)`)
 			began, cut := time.Now(), max(len(c.body)-3, 0)
 			wires := make([]*wire, c.clients)
 			for i := range wires { // all are nearly whole before any ends
@@ -146,7 +151,11 @@ func TestManyRequestsJustWithinTheLimitsAllSucceed(t *testing.T) {
 				})
 			}
 			clients.Wait()
-			t.Logf("%d at once: %s", c.clients, time.Since(began).Round(time.Millisecond))
+			t.Logf("%d at once: %s; peak %d MB resident, %d MB mapped", c.clients, time.Since(began).Round(time.Millisecond), s.megabytes("VmHWM"), s.megabytes("VmData"))
 		})
+	}
+	// Go keeps what it has once mapped, and a buffer of many megabytes fits in none of the gaps.
+	if mapped := s.megabytes("VmData"); mapped > 420 {
+		t.Errorf("%d MB are mapped, so a little more would have passed the cap", mapped)
 	}
 }
