@@ -103,7 +103,7 @@ func (l *load) receive(limits Limits, onPart func() error) error {
 		l.requestHash = hashOf(sum, l.Feed.Table, l.Target)
 	}
 	if l.Feed.MovesStock && (l.received >= guardedRows || l.RefuseRepeat) {
-		l.fingerprint = hashOf(sum, l.Feed.Table, l.Layout.Meaning()+*cmp.Or(l.Part, new("")))
+		l.fingerprint = slices.Concat(hashOf(sum, l.Feed.Table, *cmp.Or(l.Part, new("")))[:fileDigestBytes], hashOf(sum, l.Feed.Table, l.Layout.Meaning())[:fileDigestBytes])
 	}
 	return l.refusal()
 }

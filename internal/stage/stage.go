@@ -124,6 +124,9 @@ func (s *Stager) stage(ctx context.Context, l *load) (*Receipt, error) {
 		return nil, s.busy()
 	}
 
+	if err := s.refuseKnownFile(ctx, l); err != nil {
+		return nil, err
+	}
 	if err := s.commit(ctx, l); err != nil {
 		return nil, err
 	}
