@@ -323,7 +323,7 @@ func TestALargeBodyIsCopiedAsItComesYetStagedWholeOrNotAtAll(t *testing.T) {
 		return <-replied
 	}
 	send("broken", func() {}, `{"store":`).Is(400)
-	s.Expect(`SELECT count(*), (`+copying+`) FROM if_tran_data`, "0|0")
+	s.Await(`SELECT count(*), (`+copying+`) FROM if_tran_data`, "0|0")
 
 	first := send("fast", func() {}, `{"store":"x"}`).Is(201).Has("rows_staged", "110000")
 	s.Post(sales, start+`{"store":"x"}`, "Idempotency-Key", "fast").Is(201).Has("load_id", first.At("load_id"))
