@@ -26,7 +26,7 @@ type mapping struct {
 }
 
 // query says the mapping as batchload's parameters. It maps only what must be, so that
-// a file that was loaded some other way is still known for a repeat.
+// a client that later sends the same file is still refused.
 func (m mapping) query(file *httpapi.Preview, options url.Values) (query url.Values, leftOut []string) {
 	query = url.Values{}
 	for _, name := range readingOptions {

@@ -31,6 +31,7 @@ func TestAFileIsLoadedAsItWasPreviewedAndOnlyOnce(t *testing.T) {
 	v.Send(uploadSales+queryOf(preview), file).Is(200).Says(`"rows_staged":1`)
 	s.Expect(`SELECT store, tran_date, item, quantity, unit_retail FROM if_tran_data`, "2|2026-02-01|A|2|1.5")
 	SignIn(s, auth.Operator).Send(uploadSales+queryOf(preview), file).Is(409).Says(`"load_id"`)
+	v.Send(uploadSales+strings.Replace(queryOf(preview), "ignore=Cashier", "map=register_id:Cashier", 1), file).Is(409).Says(`"load_id"`)
 	for range 2 { // a retry of the deliberate repeat is not another
 		v.Send(uploadSales+queryOf(preview)+"&again="+preview.Find(`data-key="(.*?)"`), file).Is(200)
 	}
