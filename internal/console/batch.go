@@ -65,7 +65,11 @@ func askToRun(v *visit) error {
 			effects = append(effects, fmt.Sprintf("%s has %s waiting.", f.Table, plural(health["waiting"], "row")))
 		}
 	}
-	return v.ask(question{Title: "Run " + program + "?", Button: "Run it", Effects: effects, Back: cmp.Or(v.back(), "batches")})
+	deletes := program == "purge"
+	if deletes {
+		effects = append(effects, "It deletes, for good, the history that is older than the retention in system_options.")
+	}
+	return v.ask(question{Title: "Run " + program + "?", Button: "Run it", Effects: effects, Dangerous: deletes, Back: cmp.Or(v.back(), "batches")})
 }
 
 func runProgram(v *visit) error {

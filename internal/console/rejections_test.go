@@ -78,6 +78,8 @@ func TestDiscardingConfirmsACountAndActsOnNoOther(t *testing.T) {
 		sales = append(sales, sale(fmt.Sprintf(`"item":"=X%d"`, i), fmt.Sprintf(`"store":%d`, 1+i%2)))
 	}
 	sell(s, append(sales, sale(`"item":"LONELY"`))...)
+	v.Get("/rejections/if_tran_data?store=Harbour").Is(400).Says(`store: "Harbour" is not a number`).Lacks("q: ")
+	v.Get("/batches/run?program=purge").Says("It deletes, for good")
 	v.Get("/rejections").Says("61 rows for 2 reasons", "ITEM_NOT_FOUND if_tran_data 60")
 	list := v.Get("/rejections/if_tran_data?code=ITEM_NOT_FOUND").Says("=X24").Lacks("=X25", "LONELY")
 	v.Get("/"+list.Find(`rel="next" href="(.*?)"`)).Says("=X25", "=X49", "First page").Lacks("=X24", "=X50")

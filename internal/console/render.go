@@ -119,5 +119,5 @@ func (v *visit) explain(err error) (status int, message string) {
 		p = problem.New(problem.Internal, "the server's log has the cause under %s; reload the page before you repeat an action, to see whether it took effect", instance)
 		v.Log.Error("console request failed", append(about, "instance", instance)...)
 	}
-	return httpapi.StatusOf(p.Kind), sentence(p.Message)
+	return httpapi.StatusOf(p.Kind), sentence(strings.TrimPrefix(p.Message, "q: ")) // a person sees fields, and no q
 }
