@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
 	"backroom/internal/problem"
 )
 

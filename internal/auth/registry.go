@@ -16,8 +16,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"backroom/internal/decode"
 	"backroom/internal/feed"
+	"backroom/internal/intake/decode"
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"backroom/internal/night/webhook"
 	"backroom/internal/problem"
-	"backroom/internal/webhook"
 )
 
 // Action is something that an operator does to a batch or a night.

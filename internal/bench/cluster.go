@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"runtime"
 	"time"
 
@@ -27,7 +28,7 @@ type cluster struct {
 func startCluster(ctx context.Context) (*cluster, error) { return startClusterWith(ctx, nil) }
 
 func startClusterWith(ctx context.Context, settings localdb.Settings) (*cluster, error) {
-	local, err := localdb.ThrowawayWith(ctx, settings)
+	local, err := localdb.ThrowawayWith(ctx, os.TempDir(), settings)
 	if err != nil {
 		return nil, fmt.Errorf("start PostgreSQL: %w", err)
 	}

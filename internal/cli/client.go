@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"backroom/internal/auth"
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
 	"backroom/internal/server"
 )
 

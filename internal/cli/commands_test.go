@@ -123,7 +123,7 @@ func TestClientsAreCreatedListedRotatedAndRevoked(t *testing.T) {
 	contains(t, out.Body, "till-1", "revoked", "if_tran_data")
 
 	for args, says := range map[string]string{
-		"client create till-1 --role viewer": "taken", "client create x --role boss": "must be one of", "client create x": "needs at least one --table",
+		"client create till-1 --role viewer": "taken", "client create x --role boss": "must be one of", "client create x": "needs at least one table to write (--table)",
 		"client create x --table tran_data": "no staging table", "client create x --role viewer --store 1": "limit a feeder",
 		"client create a:b --role viewer": "letters, digits", "client rotate nobody": "no client", "grant nobody --read": "no role",
 	} {

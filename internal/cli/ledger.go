@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"backroom/internal/options"
+	"backroom/internal/retail/options"
 	"backroom/internal/server"
 )
 

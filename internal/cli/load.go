@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
 	"backroom/internal/server"
-	"backroom/internal/stage"
 )
 
 // The exit codes of load, beyond 0 and 1, are SQL*Loader's.

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
+	"backroom/internal/intake/sqlldr"
 	"backroom/internal/problem"
-	"backroom/internal/sqlldr"
 )
 
 // controlJob reads SQL*Loader's words, which override the control file.

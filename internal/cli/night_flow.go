@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"backroom/internal/decode"
-	"backroom/internal/flow"
 	"backroom/internal/httpapi"
+	"backroom/internal/intake/decode"
 	"backroom/internal/night"
+	"backroom/internal/night/flow"
 )
 
 func flowCommand(s *site) *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"backroom/internal/amend"
+	"backroom/internal/rejection/amend"
 	"backroom/internal/server"
 )
 

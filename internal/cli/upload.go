@@ -15,8 +15,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"backroom/internal/httpapi"
+	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
-	"backroom/internal/stage"
 )
 
 // upload is one body for batchload.

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"strconv"
 
-	"backroom/internal/decode"
 	"backroom/internal/feed"
+	"backroom/internal/intake/decode"
 	"backroom/internal/problem"
 )
 

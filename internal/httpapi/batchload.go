@@ -17,10 +17,10 @@ import (
 	"golang.org/x/text/language"
 	textmessage "golang.org/x/text/message"
 
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
+	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
 	"backroom/internal/report"
-	"backroom/internal/stage"
 )
 
 func (a *API) batchload(c *call, table *report.Collection) error {

@@ -12,11 +12,11 @@ import (
 	"golang.org/x/text/language"
 	textmessage "golang.org/x/text/message"
 
-	"backroom/internal/datemask"
-	"backroom/internal/decode"
-	"backroom/internal/delimited"
+	"backroom/internal/intake/datemask"
+	"backroom/internal/intake/decode"
+	"backroom/internal/intake/delimited"
+	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
-	"backroom/internal/stage"
 )
 
 // batchloadParams is what a batchload's query asks for.

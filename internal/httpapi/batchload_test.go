@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"backroom/internal/auth"
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
 	. "backroom/internal/server/servertest"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
 
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
+	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
-	"backroom/internal/stage"
 )
 
 // StallLimit is how long a body or a reply may make no progress. Slow is fine, stopped is not.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"backroom/internal/auth"
-	"backroom/internal/decode"
 	"backroom/internal/feed"
+	"backroom/internal/intake/decode"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/problem"
 	"backroom/internal/report"

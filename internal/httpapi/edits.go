@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"backroom/internal/amend"
 	"backroom/internal/problem"
+	"backroom/internal/rejection/amend"
 	"backroom/internal/report"
 )
 

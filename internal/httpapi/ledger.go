@@ -6,10 +6,10 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"backroom/internal/extract"
-	"backroom/internal/options"
 	"backroom/internal/problem"
 	"backroom/internal/report"
+	"backroom/internal/retail/extract"
+	"backroom/internal/retail/options"
 )
 
 // ledgerParts are the operations behind options, the ledger and extracts.

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
+	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
 	"backroom/internal/report"
-	"backroom/internal/stage"
 )
 
 func (a *API) stageRows(c *call, table *report.Collection) error { return a.load(c, table, false) }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"backroom/internal/auth"
-	"backroom/internal/message"
+	"backroom/internal/intake/message"
 	"backroom/internal/problem"
 )
 

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"strings"
 
-	"backroom/internal/amend"
 	"backroom/internal/auth"
 	"backroom/internal/problem"
+	"backroom/internal/rejection/amend"
 	"backroom/internal/report"
 )
 

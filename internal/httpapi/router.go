@@ -14,13 +14,13 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"backroom/internal/amend"
 	"backroom/internal/auth"
 	"backroom/internal/batch"
-	"backroom/internal/message"
+	"backroom/internal/intake/message"
+	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
+	"backroom/internal/rejection/amend"
 	"backroom/internal/report"
-	"backroom/internal/stage"
 )
 
 // Settings say where the API lives and who may call it from a browser.

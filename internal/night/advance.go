@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/batch"
-	"backroom/internal/webhook"
+	"backroom/internal/night/webhook"
 )
 
 // schedulerName is who acts when no person does.

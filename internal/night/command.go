@@ -17,7 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/batch"
-	"backroom/internal/flow"
+	"backroom/internal/night/flow"
 )
 
 const (

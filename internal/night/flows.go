@@ -11,7 +11,7 @@ import (
 
 	"backroom/internal/audit"
 	"backroom/internal/batch"
-	"backroom/internal/flow"
+	"backroom/internal/night/flow"
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
 )

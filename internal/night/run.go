@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/batch"
-	"backroom/internal/flow"
-	"backroom/internal/storeday"
+	"backroom/internal/night/flow"
+	"backroom/internal/retail/storeday"
 )
 
 // run is a night, or a run of an intraday schedule, as it stands at one moment.

@@ -11,10 +11,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/batch"
-	"backroom/internal/calendar"
-	"backroom/internal/flow"
 	"backroom/internal/idempotency"
+	"backroom/internal/night/flow"
 	"backroom/internal/problem"
+	"backroom/internal/retail/calendar"
 )
 
 // furthestAhead catches a mistyped year, which would move the business date and let purge delete history.

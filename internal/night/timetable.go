@@ -10,10 +10,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/batch"
-	"backroom/internal/flow"
+	"backroom/internal/night/flow"
+	"backroom/internal/night/webhook"
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
-	"backroom/internal/webhook"
 )
 
 // timetable is all that says what should start. Its clock is the database's, which instances share.

@@ -9,7 +9,7 @@ import (
 	"backroom/internal/batch"
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
-	"backroom/internal/requeue"
+	"backroom/internal/rejection/requeue"
 )
 
 // A document can wait with lines missing: one was unreadable, or a plain UPDATE retried only some of them.

@@ -16,7 +16,7 @@ import (
 	"backroom/internal/batch"
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
-	"backroom/internal/requeue"
+	"backroom/internal/rejection/requeue"
 )
 
 // Judge writes a chunk's good rows to production and calls Reject for the others.

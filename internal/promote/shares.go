@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"backroom/internal/batch"
-	"backroom/internal/requeue"
+	"backroom/internal/rejection/requeue"
 )
 
 // Plan implements batch.Program. It first puts back the rejections whose master data has come.

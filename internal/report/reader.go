@@ -12,8 +12,8 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
 	"backroom/internal/postgres/pgbin"
+	"backroom/internal/postgres/upkeep"
 	"backroom/internal/problem"
-	"backroom/internal/upkeep"
 )
 
 // Limits bound what a reader can ask for.

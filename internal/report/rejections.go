@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"backroom/internal/auth"
-	"backroom/internal/decode"
 	"backroom/internal/feed"
+	"backroom/internal/intake/decode"
 	"backroom/internal/postgres"
 	"backroom/internal/report/filter"
 )

@@ -8,10 +8,10 @@ import (
 
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
+	"backroom/internal/postgres/upkeep"
 	"backroom/internal/promote"
 	"backroom/internal/retail/books"
 	"backroom/internal/retail/valuation"
-	"backroom/internal/upkeep"
 )
 
 // Counts is the feed of stock counts.

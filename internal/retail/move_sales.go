@@ -10,8 +10,8 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/promote"
 	"backroom/internal/retail/books"
+	"backroom/internal/retail/storeday"
 	"backroom/internal/retail/valuation"
-	"backroom/internal/storeday"
 )
 
 // Sales is the feed of till lines.

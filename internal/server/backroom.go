@@ -10,17 +10,17 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"backroom/internal/amend"
 	"backroom/internal/auth"
 	"backroom/internal/batch"
 	"backroom/internal/httpapi"
-	"backroom/internal/message"
-	"backroom/internal/message/broker"
+	"backroom/internal/intake/message"
+	"backroom/internal/intake/message/broker"
+	"backroom/internal/intake/stage"
 	"backroom/internal/postgres"
+	"backroom/internal/postgres/upkeep"
 	"backroom/internal/problem"
+	"backroom/internal/rejection/amend"
 	"backroom/internal/report"
-	"backroom/internal/stage"
-	"backroom/internal/upkeep"
 )
 
 // Backroom is one process's view of an installation. Nothing runs until Serve.

@@ -14,10 +14,9 @@ import (
 
 // part is one area of the product. Each is declared in a file of its own, and every field is optional.
 type part struct {
-	feeds    feed.Set
-	tables   []feed.Table
-	reports  func(feed.Set) []*report.Collection
-	defaults func(*Settings)
+	feeds   feed.Set
+	tables  []feed.Table
+	reports func(feed.Set) []*report.Collection
 	// open runs once the core is assembled. It adds programs, loops and closers.
 	open func(context.Context, *Backroom) error
 }

@@ -12,7 +12,6 @@ import (
 type ConsoleSettings struct{ OIDC auth.OIDC }
 
 var consolePart = part{
-	defaults: func(s *Settings) { s.Console.OIDC = auth.DefaultOIDC },
 	open: func(_ context.Context, b *Backroom) error {
 		pages := &console.Console{
 			API: b.API, People: b.People(), Clients: b.Clients, OIDC: b.settings.Console.OIDC, Log: b.log,

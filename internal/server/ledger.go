@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"backroom/internal/extract"
 	"backroom/internal/feed"
-	"backroom/internal/ledger"
-	"backroom/internal/options"
-	"backroom/internal/period"
-	"backroom/internal/purge"
-	"backroom/internal/reconcile"
-	"backroom/internal/replenish"
+	"backroom/internal/retail/extract"
+	"backroom/internal/retail/ledger"
+	"backroom/internal/retail/options"
+	"backroom/internal/retail/period"
+	"backroom/internal/retail/purge"
+	"backroom/internal/retail/reconcile"
+	"backroom/internal/retail/replenish"
 )
 
 var ledgerPart = part{

@@ -7,10 +7,10 @@ import (
 
 	"backroom/internal/batch"
 	"backroom/internal/feed"
-	"backroom/internal/flow"
 	"backroom/internal/night"
+	"backroom/internal/night/flow"
+	"backroom/internal/night/webhook"
 	"backroom/internal/report"
-	"backroom/internal/webhook"
 )
 
 // NightSettings are those of nights, the flow and webhooks.

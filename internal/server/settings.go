@@ -3,11 +3,12 @@ package server
 import (
 	"time"
 
+	"backroom/internal/auth"
 	"backroom/internal/batch"
 	"backroom/internal/httpapi"
-	"backroom/internal/message/broker"
+	"backroom/internal/intake/message/broker"
+	"backroom/internal/intake/stage"
 	"backroom/internal/report"
-	"backroom/internal/stage"
 )
 
 // Settings are everything that can be tuned. The `flag` tags name each in messages.
@@ -31,14 +32,9 @@ type Settings struct {
 
 // DefaultSettings are the documented ones.
 func DefaultSettings() Settings {
-	s := Settings{
+	return Settings{
 		Listen: "127.0.0.1:8080", HTTP: httpapi.DefaultSettings, MessageBytes: 4 << 20, Broker: broker.DefaultSettings,
 		Ingest: stage.DefaultLimits, Reports: report.DefaultLimits, Batch: batch.DefaultSettings(),
+		Console: ConsoleSettings{OIDC: auth.DefaultOIDC},
 	}
-	for _, p := range parts {
-		if p.defaults != nil {
-			p.defaults(&s)
-		}
-	}
-	return s
 }

@@ -11,9 +11,9 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/metrics"
 	"backroom/internal/postgres"
+	"backroom/internal/rejection/requeue"
 	"backroom/internal/report"
-	"backroom/internal/requeue"
-	"backroom/internal/storeday"
+	"backroom/internal/retail/storeday"
 )
 
 // watchPart watches over the feeds: store days, and the metrics.

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
 	"backroom/internal/problem"
 )
 

@@ -11,7 +11,7 @@ import (
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
 	"backroom/internal/promote"
-	"backroom/internal/requeue"
+	"backroom/internal/rejection/requeue"
 )
 
 // program is a promote.Program that is made anew for each step of a batch, from the stored

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"backroom/internal/decode"
+	"backroom/internal/intake/decode"
 	"backroom/internal/promote"
 )
 

@@ -35,7 +35,7 @@ type bouncer struct {
 }
 
 func startBouncer(t *testing.T, mode string) *bouncer {
-	db := must(localdb.ThrowawayWith(t.Context(), localdb.Settings{"shared_buffers": "64MB"}))
+	db := must(localdb.ThrowawayWith(t.Context(), os.TempDir(), localdb.Settings{"shared_buffers": "64MB"}))
 	t.Cleanup(func() { db.Close() })
 	socketDir := must(pgconn.ParseConfig(db.URL())).Host
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"backroom/internal/flow"
+	"backroom/internal/night/flow"
 	"backroom/internal/postgres/pgtest"
 	"backroom/internal/server"
 	. "backroom/internal/server/servertest"

@@ -77,13 +77,13 @@ func Open(ctx context.Context, dataDir string) (*Database, error) {
 // Throwaway starts a database with Open's settings in a temporary folder. Close
 // removes it, and so does the death of this process.
 func Throwaway(ctx context.Context) (*Database, error) {
-	return ThrowawayWith(ctx, nil)
+	return ThrowawayWith(ctx, os.TempDir(), nil)
 }
 
-// ThrowawayWith is Throwaway with some settings replaced. Those that keep the
-// database durable and private cannot be.
-func ThrowawayWith(ctx context.Context, overrides Settings) (*Database, error) {
-	dir, err := newScratchDir(os.TempDir())
+// ThrowawayWith is Throwaway under a given folder, with some settings replaced. Those that
+// keep the database durable and private cannot be.
+func ThrowawayWith(ctx context.Context, parent string, overrides Settings) (*Database, error) {
+	dir, err := newScratchDir(parent)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func TestDataSurvivesCloseAndOpen(t *testing.T) {
 
 func TestOverridesCannotWeakenTheGuarantees(t *testing.T) {
 	t.Parallel()
-	db, err := ThrowawayWith(t.Context(), Settings{
+	db, err := ThrowawayWith(t.Context(), os.TempDir(), Settings{
 		"max_connections": "17", "fsync": "off", "synchronous-commit": "off", "FULL_PAGE_WRITES": "off",
 	})
 	check(t, err)
@@ -158,7 +158,7 @@ func TestCloseRemovesAThrowaway(t *testing.T) {
 
 func TestFailureToStartQuotesPostgreSQL(t *testing.T) {
 	t.Parallel()
-	_, err := ThrowawayWith(t.Context(), Settings{"no_such_setting": "1"})
+	_, err := ThrowawayWith(t.Context(), os.TempDir(), Settings{"no_such_setting": "1"})
 	wantErrorSaying(t, err, `unrecognized configuration parameter "no_such_setting"`)
 }
 

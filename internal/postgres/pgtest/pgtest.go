@@ -12,10 +12,12 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
+	"backroom/internal/postgres"
 	"backroom/internal/postgres/localdb"
 )
 
@@ -33,10 +35,35 @@ var (
 	databases atomic.Int64
 
 	startServer = sync.OnceValue(func() (err error) {
-		server, err = localdb.ThrowawayWith(context.Background(), settings)
+		server, err = localdb.ThrowawayWith(context.Background(), scratchFolder(), settings)
+		return err
+	})
+
+	migrateTemplate = sync.OnceValue(func() error {
+		if err := execute("CREATE DATABASE " + migrated); err != nil {
+			return err
+		}
+		pool, err := postgres.NewPool(urlOf(migrated), "template", 2, nil)
+		if err != nil {
+			return err
+		}
+		defer pool.Close()
+		_, err = postgres.Migrate(context.Background(), pool, true)
 		return err
 	})
 )
+
+const migrated = "migrated"
+
+// scratchFolder is in memory where there is room. Making and dropping a database's files is otherwise half of a test's time.
+func scratchFolder() string {
+	const inMemory, room = "/dev/shm", 4 << 30
+	var disk syscall.Statfs_t
+	if syscall.Statfs(inMemory, &disk) == nil && disk.Bavail*uint64(disk.Bsize) >= room {
+		return inMemory
+	}
+	return os.TempDir()
+}
 
 // Main runs a package's tests, removes the server and exits. Call it from TestMain.
 func Main(m *testing.M) {
@@ -55,18 +82,29 @@ func Main(m *testing.M) {
 // test ends, even if connections remain. Parallel tests may call it.
 func NewDatabase(t testing.TB) string {
 	t.Helper()
+	return newCopy(t, "template1")
+}
+
+// NewInstallation is NewDatabase with Backroom's schema in it.
+func NewInstallation(t testing.TB) string {
+	t.Helper()
+	return newCopy(t, migrated)
+}
+
+func newCopy(t testing.TB, template string) string {
+	t.Helper()
 	if !inMain {
 		t.Fatal("pgtest: call pgtest.Main from this package's TestMain")
 	}
-	if err := startServer(); err != nil {
-		t.Fatalf("pgtest: %v", err)
+	err := startServer()
+	if err == nil && template == migrated {
+		err = migrateTemplate()
 	}
-	address, err := url.Parse(server.URL())
 	if err != nil {
 		t.Fatalf("pgtest: %v", err)
 	}
 	name := fmt.Sprintf("test_%d", databases.Add(1))
-	if err := execute("CREATE DATABASE " + name); err != nil {
+	if err := execute("CREATE DATABASE " + name + " STRATEGY FILE_COPY TEMPLATE " + template); err != nil {
 		t.Fatalf("pgtest: create %s: %v", name, err)
 	}
 	t.Cleanup(func() {
@@ -74,7 +112,12 @@ func NewDatabase(t testing.TB) string {
 			t.Errorf("pgtest: drop %s: %v", name, err)
 		}
 	})
-	address.Path = "/" + name
+	return urlOf(name)
+}
+
+func urlOf(database string) string {
+	address, _ := url.Parse(server.URL()) // localdb made it
+	address.Path = "/" + database
 	return address.String()
 }
 

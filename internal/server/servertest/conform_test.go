@@ -9,7 +9,7 @@ import (
 
 func TestRepliesThatBreakTheDocumentAreCaught(t *testing.T) {
 	const (
-		stock   = `{"loc":1,"item":"A","stock_on_hand":1.5,"av_cost":2,"links":[]}`
+		stock   = `{"loc":1,"item":"A","stock_on_hand":1.5,"av_cost":2,"unit_retail":5,"history_through":null,"links":[]}`
 		refusal = `{"code":"NotFound","message":"m","detail":"d","status":404,"type":"t","instance":"i"}`
 		row     = "GET /ords/rms/item_loc_soh/1,A"
 		json    = "Content-Type: application/json"

@@ -36,7 +36,7 @@ type Server struct {
 // Start serves on a new database. Each tweak changes the default settings.
 func Start(t testing.TB, tweaks ...func(*server.Settings)) *Server {
 	t.Helper()
-	return StartOn(t, pgtest.NewDatabase(t), tweaks...)
+	return StartOn(t, pgtest.NewInstallation(t), tweaks...)
 }
 
 // StartOn serves on a given database, as another instance or a restart would.

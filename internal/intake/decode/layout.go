@@ -1,0 +1,183 @@
+// Package decode turns what a sender wrote into typed rows of a feed.
+//
+// A format reader finds the fields of each row. A Mapping says which column a
+// field fills, and a Row parses and collects the values. A value that does not
+// fit costs only its own row; a fault in the body as a whole is an error.
+package decode
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"backroom/internal/feed"
+	"backroom/internal/intake/datemask"
+	"backroom/internal/problem"
+)
+
+// Layout adapts a sender's own field names to a feed's columns.
+type Layout struct {
+	Map    map[string]string `json:"map,omitempty"`    // column: the field that fills it
+	Set    map[string]string `json:"set,omitempty"`    // column: its value in every row
+	Ignore []string          `json:"ignore,omitempty"` // fields to drop
+
+	savedSet map[string]string // the part of Set that was saved for the client, and not asked for
+}
+
+// ParseLayout reads "column:Field" and "column:value" pairs; "=" also separates them.
+func ParseLayout(mapPairs, setPairs, ignore []string) (Layout, error) {
+	layout := Layout{Ignore: ignore}
+	var err error
+	if layout.Map, err = parsePairs("map", "Field", mapPairs); err != nil {
+		return layout, err
+	}
+	layout.Set, err = parsePairs("set", "value", setPairs)
+	for column := range layout.Set {
+		if _, both := layout.Map[column]; both {
+			return layout, problem.New(problem.BadRequest, "column %s is in both map and set", problem.Quote(column))
+		}
+	}
+	return layout, err
+}
+
+func parsePairs(option, right string, pairs []string) (map[string]string, error) {
+	if len(pairs) == 0 {
+		return nil, nil
+	}
+	parsed := make(map[string]string, len(pairs))
+	for _, pair := range pairs {
+		at := strings.IndexAny(pair, ":=")
+		if at < 1 {
+			return nil, problem.New(problem.BadRequest, "%s %s is not of the form column:%s", option, problem.Quote(pair), right)
+		}
+		column := fold(pair[:at])
+		if earlier, twice := parsed[column]; twice && earlier != pair[at+1:] {
+			return nil, problem.New(problem.BadRequest, "%s names column %s twice", option, problem.Quote(column))
+		}
+		parsed[column] = pair[at+1:]
+	}
+	return parsed, nil
+}
+
+// Over returns a saved layout with l's choices laid over it, column by column.
+func (l Layout) Over(saved Layout) Layout {
+	if len(saved.Map)+len(saved.Set)+len(saved.Ignore) == 0 {
+		return l
+	}
+	merge := func(base, over, rival map[string]string) map[string]string {
+		merged := map[string]string{}
+		maps.Copy(merged, base)
+		for column := range rival {
+			delete(merged, column)
+		}
+		maps.Copy(merged, over)
+		return merged
+	}
+	// A field whose column is now filled another way is still in the sender's rows.
+	displaced := slices.Collect(maps.Values(saved.Map))
+	return Layout{
+		Map:    merge(saved.Map, l.Map, l.Set),
+		Set:    merge(saved.Set, l.Set, l.Map),
+		Ignore: slices.Concat(saved.Ignore, l.Ignore, displaced),
+
+		savedSet: merge(saved.Set, nil, l.Set),
+	}
+}
+
+// Meaning is a canonical text of the choices that change which rows a body yields.
+func (l Layout) Meaning() string {
+	var text strings.Builder
+	for _, column := range slices.Sorted(maps.Keys(l.Map)) {
+		text.WriteString("map\x00" + column + "\x00" + fold(l.Map[column]) + "\x00")
+	}
+	for _, column := range slices.Sorted(maps.Keys(l.Set)) {
+		text.WriteString("set\x00" + column + "\x00" + l.Set[column] + "\x00")
+	}
+	return text.String()
+}
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// Mapping is a Layout checked against one feed. Its columns are the feed's
+// business columns followed by the id.
+type Mapping struct {
+	feed      *feed.Feed
+	columns   []feed.Column
+	fields    map[string][]int // the layout's fields and the columns they fill; none if ignored
+	taken     []bool           // by column: the layout fills it, so a field of its own name does not
+	constants [][]byte         // by column: the field from Set
+	mapped    map[int]string   // by column: the field from Map
+	header    []string
+
+	dropUnknown bool             // an unknown field is no error
+	masks       []*datemask.Mask // for every date, if any
+}
+
+// For checks the layout against a feed.
+func (l Layout) For(f *feed.Feed) (*Mapping, error) {
+	columns := append(slices.Clip(f.Columns), f.IDColumn())
+	m := &Mapping{
+		feed: f, columns: columns, fields: map[string][]int{}, mapped: map[int]string{},
+		taken: make([]bool, len(columns)), constants: make([][]byte, len(columns)),
+	}
+	for _, field := range l.Ignore {
+		m.fields[fold(field)] = nil
+	}
+	for name, field := range l.Map {
+		column, unknown := feed.Find(columns, name)
+		if unknown != nil {
+			return nil, problem.New(problem.BadRequest, "map: %s", unknown).At(0, name)
+		}
+		m.fields[fold(field)] = append(m.fields[fold(field)], column)
+		m.taken[column], m.mapped[column] = true, field
+	}
+	for name, value := range l.Set {
+		column, unknown := feed.Find(f.Columns, name)
+		if unknown != nil {
+			return nil, problem.New(problem.BadRequest, "set: %s", unknown).At(0, name)
+		}
+		var bad *feed.Unreadable
+		if m.constants[column], bad = columns[column].Type.Parse(nil, []byte(value)); bad != nil {
+			return nil, problem.New(problem.BadRequest, "set %s: %s", name, bad.Cause).At(0, name)
+		}
+		// The sender of a row may not know of a saved value, so that one gives way to the row's own.
+		_, saved := l.savedSet[name]
+		m.taken[column] = !saved
+	}
+	return m, nil
+}
+
+// standsInFor returns the mapped column that a field is named after, or -1. The
+// field fills it in a row that lacks the mapped field, so its value is not lost.
+func (m *Mapping) standsInFor(field string) int {
+	name := fold(field)
+	column := feed.Match(m.columns, field)
+	if _, inLayout := m.fields[name]; inLayout || m.mapped[column] == "" {
+		return -1
+	}
+	return column
+}
+
+// columnsOf returns the columns that a field fills. An unknown field is refused
+// and not dropped, because a mistyped discount would otherwise post a wrong sale.
+func (m *Mapping) columnsOf(field string) ([]int, *problem.Problem) {
+	name := fold(field)
+	if columns, ok := m.fields[name]; ok {
+		return columns, nil
+	}
+	if column := feed.Match(m.columns, field); column >= 0 {
+		if m.taken[column] {
+			return nil, nil
+		}
+		return []int{column}, nil
+	}
+	if name == "links" || feed.Index(m.feed.OwnColumns(), name) >= 0 {
+		return nil, nil // a fetched row may be sent back whole
+	}
+	if m.dropUnknown {
+		return nil, nil
+	}
+	_, unknown := feed.Find(m.columns, field)
+	unknown.Message += " (to adapt your own names, see the map and ignore parameters)"
+	return nil, unknown
+}

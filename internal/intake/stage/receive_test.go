@@ -1,0 +1,27 @@
+package stage
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"backroom/internal/intake/decode"
+	"backroom/internal/retail"
+	"backroom/internal/workload"
+)
+
+// BenchmarkReceive is the part of a load that runs in Go: hashing, decoding and spooling.
+func BenchmarkReceive(b *testing.B) {
+	const rows = 1000
+	bodies := slices.Collect(workload.JSONArrays(workload.NewRetailer(1, 100, 20_000).Sales(workload.TypicalDay(100*rows)), rows))
+	memory := &spoolMemory{}
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		l := newLoad(Request{Feed: retail.Sales, Key: "k", Format: decode.JSON, Body: bytes.NewReader(bodies[i%len(bodies)])}, memory)
+		if err := l.receive(DefaultLimits, nil); err != nil {
+			b.Fatal(err)
+		}
+		l.release()
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
+}

@@ -1,0 +1,185 @@
+// Package stage puts a sender's rows into a staging table, whole or not at all.
+//
+// A body is decoded to a spool, so a slow or broken sender holds no connection;
+// only a large body that comes fast is copied while it is still being read.
+// Small loads that arrive together
+// then share one COPY and one commit. Each is answered only after that commit.
+package stage
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"backroom/internal/feed"
+	"backroom/internal/intake/decode"
+	"backroom/internal/postgres"
+	"backroom/internal/problem"
+)
+
+// Limits bound what senders can ask of one instance.
+type Limits struct {
+	BodyBytes int64  `flag:"max-body-bytes" validate:"min=1"` // after decompression
+	RowBytes  int    `flag:"max-row-bytes" validate:"min=1,max=268435456"`
+	Queue     int    `flag:"ingest-queue" validate:"min=1"` // loads that are read and wait for the database
+	SpoolDir  string `flag:"spool-dir" validate:"omitempty,dir"`
+}
+
+// DefaultLimits are the documented ones.
+var DefaultLimits = Limits{BodyBytes: 2 << 30, RowBytes: 1 << 20, Queue: 2048}
+
+// Request is one load, as it arrives by any route.
+type Request struct {
+	Feed   *feed.Feed
+	Client string
+	Stores []int64 // the sender's stores; none means all
+	Key    string  // the Idempotency-Key, if any
+	Target string  // what, besides the body, a retry with the same key must repeat
+	Layout decode.Layout
+	RowID  *int64 // for a PUT: the id of the body's one row
+	Atomic bool   // refuse the load if any row is unreadable
+	Format decode.Format
+	Body   io.Reader
+	FileOptions
+}
+
+// Receipt tells a sender what became of a load.
+type Receipt struct {
+	LoadID       int64              `json:"load_id" validate:"required"`
+	RowsReceived int64              `json:"rows_received" validate:"required"`
+	RowsStaged   int64              `json:"rows_staged" validate:"required"`
+	RowsRefused  int64              `json:"rows_refused" validate:"required"` // Unreadable; kept as rejections.
+	Errors       []problem.RowError `json:"errors" validate:"required"`       // The first 100 refused rows.
+
+	Row      [][]byte `json:"-"` // for a body that was one bare row: its cells, by Feed.AllColumns
+	Replayed bool     `json:"-"` // this is the reply to an earlier request with the same key
+} //	@name	Receipt
+
+const (
+	poolSize = 10
+	// A load of more rows gets a transaction of its own, so that no till waits behind it.
+	largeLoadRows = 50_000
+	largeWriters  = 4
+)
+
+// Stager stages loads. It is safe for concurrent use.
+type Stager struct {
+	pool   *pgxpool.Pool
+	limits Limits
+	memory *spoolMemory
+	queued chan struct{} // a slot for each load between decoding and its reply
+	large  chan struct{}
+	groups sync.Map // *feed.Feed to *group
+}
+
+// New makes a Stager with its own connections.
+func New(databaseURL string, limits Limits) (*Stager, error) {
+	pool, err := postgres.NewPool(databaseURL, "ingest", poolSize, postgres.Settings{
+		// A shared writer must not wait long for one load's key. Its loads then try alone.
+		"lock_timeout": "1s",
+		// The claim is planned once, whatever its arrays hold.
+		"plan_cache_mode": "force_generic_plan",
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Stager{
+		pool: pool, limits: limits, memory: &spoolMemory{dir: limits.SpoolDir},
+		queued: make(chan struct{}, limits.Queue), large: make(chan struct{}, largeWriters),
+	}, nil
+}
+
+// Close frees the connections, once the loads in progress have ended.
+func (s *Stager) Close() { s.pool.Close() }
+
+// Limits returns the limits in force.
+func (s *Stager) Limits() Limits { return s.limits }
+
+// Stage reads a request's body and commits its rows. After a *problem.Problem
+// nothing was staged. After any other error the load is staged whole or not at all.
+func (s *Stager) Stage(ctx context.Context, request Request) (*Receipt, error) {
+	l := newLoad(request, s.memory)
+	defer l.release()
+	return s.stage(ctx, l)
+}
+
+func (s *Stager) stage(ctx context.Context, l *load) (*Receipt, error) {
+	if len(s.queued) == cap(s.queued) && !l.DryRun {
+		return nil, s.busy() // before the work of decoding
+	}
+	if err := l.receive(s.limits, func() error { return s.handOver(ctx, l) }); err != nil {
+		return nil, err
+	}
+	if l.DryRun {
+		return l.receipt(), nil
+	}
+	select {
+	case s.queued <- struct{}{}:
+		defer func() { <-s.queued }()
+	default:
+		return nil, s.busy()
+	}
+
+	if err := s.refuseKnownFile(ctx, l); err != nil {
+		return nil, err
+	}
+	if err := s.commit(ctx, l); err != nil {
+		return nil, err
+	}
+	if l.id == 0 {
+		return s.answerRepeat(ctx, l)
+	}
+	return l.receipt(), nil
+}
+
+func (s *Stager) busy() error {
+	return problem.New(problem.Busy, "%d loads already wait for the database (--ingest-queue); send this one again shortly", s.limits.Queue)
+}
+
+// commit writes the load, sharing a transaction where it can. It leaves l.id at
+// 0 when the load repeats an earlier one.
+func (s *Stager) commit(ctx context.Context, l *load) error {
+	if err := l.finishHeadStart(ctx); !errors.Is(err, errNoHeadStart) && !postgres.Contended(err) {
+		return err
+	}
+	switch {
+	case l.received > largeLoadRows:
+		select {
+		case s.large <- struct{}{}:
+			defer func() { <-s.large }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	case !l.needsOwnTransaction() && !l.suppliesIDs:
+		if err := s.groupOf(l.Feed).commit(l); !postgres.RolledBack(err) {
+			return err
+		}
+		// Whichever load sank the group will now fail by itself.
+	}
+	return s.commitAlone(ctx, l)
+}
+
+// commitAlone gives a load its own transaction. While it waits for a lock, such
+// as its own key in a first attempt that is still being written, it gives its
+// connection back each second.
+func (s *Stager) commitAlone(ctx context.Context, l *load) error {
+	const patience = 10 * time.Minute
+	for began := time.Now(); ; {
+		err := s.groupOf(l.Feed).write(ctx, []*load{l})
+		if !postgres.Contended(err) || time.Since(began) > patience {
+			return err
+		}
+	}
+}
+
+func (s *Stager) groupOf(f *feed.Feed) *group {
+	g, ok := s.groups.Load(f)
+	if !ok {
+		g, _ = s.groups.LoadOrStore(f, &group{writer: newWriter(s.pool, f)})
+	}
+	return g.(*group)
+}

@@ -1,0 +1,144 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/retail/calendar"
+	"backroom/internal/retail/period"
+)
+
+// posting books the pending totals of some locations. A late transaction changes every balance
+// after it, so their ledger is taken out from the first day that changes, and written again.
+type posting struct {
+	period.Period
+	locations   []int64
+	from        pgbin.Day
+	through     map[int64]pgbin.Day // by location
+	retailDepts []int64
+	accounts    map[key]*account
+}
+
+func post(ctx context.Context, tx pgx.Tx, terms period.Period, locations []int64) error {
+	p := &posting{Period: terms, locations: locations, through: map[int64]pgbin.Day{}, accounts: map[key]*account{}}
+	for _, step := range []func(context.Context, pgx.Tx) error{p.findDays, p.takeOutLedger, p.takeTotals, p.write} {
+		if err := step(ctx, tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findDays settles the first day to post again, and the last for each location. The first is never
+// after a location's old last, so that each of its accounts has a month there to take its balance from.
+func (p *posting) findDays(ctx context.Context, tx pgx.Tx) error {
+	if _, err := tx.Exec(ctx, `SET LOCAL enable_seqscan = off`); err != nil {
+		return err
+	}
+	err := tx.QueryRow(ctx, `SELECT ARRAY(SELECT dept FROM backroom.dept_method WHERE accounting_method = 'retail')`).Scan(&p.retailDepts)
+	if err != nil {
+		return err
+	}
+	p.from = pgbin.DayOf(p.Vdate)
+	return postgres.EachRow(ctx, tx, `
+		WITH days AS (
+		    SELECT location, min(day) AS first, greatest(max(day), $3) AS last FROM (
+		           SELECT location, greatest(tran_date, $2) AS day FROM backroom.ledger_pending WHERE location = ANY($1)
+		           UNION ALL
+		           SELECT location, through_date FROM backroom.ledger_location WHERE location = ANY($1)) d
+		     GROUP BY 1
+		), carried AS (
+		    INSERT INTO backroom.ledger_location SELECT location, last FROM days
+		        ON CONFLICT (location) DO UPDATE SET through_date = excluded.through_date)
+		SELECT * FROM days`, postgres.Args{p.locations, p.FirstOpenDay(), p.Vdate}, func(cells [][]byte) error {
+		p.from, p.through[pgbin.Int(cells[0])] = min(p.from, pgbin.Date(cells[1])), pgbin.Date(cells[2])
+		return nil
+	})
+}
+
+func (p *posting) account(k key) *account {
+	if p.accounts[k] == nil {
+		p.accounts[k] = &account{retailMethod: slices.Contains(p.retailDepts, k.dept)}
+	}
+	return p.accounts[k]
+}
+
+func (p *posting) takeOutLedger(ctx context.Context, tx pgx.Tx) error {
+	firstWeek, firstMonth := pgbin.DayOf(p.Calendar.Week(p.from.Time()).End), pgbin.DayOf(p.Calendar.Month(p.from.Time()).End)
+	err := Months.takeOut(ctx, tx, p.locations, p.from, func(k key, month *entry) {
+		if month.end == firstMonth {
+			p.account(k).month = month
+		}
+	})
+	if err != nil {
+		return err
+	}
+	err = Weeks.takeOut(ctx, tx, p.locations, p.from, func(k key, week *entry) {
+		if week.end == firstWeek {
+			p.account(k).week = week
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return Days.takeOut(ctx, tx, p.locations, p.from, func(k key, day *entry) {
+		a := p.account(k)
+		*a.day(day.end) = *day
+		for _, first := range []*entry{a.week, a.month} {
+			if first != nil && day.end <= first.end {
+				first.exclude(day)
+			}
+		}
+	})
+}
+
+func (p *posting) takeTotals(ctx context.Context, tx pgx.Tx) error {
+	return postgres.EachRow(ctx, tx, `
+		DELETE FROM backroom.ledger_pending WHERE location = ANY($1)
+		RETURNING location, dept, greatest(tran_date, $2), tran_code, total_cost, total_retail, cost_residual, retail_residual`,
+		postgres.Args{p.locations, p.FirstOpenDay()}, func(cells [][]byte) error {
+			k, date := key{pgbin.Int(cells[0]), pgbin.Int(cells[1])}, pgbin.Date(cells[2])
+			var total, residual value
+			if !readAmounts(cells[4:], &total.cost, &total.retail, &residual.cost, &residual.retail) {
+				return fmt.Errorf("tran_data holds NaN at location %d, department %d, on %s", k.location, k.dept, date)
+			}
+			p.account(k).day(date).take(pgbin.Int(cells[3]), total, residual)
+			return nil
+		})
+}
+
+func (p *posting) write(ctx context.Context, tx pgx.Tx) error {
+	var days, weeks, months []byte
+	for _, k := range slices.SortedFunc(maps.Keys(p.accounts), func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.location, b.location), cmp.Compare(a.dept, b.dept))
+	}) {
+		a, through := p.accounts[k], p.through[k.location]
+		months = appendRows(months, k, a.months(ends(p.Calendar.Month, p.from, through)))
+		weeks = appendRows(weeks, k, a.weeks(ends(p.Calendar.Week, p.from, through)))
+		days = appendRows(days, k, a.days)
+	}
+	if err := Days.write(ctx, tx, days); err != nil {
+		return err
+	}
+	if err := Weeks.write(ctx, tx, weeks); err != nil {
+		return err
+	}
+	return Months.write(ctx, tx, months)
+}
+
+// ends lists the last day of each period that holds a day from one through another.
+func ends(periodOf func(time.Time) calendar.Period, from, through pgbin.Day) (days []pgbin.Day) {
+	for from <= through {
+		end := pgbin.DayOf(periodOf(from.Time()).End)
+		days, from = append(days, end), end+1
+	}
+	return days
+}

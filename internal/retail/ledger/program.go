@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/batch"
+	"backroom/internal/retail/journal"
+	"backroom/internal/retail/period"
+)
+
+// Post is stock_ledger_post. Its threads total the new rows of tran_data by day and code,
+// and its consolidation books those totals, some locations at a time.
+type Post struct{}
+
+// Name implements batch.Program.
+func (Post) Name() string { return "stock_ledger_post" }
+
+// Plan implements batch.Program.
+func (Post) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, error) {
+	return journal.Ledger.Plan(ctx, tx, run)
+}
+
+// Thread implements batch.Program.
+func (Post) Thread(_ batch.Run, share batch.Share, _ string) batch.Work {
+	return journal.Ledger.Thread(share, `
+		WITH totals AS (
+		    SELECT location, dept, tran_date, tran_code, sum(total_cost) AS cost, sum(total_retail) AS retail,
+		           coalesce(sum(cost_residual), 0) AS cost_residual, coalesce(sum(retail_residual), 0) AS retail_residual, count(*) AS rows
+		      FROM rms.tran_data WHERE tran_id BETWEEN $1 AND $2 GROUP BY 1, 2, 3, 4
+		), kept AS (
+		    INSERT INTO backroom.ledger_pending
+		    SELECT location, dept, tran_date, tran_code, cost, retail, cost_residual, retail_residual FROM totals)
+		SELECT coalesce(sum(rows), 0) FROM totals`)
+}
+
+// dueLocation has totals to book, or balances to carry into a new week or month.
+type dueLocation struct {
+	Location int64
+	Totals   int
+}
+
+// Consolidation implements batch.Program.
+func (Post) Consolidation(run batch.Run) batch.Work {
+	var due []dueLocation
+	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		p, err := period.Hold(ctx, tx)
+		if err == nil && due == nil {
+			due, err = dueLocations(ctx, tx, p)
+		}
+		if err != nil || len(due) == 0 {
+			return batch.Chunk{Last: true}, err
+		}
+		const rowsOfALocation = 1000 // about, in its open days, weeks and months
+		var locations []int64
+		for rows := 0; len(due) > 0 && rows < run.ChunkRows; due = due[1:] {
+			locations, rows = append(locations, due[0].Location), rows+due[0].Totals+rowsOfALocation
+		}
+		return batch.Chunk{Last: len(due) == 0}, post(ctx, tx, p, locations)
+	}
+}
+
+func dueLocations(ctx context.Context, tx pgx.Tx, p period.Period) ([]dueLocation, error) {
+	rows, _ := tx.Query(ctx, `
+		SELECT location, count(*) FROM (
+		       SELECT location FROM backroom.ledger_pending
+		       UNION ALL
+		       SELECT location FROM backroom.ledger_location WHERE through_date < greatest($1::date, $2::date)) due
+		 GROUP BY 1 ORDER BY 1`, p.Calendar.Week(p.Vdate).Start, p.Calendar.Month(p.Vdate).Start)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[dueLocation])
+}

@@ -1,0 +1,114 @@
+// Package purge applies the retention settings of rms.system_options.
+package purge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/batch"
+	"backroom/internal/feed"
+	"backroom/internal/postgres"
+	"backroom/internal/retail/journal"
+	"backroom/internal/retail/period"
+)
+
+// Program returns purge. What may go depends on what has gone, so it has one thread.
+func Program(feeds func() feed.Set) batch.Program {
+	return batch.Single{Program: "purge", Start: func(run batch.Run, bookmark string) batch.Work {
+		s := &sweep{batchID: run.BatchID, rules: history(feeds()), pagesAtOnce: max(int64(run.ChunkRows)/10, 1)}
+		table, page, _ := strings.Cut(bookmark, " page ")
+		if i := slices.IndexFunc(s.rules, func(r rule) bool { return r.table == table }); i >= 0 {
+			s.rules = s.rules[i:]
+			s.page, _ = strconv.ParseInt(page, 10, 64) // our own
+		}
+		return s.next
+	}}
+}
+
+// sweep goes through each table by its pages. That needs no index on dates, which would
+// slow every load, and reads each table once however many chunks it takes.
+type sweep struct {
+	batchID           int64
+	rules             []rule
+	page, pagesAtOnce int64
+}
+
+func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
+	if len(s.rules) == 0 {
+		if _, err = tx.Exec(ctx, `UPDATE backroom.purged SET history_before = history_from FROM rms.period`); err == nil {
+			chunk.Promoted, err = purgeTranData(ctx, tx, s.batchID)
+		}
+		chunk.Last = true
+		return chunk, err
+	}
+	r := s.rules[0]
+	var pages int64
+	err = tx.QueryRow(ctx, fmt.Sprintf(`SELECT CASE WHEN %s IS NULL THEN 0 ELSE pg_relation_size($1::text::regclass) / 8192 END`, r.before), r.table).Scan(&pages)
+	if err == nil && s.page < pages {
+		chunk.Promoted, err = r.apply(ctx, tx, s.page, s.page+s.pagesAtOnce)
+	}
+	if err != nil {
+		return chunk, fmt.Errorf("purge %s: %w", r.table, err)
+	}
+	s.page += s.pagesAtOnce
+	if chunk.Bookmark = fmt.Sprint(r.table, " page ", s.page); s.page >= pages {
+		s.rules, s.page = s.rules[1:], 0
+	}
+	return chunk, nil
+}
+
+func (r rule) apply(ctx context.Context, tx pgx.Tx, firstPage, beforePage int64) (int64, error) {
+	old := fmt.Sprintf(`t.ctid >= '(%d,0)' AND t.ctid < '(%d,0)' AND %s`, firstPage, beforePage, strings.ReplaceAll(r.old, "$before", r.before))
+	if r.inUse != "" {
+		// EXCEPT reads each side once, whatever the planner believes about a staging table.
+		old += fmt.Sprintf(` AND (%[1]s) IN (SELECT %[1]s FROM %s t WHERE %s EXCEPT (%s))`, r.key, r.table, old, r.inUse)
+	}
+	tag, err := tx.Exec(ctx, `DELETE FROM `+r.table+` t WHERE `+old)
+	return tag.RowsAffected(), err
+}
+
+// purgeTranData removes the closed months that are past keeping, and turns away later movements dated in them.
+func purgeTranData(ctx context.Context, tx pgx.Tx, batchID int64) (int64, error) {
+	var keep *int
+	if err := tx.QueryRow(ctx, `SELECT keep_tran_months FROM rms.system_options`).Scan(&keep); err != nil || keep == nil {
+		return 0, err
+	}
+	p, err := period.Read(ctx, tx)
+	if err != nil || p.OpenFrom == nil {
+		return 0, err
+	}
+	before := p.Calendar.Month(p.Vdate).Start
+	for range *keep {
+		before = p.Calendar.Month(before.AddDate(0, 0, -1)).Start
+	}
+	if p.OpenFrom.Before(before) {
+		before = *p.OpenFrom
+	}
+	if p.HistoryFrom != nil && !before.After(*p.HistoryFrom) {
+		return 0, nil
+	}
+	var removed int64
+	err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) (err error) {
+		if removed, err = journal.Purge(ctx, tx, before); err == nil {
+			_, err = tx.Exec(ctx, `UPDATE rms.period SET history_from = $1`, before)
+		}
+		return err
+	})
+	rows := "tran_data before " + before.Format(time.DateOnly)
+	switch {
+	case errors.Is(err, journal.ErrUnread):
+		return 0, batch.Note(ctx, tx, batchID, batch.Warning, rows+" is kept until stock_ledger_post and reconcile have read all of it")
+	case postgres.Contended(err): // a backup can last for hours, and must not fail the night
+		return 0, batch.Note(ctx, tx, batchID, batch.Warning, rows+" is kept until the next run, because a long query or a backup is reading it")
+	case err != nil:
+		return 0, fmt.Errorf("purge %s: %w", rows, err)
+	}
+	return removed, batch.Note(ctx, tx, batchID, batch.Info, fmt.Sprintf("%d rows of %s became opening balances", removed, rows))
+}

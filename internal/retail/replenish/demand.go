@@ -1,0 +1,118 @@
+package replenish
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/postgres"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/retail/journal"
+	"backroom/internal/retail/period"
+)
+
+const demandDays = 28
+
+// window is the sales that make up demand: those of the 28 days through end, posted through an id.
+type window struct {
+	end       pgbin.Day
+	throughID int64
+}
+
+func (w window) start() pgbin.Day { return w.end - demandDays + 1 }
+
+// updateDemand moves backroom.demand on to tonight's window. It reads only the
+// sales that enter or leave it: two days' worth on most nights, and not 28.
+func updateDemand(ctx context.Context, tx pgx.Tx) error {
+	var needed bool
+	var old window
+	var oldEnd *time.Time
+	err := tx.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM rms.item_loc WHERE repl_method = 'T'), demand_through_id, demand_end FROM backroom.replenishment`).
+		Scan(&needed, &old.throughID, &oldEnd)
+	if err != nil || !needed {
+		return err
+	}
+	p, err := period.Read(ctx, tx)
+	if err != nil {
+		return err
+	}
+	taken, err := chooseItems(ctx, tx)
+	if err != nil {
+		return err
+	}
+	now, err := currentWindow(ctx, tx, p.Vdate)
+	if err != nil {
+		return err
+	}
+	if oldEnd != nil {
+		old.end = pgbin.DayOf(*oldEnd)
+	}
+
+	var args postgres.Args
+	sales := func(sign string, afterID, throughID int64, first, last pgbin.Day) string {
+		return fmt.Sprintf(`
+			SELECT location, item, (%sunits * 10000)::bigint FROM rms.tran_data WHERE tran_code = 1 AND tran_id > %s AND tran_id <= %s AND tran_date BETWEEN %s AND %s`,
+			sign, args.Bind(afterID), args.Bind(throughID), args.Bind(first.Time()), args.Bind(last.Time()))
+	}
+	var parts []string
+	moved := now.end - old.end
+	purged := p.HistoryFrom != nil && old.start() < pgbin.DayOf(*p.HistoryFrom)
+	if oldEnd == nil || purged || moved < 0 || moved >= demandDays/2 {
+		parts = append(parts, sales("", math.MinInt64, now.throughID, now.start(), now.end))
+	} else {
+		parts = append(parts, `SELECT loc, unnest(items), unnest(units) FROM replaced`, sales("", old.throughID, now.throughID, now.start(), now.end))
+		if moved > 0 {
+			parts = append(parts, sales("", math.MinInt64, old.throughID, old.end+1, now.end), sales("-", math.MinInt64, old.throughID, old.start(), now.start()-1))
+		}
+		if len(taken) > 0 {
+			parts = append(parts, sales("", math.MinInt64, old.throughID, old.start(), old.end)+" AND item = ANY("+args.Bind(taken)+"::text[])")
+		}
+	}
+	if _, err := tx.Exec(ctx, byRangeAndHash); err != nil {
+		return err
+	}
+	// In order, so that PostgreSQL builds one array at a time and not all of them in memory.
+	_, err = tx.Exec(ctx, fmt.Sprintf(`
+		WITH replaced AS (DELETE FROM backroom.demand RETURNING *),
+		     noted AS (UPDATE backroom.replenishment SET demand_through_id = %s, demand_end = %s)
+		INSERT INTO backroom.demand
+		SELECT loc, dept, array_agg(item), array_agg(units) FROM (
+		       SELECT loc, dept, item, units
+		         FROM (SELECT loc, item, sum(units)::bigint AS units FROM (%s) s (loc, item, units)
+		                WHERE NOT EXISTS (SELECT FROM backroom.demand_ignored WHERE item = s.item) GROUP BY 1, 2 HAVING sum(units) <> 0) sold
+		         JOIN rms.item_master USING (item) ORDER BY loc, dept) ordered
+		 GROUP BY 1, 2`, args.Bind(now.throughID), args.Bind(now.end.Time()), strings.Join(parts, " UNION ALL ")), args...)
+	return err
+}
+
+// chooseItems leaves the items that have no use for demand out of it, and returns those that it takes back in.
+// A new item was never left out, so only a change of method costs a read of all 28 days.
+func chooseItems(ctx context.Context, tx pgx.Tx) ([]string, error) {
+	rows, _ := tx.Query(ctx, `
+		WITH ranged AS (SELECT item, bool_or(repl_method = 'T') AS supplied FROM rms.item_loc GROUP BY 1),
+		     ignored AS (INSERT INTO backroom.demand_ignored SELECT item FROM ranged WHERE supplied IS NOT TRUE EXCEPT TABLE backroom.demand_ignored)
+		DELETE FROM backroom.demand_ignored WHERE item IN (SELECT item FROM ranged WHERE supplied) RETURNING item`)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// currentWindow ends on the business date once that has sales. During the night before it, it has none yet.
+func currentWindow(ctx context.Context, tx pgx.Tx, vdate time.Time) (w window, err error) {
+	if w.throughID, err = journal.Settled(ctx, tx); err != nil {
+		return w, err
+	}
+	if err := journal.UseIndex(ctx, tx); err != nil {
+		return w, err
+	}
+	var trading bool
+	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM rms.tran_data WHERE tran_code = 1 AND tran_date = $1 AND tran_id <= $2)`,
+		vdate, w.throughID).Scan(&trading)
+	if w.end = pgbin.DayOf(vdate); !trading {
+		w.end--
+	}
+	return w, err
+}
