@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
+	"backroom/internal/intake/tempfile"
 	"backroom/internal/problem"
 )
 
@@ -134,14 +134,11 @@ func (t *ticket) setAside(body heavyBody) (int64, error) {
 	if t.arriving.Add(1) > t.queue {
 		return 0, problem.New(problem.Busy, "%d large bodies are already arriving (--ingest-queue); send this one again shortly", t.queue)
 	}
-	file, err := os.CreateTemp(t.spoolDir, "backroom-body-")
+	file, err := tempfile.New(t.spoolDir)
 	if err != nil {
 		return 0, spoolFailure(err)
 	}
 	t.releases = append(t.releases, func() { _ = file.Close() })
-	if err := os.Remove(file.Name()); err != nil { // with no name, it is gone even after a crash
-		return 0, spoolFailure(err)
-	}
 	var size int64
 	// Not io.Copy, whose buffer would be most of what a slow sender costs.
 	for buffer := make([]byte, 8<<10); ; {

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"backroom/internal/feed"
+	"backroom/internal/intake/tempfile"
 	"backroom/internal/problem"
 )
 
@@ -137,10 +138,7 @@ func (t *table) hold(record heldRecord) (err error) {
 		for _, cell := range record.Cells {
 			t.first.Cells = append(t.first.Cells, append([]byte(nil), cell...))
 		}
-		if t.file, err = os.CreateTemp(t.tempDir, "backroom-rows-"); err != nil {
-			return err
-		}
-		if err := os.Remove(t.file.Name()); err != nil { // with no name, it is gone even after a crash
+		if t.file, err = tempfile.New(t.tempDir); err != nil {
 			return err
 		}
 		t.writer = bufio.NewWriter(t.file)

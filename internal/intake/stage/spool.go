@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+
+	"backroom/internal/intake/tempfile"
 )
 
 const (
@@ -92,11 +94,7 @@ func (s *spool) grow() error {
 func (s *spool) spill() error {
 	if s.file == nil {
 		var err error
-		if s.file, err = os.CreateTemp(s.memory.dir, "backroom-load-"); err != nil {
-			return err
-		}
-		// With no name, it is gone even after a crash.
-		if err := os.Remove(s.file.Name()); err != nil {
+		if s.file, err = tempfile.New(s.memory.dir); err != nil {
 			return err
 		}
 	}
