@@ -35,7 +35,10 @@ BEGIN
     EXECUTE format($q$
         CREATE TABLE backroom.%1$I (LIKE rms.tran_data INCLUDING CONSTRAINTS, CONSTRAINT own_ids CHECK (tran_id >= %3$s AND tran_id < %4$s));
         CREATE INDEX %2$I ON backroom.%1$I
-            USING brin (tran_id, location int8_minmax_multi_ops, tran_date, batch_id, load_id) WITH (pages_per_range = 128)$q$,
+            USING brin (tran_id, location int8_minmax_multi_ops, tran_date, batch_id, load_id,
+                        -- For counts. Corrections of tomorrow's prices lie among all of today's sales, so tran_date would narrow nothing.
+                        (CASE WHEN tran_code IN (1, 20, 22, 30, 32, 41) THEN tran_date END))
+            WITH (pages_per_range = 128)$q$,
         name, name || '_brin', partition_no * 1000000000000, (partition_no + 1) * 1000000000000);
 END $$;
 

@@ -165,7 +165,7 @@ func EndDate(cell []byte) pgbin.Day {
 // Opening stock stands before everything, whatever its date.
 //
 // tran_data has no index to probe, so it takes one scan, which its BRIN index
-// narrows to the chunk's locations and to the days since the oldest count.
+// narrows to the chunk's locations and to the days since the oldest count. The CASE must be the index's own.
 func (s *Stock) ReadMoved(ctx context.Context, tx pgx.Tx) error {
 	var positions []*Position
 	for i := range s.positions {
@@ -187,7 +187,7 @@ func (s *Stock) ReadMoved(ctx context.Context, tx pgx.Tx) error {
 	_, err := pgbin.Query(ctx, tx.Conn(), fmt.Sprintf(`
 		SELECT k.n, t.tran_date, sum(CASE WHEN t.tran_code IN (1, 32) THEN -t.units ELSE t.units END)
 		  FROM rms.tran_data t JOIN %s WITH ORDINALITY k (loc, item, earliest, n) ON t.location = k.loc AND t.item = k.item AND t.tran_date > k.earliest
-		 WHERE t.location BETWEEN %d::bigint AND %d::bigint AND t.tran_date > '%s' AND t.tran_code IN (1, 20, 22, 30, 32, 41)
+		 WHERE t.location BETWEEN %d::bigint AND %d::bigint AND CASE WHEN t.tran_code IN (1, 20, 22, 30, 32, 41) THEN t.tran_date END > '%s'
 		 GROUP BY 1, 2`, pgbin.Unnest(keys), first, last, oldest), keys, func(cells [][]byte) {
 		units, _ := pgbin.Numeric(cells[2])
 		positions[pgbin.Int(cells[0])-1].NoteMoved(pgbin.Date(cells[1]), units)
