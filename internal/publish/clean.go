@@ -46,7 +46,7 @@ func (p *Publisher) Clean(ctx context.Context, keep time.Duration, force bool) (
 			     WHERE shapes IS NOT NULL AND (undone_at IS NOT NULL OR published_at < clock_timestamp() - $1::interval) RETURNING publish_id)
 			DELETE FROM backroom_publish.undo_row WHERE publish_id IN (SELECT publish_id FROM trimmed)`, keep)
 		if err == nil && force {
-			err = s.staging.unlogged(ctx, func() (err error) {
+			err = s.staging.withoutTriggers(ctx, func() (err error) {
 				cleaned.Emptied, err = s.staging.empty(ctx)
 				return err
 			})

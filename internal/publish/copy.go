@@ -25,7 +25,7 @@ func (p *Publisher) Copy(ctx context.Context, force bool) (copied Copied, err er
 				return err
 			}
 		}
-		if err := s.staging.unlogged(ctx, func() error { return s.mirror(ctx) }); err != nil {
+		if err := s.staging.withoutTriggers(ctx, func() error { return s.mirror(ctx) }); err != nil {
 			return err
 		}
 		copied = Copied{}

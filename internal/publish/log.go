@@ -142,9 +142,9 @@ func (s *side) logEveryKey(ctx context.Context, t *table) error {
 	return s.exec(ctx, t.sql(`INSERT INTO {log} (key) VALUES (NULL)`))
 }
 
-// unlogged runs a change to the published tables, which the caller has locked, with all their
-// triggers off, both the log's and the user's. It leaves the log empty.
-func (s *side) unlogged(ctx context.Context, change func() error) error {
+// withoutTriggers runs a change to the published tables, which the caller has locked, with all
+// their triggers off, both the log's and the user's. It leaves the log empty.
+func (s *side) withoutTriggers(ctx context.Context, change func() error) error {
 	var parts []string
 	for _, t := range s.tables {
 		parts = append(parts, t.Parts...)

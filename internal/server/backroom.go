@@ -21,6 +21,7 @@ import (
 	"backroom/internal/problem"
 	"backroom/internal/rejection/amend"
 	"backroom/internal/report"
+	"backroom/internal/userfeed"
 )
 
 // Backroom is one process's view of an installation. Nothing runs until Serve.
@@ -49,7 +50,7 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 	if err := problem.Validate(settings); err != nil {
 		return nil, err
 	}
-	b := &Backroom{settings: settings, databaseURL: databaseURL, log: log, front: func(api http.Handler) http.Handler { return api }}
+	b := &Backroom{settings: settings, databaseURL: databaseURL, log: log}
 	defer func() {
 		if err != nil {
 			b.Close()
@@ -100,14 +101,14 @@ func Open(ctx context.Context, databaseURL string, settings Settings, upgrade bo
 	b.API = &httpapi.API{
 		Settings: settings.HTTP, Log: log, Auth: authenticator, Inbox: inbox,
 		Stager: stager, Engine: b.Engine, Reader: reader, Editor: &amend.Editor{Reader: reader, Stager: stager},
-		Latest: b.collections, Refresh: func(context.Context) error { return nil },
+		Latest:   b.collections,
 		Ready:    func(ctx context.Context) error { return writable(ctx, control) },
 		Stopping: context.Background(),
 	}
 	if err := b.joinCluster(); err != nil {
 		return nil, err
 	}
-	b.offerUserFeeds(nil, nil)
+	b.offerUserFeeds(userfeed.Offering{})
 	for _, p := range parts {
 		if p.open != nil {
 			if err := p.open(ctx, b); err != nil {

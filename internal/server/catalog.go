@@ -78,9 +78,9 @@ type userOffer struct {
 func (o *offer) addPrograms(programs ...batch.Program) { o.programs = append(o.programs, programs...) }
 
 // offerUserFeeds replaces the user feeds with their programs and tables, which are in order, parents first.
-func (o *offer) offerUserFeeds(feeds feed.Set, programs []batch.Program, tables ...feed.Table) {
-	feeds = append(builtInFeeds(), feeds...)
-	o.latest.Store(&userOffer{feeds, programs, tables, collectionsOf(feeds, append(builtInTables(), tables...))})
+func (o *offer) offerUserFeeds(user userfeed.Offering) {
+	feeds := append(builtInFeeds(), user.Feeds...)
+	o.latest.Store(&userOffer{feeds, user.Programs, user.Tables, collectionsOf(feeds, append(builtInTables(), user.Tables...))})
 }
 
 // Feeds are the feeds at this moment, parents first.

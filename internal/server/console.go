@@ -15,7 +15,7 @@ var consolePart = part{
 	open: func(_ context.Context, b *Backroom) error {
 		pages := &console.Console{
 			API: b.API, People: b.People(), Clients: b.Clients, OIDC: b.settings.Console.OIDC, Log: b.log,
-			Programs: b.programNames, Zone: b.zone,
+			Programs: b.Engine.ProgramNames, Zone: b.zone,
 		}
 		b.front = pages.Before
 		return pages.OIDC.Check(b.settings.HTTP.PublicURL)
@@ -24,13 +24,6 @@ var consolePart = part{
 
 // People are the console's accounts.
 func (b *Backroom) People() *auth.People { return &auth.People{Pool: b.control} }
-
-func (b *Backroom) programNames() (names []string) {
-	for _, program := range b.Programs() {
-		names = append(names, program.Name())
-	}
-	return names
-}
 
 func (b *Backroom) zone(ctx context.Context) (*time.Location, error) {
 	var name string

@@ -22,7 +22,7 @@ var userFeedPart = part{open: func(ctx context.Context, b *Backroom) error {
 		BuiltIn: func(name string) bool {
 			return resources()[name] || slices.ContainsFunc(b.programs, func(p batch.Program) bool { return p.Name() == name })
 		},
-		Offer: func(o userfeed.Offering) { b.offerUserFeeds(o.Feeds, o.Programs, o.Tables...) },
+		Offer: b.offerUserFeeds,
 	}
 	b.userFeeds, b.API.Refresh, b.Clients.UserTables = registry, registry.Refresh, b.userTables
 	b.loops = append(b.loops, every.Loop{
