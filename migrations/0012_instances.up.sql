@@ -1,0 +1,1 @@
+-- Keeps an older Backroom from writing to this schema.

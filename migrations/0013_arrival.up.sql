@@ -1,0 +1,1 @@
+-- The order in which rows arrived, and what else a staged row carries.

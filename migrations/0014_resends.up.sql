@@ -1,0 +1,1 @@
+-- Knows a resent load by what its rows say.

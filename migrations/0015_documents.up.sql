@@ -1,0 +1,1 @@
+-- What each posted line of a document said.

@@ -1,0 +1,1 @@
+-- Upserts that never undo newer values, and can empty a column.

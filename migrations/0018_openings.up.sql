@@ -1,0 +1,1 @@
+-- Opening values that can be corrected.

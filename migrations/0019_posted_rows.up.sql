@@ -1,0 +1,1 @@
+-- Proof of which rows were posted.
