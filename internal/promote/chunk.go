@@ -27,14 +27,17 @@ type Chunk struct {
 	rejected []byte // COPY rows
 	byCode   map[string]int64
 	faults   map[int64]string // why a document is rejected, by its first id
+	ignored  []ignoredCell
 }
 
 // Row is one row of a chunk. Its cells are valid until the chunk ends.
 type Row struct {
-	ID     int64
-	LoadID []byte   // a cell; nil for a row that came by SQL
-	Staged []byte   // the cell of create_datetime
-	Cells  [][]byte // by business column. Empty text, which SQL can stage, is as good as NULL
+	ID      int64
+	Arrival int64    // its place in the order of arrival, whatever id its sender gave it
+	LoadID  []byte   // a cell; nil for a row that came by SQL
+	Staged  []byte   // the cell of create_datetime
+	Cells   [][]byte // by business column. Empty text, which SQL can stage, is as good as NULL
+	Forced  bool     // an operator has overruled the suspicion that it is a resend
 
 	index  int
 	fields []byte
@@ -67,12 +70,32 @@ func (c *Chunk) load(row *Row, i int) *Row {
 	ref := &c.rows[i]
 	row.index, row.fields = i, c.fields[ref.start:ref.end]
 	pgbin.Split(row.fields, row.all)
-	row.ID, row.LoadID, row.Staged = ref.id, row.all[1], row.all[2]
+	row.ID, row.Arrival, row.Forced = ref.id, ref.arrival, ref.forced
+	row.LoadID, row.Staged = row.all[loadAt], row.all[stagedAt]
 	return row
+}
+
+// SentEmpty is the cell of feed.SentEmptyColumn.
+func (r *Row) SentEmpty() []byte { return r.all[sentEmptyAt] }
+
+// Sending is the same for the rows that were sent together. It is their load's id
+// or, for rows that came by SQL, a number below zero that stands for their transaction.
+type Sending int64
+
+// Sending returns the row's.
+func (r *Row) Sending() Sending {
+	switch {
+	case r.LoadID != nil:
+		return Sending(pgbin.Int(r.LoadID))
+	case r.all[transactionAt] != nil:
+		return Sending(-pgbin.Timestamp(r.all[transactionAt]).UnixMicro())
+	}
+	return Sending(-r.Arrival)
 }
 
 func (c *Chunk) begin(tx pgx.Tx, taken *stagedRows) {
 	c.Tx, c.fields, c.rows, c.rejected = tx, taken.fields, taken.refs, c.rejected[:0]
+	c.ignored = c.ignored[:0]
 	clear(c.byCode)
 	clear(c.faults)
 }
@@ -118,6 +141,9 @@ func (c *Chunk) settle(ctx context.Context, groupColumn int) (batch.Chunk, error
 	done.Promoted = int64(len(c.rows)) - done.Rejected
 
 	if err := pgbin.Copy(ctx, c.Tx, c.Feed.Rejected(), slices.Concat(c.columns, []string{c.Feed.State}, rejectionColumns), c.rejected); err != nil {
+		return done, err
+	}
+	if err := c.writeIgnored(ctx); err != nil {
 		return done, err
 	}
 	_, err := c.Tx.Exec(ctx, `

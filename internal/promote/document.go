@@ -1,7 +1,6 @@
 package promote
 
 import (
-	"cmp"
 	"slices"
 
 	"backroom/internal/postgres/pgbin"
@@ -18,7 +17,7 @@ type Document struct {
 	start, end int
 }
 
-// Documents yields the documents that have no rejected line so far, in order of their first ids.
+// Documents yields the documents that have no rejected line so far, in order of arrival.
 func (c *Chunk) Documents(yield func(Document) bool) {
 	for d := range c.documents {
 		if !d.Rejected() && !yield(d) {
@@ -50,7 +49,7 @@ func (c *Chunk) Standing(yield func(int, *Row) bool) {
 	}
 }
 
-// Rows yields the document's lines in id order, numbered as in Chunk.Rows.
+// Rows yields the document's lines in order of arrival, numbered as in Chunk.Rows.
 func (d Document) Rows(yield func(int, *Row) bool) {
 	row := d.chunk.newRow()
 	for i := d.start; i < d.end && yield(i, d.chunk.load(row, i)); i++ {
@@ -75,23 +74,23 @@ func (c *Chunk) rejectAccomplices() {
 	}
 }
 
-// gatherDocuments gives each row the first id of its document.
+// gatherDocuments ties each row to the first of its document.
 func (s *stagedRows) gatherDocuments(column, columns int) {
 	type name struct {
 		load  int64
 		value string
 	}
-	slices.SortFunc(s.refs, func(a, b rowRef) int { return cmp.Compare(a.id, b.id) })
-	firsts, cells := map[name]int64{}, make([][]byte, columns)
+	slices.SortFunc(s.refs, byArrival)
+	firsts, cells := map[name]*rowRef{}, make([][]byte, columns)
 	for i := range s.refs {
 		ref := &s.refs[i]
 		pgbin.Split(s.fields[ref.start:ref.end], cells)
 		if value := cells[ownColumns+column]; len(value) > 0 {
-			document := name{pgbin.Int(cells[1]), string(value)}
+			document := name{pgbin.Int(cells[loadAt]), string(value)}
 			if first, known := firsts[document]; known {
-				ref.first = first
+				ref.first, ref.firstArrival = first.id, first.arrival
 			} else {
-				firsts[document] = ref.id
+				firsts[document] = ref
 			}
 		}
 	}

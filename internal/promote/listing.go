@@ -7,7 +7,7 @@ import (
 	"backroom/internal/postgres"
 )
 
-// groupColumn is the column that rows are ordered by before their ids, or -1.
+// groupColumn is the column that rows are ordered by before their arrival, or -1.
 // Gathering a location's rows pays only where it has many.
 func (l *worklist) groupColumn() int {
 	switch f := l.feed; {
@@ -24,8 +24,8 @@ func (l *worklist) groupColumn() int {
 func (l *worklist) rowsSQL(args *postgres.Args) string {
 	f, ready, shared := l.feed, l.readySQL(args), l.shareSQL(args)
 	if f.Document == "" {
-		return fmt.Sprintf(`SELECT w.ctid AS tid, w.%[1]s AS id, %[2]s AS grp, w.%[1]s / %[3]d AS id_range FROM %[4]s w WHERE %[5]s AND %[6]s`,
-			f.ID, l.groupSQL(), l.run.ChunkRows, f.Waiting(), ready, shared)
+		return fmt.Sprintf(`SELECT w.ctid AS tid, w.%[1]s AS id, %[2]s AS grp, %[7]s / %[3]d AS id_range FROM %[4]s w WHERE %[5]s AND %[6]s`,
+			f.ID, l.groupSQL(), l.run.ChunkRows, f.Waiting(), ready, shared, f.ArrivalOf("w"))
 	}
 	// A document is listed whole or not at all, by the thread that has its first row.
 	sorted := "true"
@@ -33,12 +33,13 @@ func (l *worklist) rowsSQL(args *postgres.Args) string {
 		sorted = shared
 	}
 	return fmt.Sprintf(`
-		SELECT tid, id, 0::bigint AS grp, first AS id_range
+		SELECT tid, id, 0::bigint AS grp, arrival AS id_range
 		  FROM (SELECT w.ctid AS tid, w.%[2]s AS id, min(w.%[2]s) OVER document AS first, count(*) OVER document AS size,
+		               min(%[8]s) OVER document AS arrival,
 		               bool_and((%[3]s) IS TRUE) OVER document AS ready, min(w.%[2]s) FILTER (WHERE %[4]s) OVER document AS first_shared
 		          FROM %[5]s w WHERE %[6]s
 		        WINDOW document AS (PARTITION BY w.load_id, w.%[7]s, CASE WHEN coalesce(w.%[7]s::text, '') = '' THEN w.%[2]s END)) lines
-		 WHERE ready AND first_shared = first AND size <= %[1]d`, mostLines, f.ID, ready, shared, f.Waiting(), sorted, f.Document)
+		 WHERE ready AND first_shared = first AND size <= %[1]d`, mostLines, f.ID, ready, shared, f.Waiting(), sorted, f.Document, f.ArrivalOf("w"))
 }
 
 // groupSQL is the number that pgbin.Int reads from a row's group column.

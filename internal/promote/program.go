@@ -28,9 +28,9 @@ type Program struct {
 	// NewJudge is called for each thread, whose Judge may keep what it learns between chunks.
 	NewJudge func() Judge
 	// Independent is an SQL condition on a waiting row, w. Rows that fail it depend on other
-	// shares, and are left to the consolidation step, which takes them in id order. "" is all rows.
+	// shares, and are left to the consolidation step, which takes them in order of arrival. "" is all rows.
 	Independent string
-	// ByDate names a date column, to take the rows in order of it and their ids, whatever their locations.
+	// ByDate names a date column, to take the rows in order of it and their arrival, whatever their locations.
 	ByDate string
 	// Then is another feed of the same program, which the consolidation step promotes. It excludes Independent.
 	Then *Program

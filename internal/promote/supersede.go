@@ -24,7 +24,7 @@ func (c *Chunk) discardSuperseded(ctx context.Context) error {
 	for i, row := range c.Rows {
 		if ref := &c.rows[i]; ref.supersedes && !ref.rejected {
 			keys.add(key, row.Cells)
-			ids.AddInt8(row.ID)
+			ids.AddInt8(row.Arrival)
 		}
 	}
 	aliases, matches := make([]string, len(key)), make([]string, len(key))
@@ -47,8 +47,8 @@ func (c *Chunk) discardSuperseded(ctx context.Context) error {
 	_, err = pgbin.Query(ctx, c.Tx.Conn(), fmt.Sprintf(`
 		DELETE FROM %s WHERE %s = 'R' AND ctid = ANY(ARRAY(
 		    SELECT t.ctid FROM (SELECT %[4]s, max(id) AS id FROM %[3]s AS k (%[4]s, id) GROUP BY %[4]s) k,
-		           LATERAL (SELECT ctid, t.%[5]s AS id FROM %[6]s t WHERE %[7]s OFFSET 0) t WHERE t.id < k.id))`,
-		f.Relation(), f.State, pgbin.Unnest(keys.arrays), strings.Join(aliases, ", "), f.ID, f.Rejected(), strings.Join(matches, " AND ")), keys.arrays, nil)
+		           LATERAL (SELECT ctid, %[5]s AS id FROM %[6]s t WHERE %[7]s OFFSET 0) t WHERE t.id < k.id))`,
+		f.Relation(), f.State, pgbin.Unnest(keys.arrays), strings.Join(aliases, ", "), f.ArrivalOf("t"), f.Rejected(), strings.Join(matches, " AND ")), keys.arrays, nil)
 	if err != nil {
 		return fmt.Errorf("discard superseded rows of %s: %w", f.Table, err)
 	}

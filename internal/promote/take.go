@@ -25,17 +25,28 @@ type stagedRows struct {
 }
 
 type rowRef struct {
-	group, id            int64
-	first                int64 // the lowest id of its document
+	group, id, arrival   int64
+	first, firstArrival  int64 // the id and the arrival of its document's first row
 	start, end           int32
 	rejected, supersedes bool
+	forced               bool
 }
 
-// ownColumns is how many of takenColumns come before the business ones.
-const ownColumns = 3
+// The positions of the columns that are taken before the business ones.
+const (
+	idAt = iota
+	loadAt
+	stagedAt
+	arrivalAt
+	transactionAt
+	sentEmptyAt
+	ownColumns
+)
 
+// takenColumns are those that a rejected row keeps.
 func takenColumns(f *feed.Feed) []string {
-	return append([]string{f.ID, "load_id", "create_datetime"}, feed.Names(f.Columns)...)
+	own := []string{f.ID, "load_id", "create_datetime", feed.ArrivalColumn, feed.TransactionColumn, feed.SentEmptyColumn}
+	return append(own, feed.Names(f.Columns)...)
 }
 
 // taker takes a worklist's rows out of staging, a chunk at a time.
@@ -45,8 +56,8 @@ func takenColumns(f *feed.Feed) []string {
 type taker struct {
 	list            *worklist
 	spare           *pgxpool.Pool
-	columns         string
-	group, document int // columns, or -1
+	columns         string // that hold expects
+	group, document int    // columns, or -1
 
 	current, ahead *stagedRows
 	readAhead      chan error // nil unless ahead is being read
@@ -54,7 +65,7 @@ type taker struct {
 
 func newTaker(list *worklist) *taker {
 	return &taker{
-		list: list, spare: list.run.Spare, columns: strings.Join(takenColumns(list.feed), ", "),
+		list: list, spare: list.run.Spare, columns: feed.ForcedColumn + ", " + strings.Join(takenColumns(list.feed), ", "),
 		group: list.groupColumn(), document: list.feed.Index(list.feed.Document),
 		current: &stagedRows{writers: map[[4]byte]bool{}}, ahead: &stagedRows{writers: map[[4]byte]bool{}},
 	}
@@ -62,13 +73,22 @@ func newTaker(list *worklist) *taker {
 
 // take deletes the next chunk in tx, and returns its rows in the list's order.
 func (t *taker) take(ctx context.Context, tx pgx.Tx) (rows *stagedRows, last bool, err error) {
-	wasRead := false
-	if t.readAhead != nil {
+	begun, wasRead := t.readAhead != nil, false
+	if begun {
 		// The spare connection is only a help: without it, the rows are read here.
 		wasRead, t.readAhead = <-t.readAhead == nil, nil
 		t.current, t.ahead = t.ahead, t.current
-	} else if t.current.stretch, err = t.list.next(ctx, tx); err != nil || t.current.rows() == 0 {
-		return t.current, true, err
+	}
+	stale, err := t.list.holdAddresses(ctx, tx)
+	if err != nil {
+		return nil, false, err
+	}
+	if !begun || stale {
+		wasRead = false
+		if t.current.stretch, err = t.list.next(ctx, tx); err != nil || t.current.rows() == 0 {
+			t.current.reset()
+			return t.current, true, err
+		}
 	}
 	if t.ahead.stretch, err = t.list.next(ctx, tx); err != nil {
 		return nil, false, err
@@ -126,9 +146,9 @@ func (t *taker) read(ctx context.Context, conn *pgx.Conn, into *stagedRows) erro
 	return err
 }
 
-// remove deletes exactly the rows that were read. Were an address to hold another
-// row by now, or an edit of the same one, it would have another writer: whoever
-// wrote the rows that were read had already committed.
+// remove deletes exactly the rows that were read. The table has not been rewritten since
+// they were listed: see holdAddresses. So were an address to hold another row by now, or an edit
+// of the same one, it would have another writer: whoever wrote the rows that were read had already committed.
 func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 	table := t.list.feed.Waiting()
 	writers := &pgbin.Array{Of: pgbin.XIDType}
@@ -140,7 +160,7 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 	if err != nil {
 		return err
 	}
-	strayed := slices.ContainsFunc(rows.refs, func(r rowRef) bool { return !rows.holds(t.list.placeOf(r.group, r.first)) })
+	strayed := slices.ContainsFunc(rows.refs, func(r rowRef) bool { return !rows.holds(t.list.placeOf(r.group, r.firstArrival)) })
 	if int(deleted) == rows.rows() && len(rows.refs) == rows.rows() && !strayed {
 		_, err = tx.Exec(ctx, `RELEASE listed`)
 		return err
@@ -160,8 +180,14 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 }
 
 func (t *taker) hold(rows *stagedRows, cells [][]byte) {
-	ref := rowRef{id: pgbin.Int(cells[0]), start: int32(len(rows.fields))}
-	if ref.first = ref.id; t.group >= 0 {
+	forced, cells := cells[0], cells[1:]
+	ref := rowRef{id: pgbin.Int(cells[idAt]), forced: forced != nil && forced[0] != 0, start: int32(len(rows.fields))}
+	ref.arrival = ref.id
+	if cells[arrivalAt] != nil {
+		ref.arrival = pgbin.Int(cells[arrivalAt])
+	}
+	ref.first, ref.firstArrival = ref.id, ref.arrival
+	if t.group >= 0 {
 		ref.group = pgbin.Int(cells[ownColumns+t.group])
 	}
 	fields := rows.fields
@@ -189,9 +215,15 @@ func (t *taker) sort(rows *stagedRows) {
 		switch {
 		case a.group != b.group:
 			return cmp.Compare(a.group, b.group)
+		case a.firstArrival != b.firstArrival:
+			return cmp.Compare(a.firstArrival, b.firstArrival)
 		case a.first != b.first:
 			return cmp.Compare(a.first, b.first)
 		}
-		return cmp.Compare(a.id, b.id)
+		return byArrival(a, b)
 	})
+}
+
+func byArrival(a, b rowRef) int {
+	return cmp.Or(cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.id, b.id))
 }

@@ -11,7 +11,7 @@ import (
 	"backroom/internal/postgres/pgbin"
 )
 
-// Upsert is the Judge of a master feed. It applies rows in id order to the
+// Upsert is the Judge of a master feed. It applies rows in order of arrival to the
 // production row with their key. Defaults and required columns count only when
 // that row is created; later, an empty column keeps the stored value.
 type Upsert struct {
@@ -35,11 +35,14 @@ type Checks struct {
 	Accepted func(*Change) // optional: for rules that depend on earlier rows
 	// Create is optional. It must call insert, which adds the rows to Table, and may write other tables.
 	Create func(ctx context.Context, rows []*Record, insert func() error) error
+	// Finish is optional. It runs once Table has all the chunk's changes.
+	Finish func(ctx context.Context) error
 }
 
 // Change is what one staged row would do. The cells are by business column. When
 // the row exists already, those that are not the key or Kept may be nil.
 type Change struct {
+	Row    *Row     // as it was sent
 	Before [][]byte // nil when the row creates
 	After  [][]byte
 }
@@ -102,7 +105,7 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 	var change Change
 	for i, row := range chunk.Rows {
 		record := byRow[i]
-		change = Change{Before: record.Cells, After: j.merge(record.Cells, row.Cells)}
+		change = Change{Row: row, Before: record.Cells, After: j.merge(record.Cells, row.Cells)}
 		if change.Before == nil {
 			if missing := Missing(j.Feed.Columns, change.After); missing != "" {
 				chunk.Reject(row, MissingValue, missing)
@@ -134,9 +137,14 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 	slices.SortFunc(created, func(a, b *Record) int { return strings.Compare(a.key, b.key) })
 	insert := func() error { return j.insert(ctx, chunk, created) }
 	if checks.Create == nil || len(created) == 0 {
-		return insert()
+		err = insert()
+	} else {
+		err = checks.Create(ctx, created, insert)
 	}
-	return checks.Create(ctx, created, insert)
+	if err != nil || checks.Finish == nil {
+		return err
+	}
+	return checks.Finish(ctx)
 }
 
 // readStored returns a record for each distinct key, and the record of each row.

@@ -22,8 +22,8 @@ const (
 		SET LOCAL enable_sort = on; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_mergejoin = off`
 )
 
-// worklist is a thread's waiting rows, by group and then by id. A group is a location, or
-// a date, or else all the rows. A document's rows all stand at its first id. A large backlog is
+// worklist is a thread's waiting rows, by group and then by arrival. A group is a location, or
+// a date, or else all the rows. A document's rows all stand with its first. A large backlog is
 // listed so an era at a time, or each location would fetch the whole table from disk again.
 //
 // A B-tree on the staging table would give that order, but would halve the rate
@@ -36,12 +36,13 @@ type worklist struct {
 	condition string
 	byDate    string
 
-	fetchSize int // 0 until the cursor is open
+	file      uint32 // in which the table was stored when it was listed
+	fetchSize int    // 0 until the cursor is open
 	exhausted bool
 	fetched   []stretch
 }
 
-// place is a group and a range of ids: the unit that the list is sorted by, which no chunk divides.
+// place is a group and a range of arrivals, which are mostly ids: the unit that the list is sorted by, which no chunk divides.
 // Each document is a range of its own, because the lines of many can lie among each other.
 type place struct{ group, idRange int64 }
 
@@ -52,11 +53,11 @@ func (p place) compare(other place) int {
 	return cmp.Compare(p.idRange, other.idRange)
 }
 
-func (l *worklist) placeOf(group, id int64) place {
+func (l *worklist) placeOf(group, arrival int64) place {
 	if l.feed.Document != "" {
-		return place{group, id}
+		return place{group, arrival}
 	}
-	return place{group, id / int64(l.run.ChunkRows)}
+	return place{group, arrival / int64(l.run.ChunkRows)}
 }
 
 // era is the id ranges, inclusive, of some millions of rows that arrived together.
@@ -78,6 +79,21 @@ func (s *stretch) rows() int { return len(s.tids) / tidSize }
 
 func (s *stretch) holds(p place) bool {
 	return s.era.from <= p.idRange && p.idRange <= s.era.through && s.first.compare(p) <= 0 && p.compare(s.last) <= 0
+}
+
+// holdAddresses keeps the table from being rewritten until tx ends, and reports whether it has been since
+// it was listed. VACUUM FULL, CLUSTER, TRUNCATE and ALTER TABLE move rows to other addresses, always
+// in a new file. The list then starts again, with the rows that are still waiting.
+func (l *worklist) holdAddresses(ctx context.Context, tx pgx.Tx) (stale bool, err error) {
+	var file uint32
+	if _, err = tx.Exec(ctx, `LOCK `+l.feed.Waiting()+` IN ROW EXCLUSIVE MODE`); err == nil {
+		err = tx.QueryRow(ctx, `SELECT pg_relation_filenode($1::text::regclass)`, l.feed.Waiting()).Scan(&file)
+	}
+	if err != nil || file == l.file {
+		return false, err
+	}
+	l.file, l.fetchSize, l.exhausted, l.fetched = file, 0, false, nil
+	return true, nil
 }
 
 // next returns the rows of the next chunk. A chunk ends between two groups

@@ -8,6 +8,14 @@ import (
 	"backroom/internal/feed"
 )
 
+// partlyApplied adds up the values of a load, l, that its promoted rows did not apply.
+const partlyApplied = `
+	SELECT coalesce(sum(new_rows), 0)::bigint AS rows_partly_applied,
+	       coalesce(jsonb_agg(jsonb_build_object('column', column_name, 'rows', rows, 'first_row_id', first_row_id, 'advice', advice)
+	                          ORDER BY column_name, advice), '[]') AS partly_applied
+	  FROM (SELECT column_name, advice, sum(rows) AS rows, sum(new_rows) AS new_rows, min(first_row_id) AS first_row_id
+	          FROM backroom.ignored_value WHERE load_id = l.load_id GROUP BY 1, 2) v`
+
 // loads counts each load's rows where they are now, in one snapshot. A row can
 // leave staging only by promotion or into the archive, so the rest were promoted.
 func loads(feeds feed.Set) *Collection {
@@ -20,8 +28,10 @@ func loads(feeds feed.Set) *Collection {
 	}
 	// As left joins, the counts that a statement does not use are not made.
 	sql := fmt.Sprintf(`(
-		SELECT l.*, rows_waiting, rows_rejected, rows_discarded, rows_received - rows_waiting - rows_rejected - rows_discarded AS rows_promoted
+		SELECT l.*, rows_waiting, rows_rejected, rows_discarded, rows_received - rows_waiting - rows_rejected - rows_discarded AS rows_promoted,
+		       rows_partly_applied, partly_applied
 		  FROM rms.load l
+		  LEFT JOIN LATERAL (`+partlyApplied+`) i ON true
 		  LEFT JOIN LATERAL (SELECT count(*) AS rows_waiting FROM (%s) n) w ON true
 		  LEFT JOIN LATERAL (SELECT count(*) AS rows_rejected FROM (%s UNION ALL SELECT FROM rms.unreadable_row WHERE load_id = l.load_id) n) r ON true
 		  LEFT JOIN LATERAL (SELECT count(*) AS rows_discarded FROM rms.archived_row WHERE load_id = l.load_id AND reason <> 'overwritten') d ON true`,
@@ -37,6 +47,11 @@ func loads(feeds feed.Set) *Collection {
 			always(about(number("rows_received"), "Always waiting + promoted + rejected + discarded.")),
 			always(number("rows_waiting")), always(number("rows_promoted")),
 			always(about(number("rows_rejected"), "Unreadable rows included.")), always(number("rows_discarded")),
+			always(about(number("rows_partly_applied"), "Promoted rows with a value that did not take effect.")),
+			{
+				Name: "partly_applied", Type: feed.JSON, Elements: "object", Required: true,
+				Doc: "For each such column: its name, its rows, the first of them, and advice on how to change the value.",
+			},
 			always(moment("create_datetime")),
 		},
 		mayFeederRead: anyFeeder,

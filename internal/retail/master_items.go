@@ -45,7 +45,8 @@ var itemUpload = &promote.Program{
 	Feed: Items,
 	// A barcode's parent may be in another thread's share. Its later rows wait with it, to stay in order.
 	Independent: `NOT EXISTS (SELECT FROM ` + Items.Waiting() + ` barcode
-	                           WHERE barcode.item = w.item AND barcode.item_id <= w.item_id AND barcode.item_parent <> '')`,
+	                           WHERE barcode.item = w.item AND barcode.item_parent <> ''
+	                             AND ` + Items.ArrivalOf("barcode") + ` <= ` + Items.ArrivalOf("w") + `)`,
 	NewJudge: (&promote.Upsert{
 		Feed: Items, Table: "rms.item_master", Begin: checkItems, Stepwise: "dept",
 		Kept: []string{"item_desc", "dept", "class", "subclass", "standard_uom", "status", "item_parent"},

@@ -15,7 +15,8 @@ import (
 func TestTheDeclarationsMatchTheSchema(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
-	const columnsOf = `SELECT string_agg(%s, ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = 'rms.%s'::regclass AND attnum > 0`
+	const columnsOf = `SELECT string_agg(%s, ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = 'rms.%s'::regclass AND attnum > 0
+		AND NOT starts_with(attname, 'backroom_')`
 	for _, f := range retail.Feeds {
 		s.Expect(fmt.Sprintf(columnsOf, "attname", f.Table), strings.Join(feed.Names(f.AllColumns()), ", ")+", error_batch_id, retry_datetime")
 		var types []string

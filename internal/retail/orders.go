@@ -92,6 +92,7 @@ func amend(line *books.OrderLine, row *promote.Row, supplier *books.Party) {
 		order.NotAfter, order.Amended = date, true
 	}
 	line.Exists, line.Changed, line.RowID, line.LoadID = true, true, row.ID, row.LoadID
+	line.Arrival = row.Arrival
 	line.Ordered, _ = pgbin.Numeric(row.Cells[orderQuantity])
 	line.UnitCost, _ = pgbin.Numeric(row.Cells[orderCost])
 	if status := row.Cells[orderStatus]; len(status) > 0 {
@@ -160,7 +161,7 @@ var orderRules = []promote.Rule[*orderLine]{
 		Detail: func(l *orderLine) string { return l.values(orderNo, orderLoc, orderItem) },
 	}, {
 		Reason: superseded,
-		Broken: func(l *orderLine) bool { return sentBefore(l.row.ID, l.stored.RowID) },
+		Broken: func(l *orderLine) bool { return l.row.Arrival < l.stored.Arrival },
 		Detail: func(l *orderLine) string { return l.values(orderNo, orderLoc, orderItem) + " has been sent again" },
 	}, {
 		Reason: promote.Reason{Code: "BELOW_RECEIVED", Message: "The quantity is less than has been received"},

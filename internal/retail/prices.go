@@ -64,7 +64,7 @@ func (r *rangeReader) uploadPrices(ctx context.Context, chunk *promote.Chunk) er
 	if err != nil {
 		return err
 	}
-	columns, item := append(feed.Names(PriceChanges.Columns), "row_id", "load_id"), PriceChanges.MustIndex("item")
+	columns, item := append(feed.Names(PriceChanges.Columns), "row_id", "load_id", feed.ArrivalColumn), PriceChanges.MustIndex("item")
 	var accepted []byte
 	for i, row := range chunk.Rows {
 		var storeFault *promote.Reason
@@ -79,6 +79,7 @@ func (r *rangeReader) uploadPrices(ctx context.Context, chunk *promote.Chunk) er
 			accepted = pgbin.AppendCell(accepted, cell)
 		}
 		accepted = pgbin.AppendCell(pgbin.AppendInt8(accepted, row.ID), row.LoadID)
+		accepted = pgbin.AppendInt8(accepted, row.Arrival)
 	}
 	return pgbin.Copy(ctx, chunk.Tx, "rms.price_change", columns, accepted)
 }

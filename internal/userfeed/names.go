@@ -37,7 +37,7 @@ type names struct{ taken []string }
 func newNames(ctx context.Context, db postgres.Querier) (*names, error) {
 	rows, _ := db.Query(ctx, `SELECT word FROM pg_get_keywords() WHERE catcode IN ('R', 'T')`)
 	keywords, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	return &names{slices.Concat(keywords, feed.Names((&feed.Feed{}).OwnColumns()), []string{
+	return &names{slices.Concat(keywords, feed.Names((&feed.Feed{}).OwnColumns()), feed.HiddenColumns, []string{
 		"system_user", // a keyword from PostgreSQL 16 on, which the database may yet be upgraded to
 		"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "error_batch_id", "retry_datetime", "links", rowID,
 	})}, err

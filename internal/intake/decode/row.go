@@ -25,6 +25,7 @@ type Row struct {
 	mapping *Mapping
 	parsed  []parsedValue // by column
 	failed  []int         // every column with a fault; -1 for the whole row
+	names   []byte        // for AppendSentEmpty
 }
 
 // Fault makes a row unreadable.
@@ -148,6 +149,17 @@ func (r *Row) AppendFields(dst []byte) []byte {
 		}
 	}
 	return dst
+}
+
+// AppendSentEmpty appends the field for feed.SentEmptyColumn. A column that was left out is not among them.
+func (r *Row) AppendSentEmpty(dst []byte) []byte {
+	r.names = r.names[:0]
+	for i, field := range r.Fields[:len(r.Fields)-1] {
+		if field != nil && pgbin.CellOf(field) == nil {
+			r.names = append(append(r.names, r.mapping.columns[i].Name...), ',')
+		}
+	}
+	return pgbin.AppendCell(dst, bytes.TrimSuffix(r.names, []byte(",")))
 }
 
 // Unreadable is the error code of a row that did not fit its columns.

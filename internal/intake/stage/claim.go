@@ -14,17 +14,17 @@ import (
 	"backroom/internal/postgres/pgbin"
 )
 
-// claimedLoad is a load that is new, with the ids for its next rows.
+// claimedLoad is a load that is new, with its ids. The row numbered n has the nth of
+// them, readable or not, so that a row that is mended later keeps its place.
 type claimedLoad struct {
 	*load
-	ids     *postgres.IDs
-	idsLeft int64
+	ids postgres.IDs
 }
 
-// idsAtOnce bounds the ids in memory, however large the load.
-const idsAtOnce = 500_000
-
-func (l *load) idsToClaim() int64 { return min(l.received-l.begun.copied.rows, idsAtOnce) }
+// idsToClaim is never 0, because the load records its first id.
+func (l *load) idsToClaim() int64 {
+	return max(min(l.received-l.begun.ids.Len(), postgres.IDsAtOnce), 1)
+}
 
 // claimSQL records the loads that are new and returns their ids. A key or a body
 // that another transaction holds makes it wait for that one's outcome. Both are
@@ -36,12 +36,12 @@ func claimSQL(f *feed.Feed, withRows bool) string {
 	sent := newClaimArrays()
 	bodies, unkeyedIsNew, rows := "", "true", ""
 	if withRows {
-		columns := strings.Join(feed.Names(f.Columns), ", ")
+		columns := strings.Join(spooledColumns(f), ", ")
 		rows = fmt.Sprintf(`, staged AS (
 		    INSERT INTO %[1]s (%[2]s, load_id, %[3]s)
 		    SELECT f.ids[1 + r."row no" / %[4]d] + r."row no" %% %[4]d, f.load_id, r.%[5]s
 		      FROM fresh f JOIN %[6]s AS r ("load no", "row no", %[3]s) ON r."load no" = f.n)`,
-			f.Waiting(), f.ID, columns, postgres.IDsPerBlock, strings.Join(feed.Names(f.Columns), ", r."), pgbin.UnnestFrom(len(sent)+1, newRowArrays(f)))
+			f.Waiting(), f.ID, columns, postgres.IDsPerBlock, strings.Join(spooledColumns(f), ", r."), pgbin.UnnestFrom(len(sent)+1, newRowArrays(f)))
 	} else {
 		bodies = `, new_bodies AS (
 		    INSERT INTO backroom.load_body (fingerprint, load_id)
@@ -108,12 +108,16 @@ func newRowArrays(f *feed.Feed) []*pgbin.Array {
 	for i := range f.Columns {
 		types = append(types, f.Columns[i].Type.Base())
 	}
+	if f.Upserts() {
+		types = append(types, pgbin.TextType)
+	}
 	return pgbin.NewArrays(types...)
 }
 
 // rowArrays turns the loads' rows into columns, behind each row's load and its position in that.
 func rowArrays(f *feed.Feed, loads []*load) ([]*pgbin.Array, error) {
-	arrays, cells := newRowArrays(f), make([][]byte, len(f.Columns))
+	arrays := newRowArrays(f)
+	cells := make([][]byte, len(arrays)-2)
 	for n, l := range loads {
 		for rows, position := l.staged.read(), int64(0); rows.left > 0; position++ {
 			row, err := rows.next()
@@ -151,12 +155,12 @@ func claim(ctx context.Context, conn *pgx.Conn, batch *pgconn.Batch, sql string,
 		result := results.ResultReader()
 		for result.NextRow() {
 			cells := result.Values()
-			c := &claimedLoad{load: loads[pgbin.Int(cells[0])-1], ids: &postgres.IDs{}}
-			for _, block := range pgbin.Elements(cells[2]) {
-				c.ids.Blocks = append(c.ids.Blocks, pgbin.Int(block))
+			l, blocks := loads[pgbin.Int(cells[0])-1], pgbin.Elements(cells[2])
+			c := &claimedLoad{load: l, ids: l.begun.ids}
+			for _, block := range blocks {
+				c.ids.Add(pgbin.Int(block))
 			}
-			c.id, c.firstRowID, c.created = pgbin.Int(cells[1]), c.ids.Blocks[0], pgbin.Timestamp(cells[3])
-			c.idsLeft = c.idsToClaim()
+			c.id, c.firstRowID, c.created = pgbin.Int(cells[1]), pgbin.Int(blocks[0]), pgbin.Timestamp(cells[3])
 			claimed = append(claimed, c)
 		}
 		_, _ = result.Close() // results has the same error

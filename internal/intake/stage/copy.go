@@ -17,23 +17,36 @@ type copyPart struct {
 	rows *spoolReader
 }
 
-// copySource streams spooled rows as one binary COPY, putting the row id and the
-// load id before each. It leaves a part when its rows or its ids run out.
+// copySource streams spooled rows as one binary COPY, putting the row id and the load id before each.
 type copySource struct {
-	parts   []*copyPart
-	columns int
-	pending []byte // encoded, not yet read
-	row     []byte
-	ended   bool
+	parts       []*copyPart
+	columns     int
+	withArrival bool
+	pending     []byte // encoded, not yet read
+	row         []byte
+	ended       bool
 }
 
-func stagedColumns(f *feed.Feed) []string {
-	return append([]string{f.ID, "load_id"}, feed.Names(f.Columns)...)
+// spooledColumns are those that a readable row's fields fill.
+func spooledColumns(f *feed.Feed) []string {
+	if f.Upserts() {
+		return append(feed.Names(f.Columns), feed.SentEmptyColumn)
+	}
+	return feed.Names(f.Columns)
+}
+
+func stagedColumns(f *feed.Feed, suppliesIDs bool) []string {
+	columns := append([]string{f.ID, "load_id"}, spooledColumns(f)...)
+	if suppliesIDs {
+		columns = append(columns, feed.ArrivalColumn)
+	}
+	return columns
 }
 
 // copyParts writes parts to a table. The SQL in then runs only if that succeeds.
 func copyParts(ctx context.Context, conn *pgx.Conn, table string, columns []string, parts []*copyPart, then string) error {
 	source := &copySource{parts: parts, columns: len(columns), pending: []byte(pgbin.CopyHeader)}
+	source.withArrival = columns[len(columns)-1] == feed.ArrivalColumn
 	if _, err := conn.PgConn().CopyFrom(ctx, source, pgbin.CopyStatement(table, columns)+then); err != nil {
 		return fmt.Errorf("stage rows in %s: %w", table, err)
 	}
@@ -52,7 +65,7 @@ func (c *copySource) Read(p []byte) (int, error) {
 			return filled, io.EOF
 		case len(c.parts) == 0:
 			c.pending, c.ended = []byte(pgbin.CopyTrailer), true
-		case c.parts[0].rows.left == 0 || c.parts[0].idsLeft == 0:
+		case c.parts[0].rows.left == 0:
 			c.parts = c.parts[1:]
 		default:
 			if err := c.encodeNext(c.parts[0]); err != nil {
@@ -67,13 +80,16 @@ func (c *copySource) encodeNext(part *copyPart) error {
 	if err != nil {
 		return err
 	}
-	id := part.ids.Next()
-	part.idsLeft--
+	arrival := part.ids.At(next.rowNo - 1)
+	id := arrival
 	if next.id != noID {
 		id = next.id
 	}
 	c.row = pgbin.AppendInt8(pgbin.AppendRowStart(c.row[:0], c.columns), id)
 	c.row = append(pgbin.AppendInt8(c.row, part.id), next.fields...)
+	if c.withArrival {
+		c.row = pgbin.AppendInt8(c.row, arrival)
+	}
 	c.pending = c.row
 	return nil
 }

@@ -20,15 +20,29 @@ import (
 type headStart struct {
 	stager *Stager
 	writer *writer
-	parts  chan *spoolReader
+	parts  chan headPart
 	stop   context.CancelFunc
 	ended  chan struct{}
 	handed spoolMark // how far the rows have been handed over
 
 	// Set by run, and read after it has ended.
-	conn               *pgxpool.Conn // nil once it has let go
-	loadID, firstRowID int64
-	copied             int64
+	conn   *pgxpool.Conn // nil once it has let go
+	loadID int64
+	ids    postgres.IDs
+	copied int64
+}
+
+// begunLoad is what the open transaction already holds of a load, from its head start.
+type begunLoad struct {
+	loadID int64
+	ids    postgres.IDs
+	copied spoolMark
+}
+
+// headPart is the readable rows that were read since the part before.
+type headPart struct {
+	rows      *spoolReader
+	lastRowNo int64
 }
 
 const (
@@ -49,7 +63,7 @@ func (s *Stager) handOver(ctx context.Context, l *load) error {
 	if l.staged.rows == partRows {
 		select {
 		case s.large <- struct{}{}:
-			l.head = &headStart{stager: s, writer: s.groupOf(l.Feed).writer, parts: make(chan *spoolReader, partsQueued), ended: make(chan struct{})}
+			l.head = &headStart{stager: s, writer: s.groupOf(l.Feed).writer, parts: make(chan headPart, partsQueued), ended: make(chan struct{})}
 			ctx, l.head.stop = context.WithCancel(ctx)
 			go l.head.run(ctx, l.Client, l.Key)
 		default:
@@ -61,7 +75,7 @@ func (s *Stager) handOver(ctx context.Context, l *load) error {
 	}
 	part, end, err := l.staged.readSince(h.handed)
 	if err == nil {
-		h.parts <- part
+		h.parts <- headPart{part, l.received - 1}
 		h.handed = end
 	}
 	return err
@@ -92,18 +106,16 @@ func (h *headStart) copyAll(ctx context.Context, client, key string) error {
 			return ctx.Err()
 		case <-time.After(partPatience):
 			return errNoHeadStart
-		case rows, more := <-h.parts:
+		case part, more := <-h.parts:
 			if !more {
-				return noteLowestID(ctx, conn, f, h.firstRowID) // the load's own claim counts these rows
+				return noteLowestID(ctx, conn, f, h.ids.At(0)) // the load's own claim counts these rows
 			}
-			part := &copyPart{claimedLoad: &claimedLoad{load: &load{id: h.loadID}, idsLeft: rows.left}, rows: rows}
-			if part.ids, err = postgres.ReserveIDs(ctx, conn, f.Sequence(), rows.left); err != nil {
+			if err := h.ids.Reserve(ctx, conn, f.Sequence(), part.lastRowNo); err != nil {
 				return err
 			}
-			if h.copied += rows.left; h.firstRowID == 0 {
-				h.firstRowID = part.ids.Blocks[0]
-			}
-			err = copyParts(ctx, conn, f.Waiting(), stagedColumns(f), []*copyPart{part}, f.AfterCopy)
+			h.copied += part.rows.left
+			rows := &copyPart{claimedLoad: &claimedLoad{load: &load{id: h.loadID}, ids: h.ids}, rows: part.rows}
+			err = copyParts(ctx, conn, f.Waiting(), stagedColumns(f, false), []*copyPart{rows}, f.AfterCopy)
 		}
 	}
 	return err
@@ -120,7 +132,7 @@ func (l *load) finishHeadStart(ctx context.Context) (err error) {
 	if <-h.ended; h.conn == nil {
 		return errNoHeadStart
 	}
-	l.begun.loadID, l.begun.copied = h.loadID, h.handed
+	l.begun = begunLoad{loadID: h.loadID, ids: h.ids, copied: h.handed}
 	return h.writer.claimAndCopy(ctx, h.conn.Conn(), &pgconn.Batch{}, []*load{l})
 }
 
@@ -130,7 +142,7 @@ func (l *load) endHeadStart(committed bool) {
 	if h == nil {
 		return
 	}
-	l.head, l.begun.loadID, l.begun.copied = nil, 0, spoolMark{}
+	l.head, l.begun = nil, begunLoad{}
 	h.stop()
 	if <-h.ended; committed {
 		h.copied = 0

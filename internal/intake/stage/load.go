@@ -49,12 +49,8 @@ type load struct {
 	location, otherLocation, item int // the columns' positions, or -1
 	scratch                       []byte
 
-	head *headStart // nil unless the load is large
-	// begun is what the open transaction already holds of the load, from its head start.
-	begun struct {
-		loadID int64
-		copied spoolMark
-	}
+	head  *headStart // nil unless the load is large
+	begun begunLoad
 
 	// Set by the transaction that writes the load.
 	id         int64
@@ -153,6 +149,9 @@ func (l *load) add(row *decode.Row, onPart func() error) error {
 	l.scratch = row.AppendFields(l.scratch[:0])
 	if row.No == 1 {
 		l.firstRow, l.firstSupplied = slices.Clone(l.scratch), id
+	}
+	if l.Feed.Upserts() {
+		l.scratch = row.AppendSentEmpty(l.scratch)
 	}
 	if l.staged.rows > 0 && l.staged.rows%partRows == 0 {
 		if err := onPart(); err != nil {

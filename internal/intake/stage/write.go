@@ -3,14 +3,12 @@ package stage
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"backroom/internal/feed"
-	"backroom/internal/postgres"
 )
 
 // writer commits loads to one feed.
@@ -80,45 +78,26 @@ func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*c
 	if err := loads[0].beforeRows(ctx, conn); err != nil {
 		return err
 	}
-	targets := []struct {
-		table   string
-		columns []string
-		rows    func(*load) *spoolReader
-	}{
-		{f.Waiting(), stagedColumns(f), func(l *load) *spoolReader { return l.staged.readFrom(l.begun.copied) }},
-		{"rms.unreadable_row", append([]string{"row_id", "load_id"}, unreadableColumns...), func(l *load) *spoolReader { return l.refused.read() }},
-	}
-	var unwritten int64
+	var staged, refused []*copyPart
 	for _, l := range loads {
-		unwritten += l.received - l.begun.copied.rows
-	}
-	for _, target := range targets {
-		var parts []*copyPart
-		for _, l := range loads {
-			if rows := target.rows(l.load); rows.left > 0 {
-				parts = append(parts, &copyPart{claimedLoad: l, rows: rows})
-			}
+		if err := l.ids.Reserve(ctx, conn, f.Sequence(), l.received); err != nil {
+			return err
 		}
-		for len(parts) > 0 {
-			for _, part := range parts {
-				if part.idsLeft == 0 {
-					var err error
-					if part.ids, err = postgres.ReserveIDs(ctx, conn, f.Sequence(), idsAtOnce); err != nil {
-						return err
-					}
-					part.idsLeft = idsAtOnce
-				}
-				unwritten -= min(part.rows.left, part.idsLeft)
-			}
-			then := f.AfterCopy
-			if unwritten == 0 {
-				then += loads[0].afterRows() + "; COMMIT" // saves a round trip; it does not run if the COPY fails
-			}
-			if err := copyParts(ctx, conn, target.table, target.columns, parts, then); err != nil {
-				return err
-			}
-			parts = slices.DeleteFunc(parts, func(p *copyPart) bool { return p.rows.left == 0 })
+		if rows := l.staged.readFrom(l.begun.copied); rows.left > 0 {
+			staged = append(staged, &copyPart{claimedLoad: l, rows: rows})
+		}
+		if rows := l.refused.read(); rows.left > 0 {
+			refused = append(refused, &copyPart{claimedLoad: l, rows: rows})
 		}
 	}
-	return nil
+	// The commit goes with the last COPY, which saves a round trip. It does not run if the COPY fails.
+	commit := f.AfterCopy + loads[0].afterRows() + "; COMMIT"
+	columns := stagedColumns(f, loads[0].suppliesIDs) // such a load is always alone
+	if len(refused) == 0 {
+		return copyParts(ctx, conn, f.Waiting(), columns, staged, commit)
+	}
+	if err := copyParts(ctx, conn, f.Waiting(), columns, staged, f.AfterCopy); err != nil {
+		return err
+	}
+	return copyParts(ctx, conn, "rms.unreadable_row", append([]string{"row_id", "load_id"}, unreadableColumns...), refused, commit)
 }

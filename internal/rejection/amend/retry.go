@@ -110,8 +110,8 @@ func (r retry) stageMended(ctx context.Context, tx pgx.Tx) (int64, error) {
 		    DELETE FROM rms.unreadable_row WHERE %s
 		    RETURNING row_id, load_id, create_datetime, coalesce(as_read, '{}') || %s::jsonb AS mended
 		), claimed AS (%s), staged AS (
-		    INSERT INTO %s (%s, load_id, create_datetime, retry_datetime, %s)
-		    SELECT row_id, load_id, create_datetime, statement_timestamp(), %s FROM gone RETURNING 1)
+		    INSERT INTO %s (%s, load_id, create_datetime, retry_datetime, `+feed.ArrivalColumn+`, %s)
+		    SELECT row_id, load_id, create_datetime, statement_timestamp(), row_id, %s FROM gone RETURNING 1)
 		SELECT count(*) FROM staged`,
 		requeue.UnreadableAmong(f, mended), args.Bind(r.values), claim, f.Relation(), f.ID, strings.Join(feed.Names(f.Columns), ", "), strings.Join(cells, ", "))
 	rows, err := requeue.ByIndex(ctx, tx, sql, args)

@@ -98,12 +98,12 @@ func (j *Journal) Write(ctx context.Context, tx pgx.Tx) error {
 	if _, err := tx.Exec(ctx, `LOCK ONLY rms.tran_data IN ROW EXCLUSIVE MODE`); err != nil {
 		return err
 	}
-	ids, err := postgres.ReserveIDs(ctx, tx, TranIDs, int64(len(j.idAt)))
-	if err != nil {
+	var ids postgres.IDs
+	if err := ids.Reserve(ctx, tx, TranIDs, int64(len(j.idAt))); err != nil {
 		return err
 	}
-	for _, at := range j.idAt {
-		binary.BigEndian.PutUint64(j.rows[at:], uint64(ids.Next()))
+	for n, at := range j.idAt {
+		binary.BigEndian.PutUint64(j.rows[at:], uint64(ids.At(int64(n))))
 	}
 	columns := journalColumns[:]
 	if j.Reference != "" {

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
 
+	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/promote"
 )
@@ -25,7 +26,7 @@ type OrderLine struct {
 	Order                       *Order
 	Exists, Cancelled           bool
 	Ordered, Received, UnitCost udecimal.Decimal
-	RowID                       int64  // the staging row that last set it, or 0
+	RowID, Arrival              int64  // of the staging row that last set it, or 0
 	LoadID                      []byte // a cell
 	Changed                     bool   // it must be written
 
@@ -95,13 +96,13 @@ func (o *Orders) Read(ctx context.Context, tx pgx.Tx) error {
 			sought = append(sought, line)
 		}
 	}
-	selected := []string{"qty_ordered", "qty_received", "unit_cost", "cancel_ind", "row_id"}
+	selected := []string{"qty_ordered", "qty_received", "unit_cost", "cancel_ind", "coalesce(backroom_arrival, row_id)"}
 	return promote.Lookup(ctx, tx, "rms.ordloc", lineKeys, selected, func(n int, v promote.Version, cells [][]byte) {
 		line := sought[n]
 		line.Ordered, _ = pgbin.Numeric(cells[0])
 		line.Received, _ = pgbin.Numeric(cells[1])
 		line.UnitCost, _ = pgbin.Numeric(cells[2])
-		line.Exists, line.stored, line.version, line.Cancelled, line.RowID = true, true, v, string(cells[3]) == "Y", pgbin.Int(cells[4])
+		line.Exists, line.stored, line.version, line.Cancelled, line.Arrival = true, true, v, string(cells[3]) == "Y", pgbin.Int(cells[4])
 		line.wasOpen = line.open()
 	})
 }
@@ -156,12 +157,14 @@ func (o *Orders) WriteAmended(ctx context.Context, tx pgx.Tx, batchID int64, tod
 func lineTerms(c *promote.Columns) func(*OrderLine) {
 	ordered, cost, cancelled := c.Column("qty_ordered", pgbin.NumericType), c.Column("unit_cost", pgbin.NumericType), c.Column("cancel_ind", pgbin.TextType)
 	rowIDs, loadIDs := c.Column("row_id", pgbin.Int8Type), c.Column("load_id", pgbin.Int8Type)
+	arrivals := c.Column(feed.ArrivalColumn, pgbin.Int8Type)
 	return func(line *OrderLine) {
 		ordered.AddNumeric(line.Ordered)
 		cost.AddNumeric(line.UnitCost)
 		cancelled.AddText(Indicator(line.Cancelled))
 		rowIDs.AddInt8(line.RowID)
 		loadIDs.Add(line.LoadID)
+		arrivals.AddInt8(line.Arrival)
 	}
 }
 

@@ -71,7 +71,8 @@ func ReadPrices(ctx context.Context, tx pgx.Tx, keys []PriceKey, due pgbin.Day, 
 	for n := range p.Tags {
 		p.Tags[n].Position = &stock.At(int32(n)).Position
 	}
-	selected := []string{"status", "effective_date", "end_date", "change_type", "unit_retail", "change_id", "row_id", "load_id"}
+	selected := []string{"status", "effective_date", "end_date", "change_type", "unit_retail", "change_id", "row_id", "load_id",
+		"coalesce(backroom_arrival, row_id)"}
 	return p, promote.Lookup(ctx, tx, "rms.price_change", columns, selected, func(n int, v promote.Version, cells [][]byte) {
 		status, from := valuation.Status(cells[0]), pgbin.Date(cells[1])
 		hasRun := status == valuation.Executed || status == valuation.Ended
@@ -81,6 +82,7 @@ func ReadPrices(ctx context.Context, tx pgx.Tx, keys []PriceKey, due pgbin.Day, 
 		price, _ := pgbin.Numeric(cells[4])
 		e := &storedEvent{status: status, loadID: slices.Clone(cells[7]), version: v, Event: valuation.Event{
 			ID: pgbin.Int(cells[5]), RowID: pgbin.Int(cells[6]), Type: valuation.ChangeType(cells[3]), Status: status,
+			Arrival:   pgbin.Int(cells[8]),
 			Promotion: valuation.Promotion{From: from, Through: EndDate(cells[2]), Price: price},
 		}}
 		if position := stock.At(int32(n)); position.Ranged && position.Sound {

@@ -36,6 +36,7 @@ const (
 // Event is a row of price_change.
 type Event struct {
 	ID, RowID int64
+	Arrival   int64 // of its staging row
 	Type      ChangeType
 	Status    Status
 	Promotion // its dates and price; only a promotion has a Through
@@ -64,7 +65,7 @@ func (p *Pricing) Execute(of ChangeType, due, floor pgbin.Day, report func(Actio
 	// On one date a regular change goes before a clearance, as their programs do.
 	rank := map[ChangeType]int{Clearance: 1}
 	slices.SortFunc(p.Events, func(a, b *Event) int {
-		return cmp.Or(cmp.Compare(a.From, b.From), rank[a.Type]-rank[b.Type], cmp.Compare(a.RowID, b.RowID), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(a.From, b.From), rank[a.Type]-rank[b.Type], cmp.Compare(a.Arrival, b.Arrival), cmp.Compare(a.ID, b.ID))
 	})
 	if of == Promotional {
 		p.promote(due, floor, report)

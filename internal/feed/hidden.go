@@ -1,0 +1,29 @@
+package feed
+
+import "fmt"
+
+// Every staging table has these columns too. They are Backroom's own, and no resource shows them.
+const (
+	// ArrivalColumn is the row's place in the order of arrival, on the scale of Backroom's
+	// own ids. It is null where that is the row's id.
+	ArrivalColumn = "backroom_arrival"
+	// TransactionColumn is when the transaction began that staged the row by plain SQL.
+	TransactionColumn = "backroom_transaction"
+	// SentEmptyColumn names, between commas, the columns that an upsert's sender gave with no value.
+	SentEmptyColumn = "backroom_sent_empty"
+	// ForcedColumn is true once an operator has overruled the suspicion that the row is a resend.
+	ForcedColumn = "backroom_forced"
+	// WithheldColumn is the part of a rejection's detail that its sender may not read.
+	WithheldColumn = "backroom_withheld"
+)
+
+// HiddenColumns are those columns, in table order.
+var HiddenColumns = []string{ArrivalColumn, TransactionColumn, SentEmptyColumn, ForcedColumn, WithheldColumn}
+
+// ArrivalOf is the SQL for a staged row's place in the order of arrival. Rows apply in that order.
+func (f *Feed) ArrivalOf(row string) string {
+	return fmt.Sprintf("coalesce(%[1]s.%s, %[1]s.%[3]s)", row, ArrivalColumn, f.ID)
+}
+
+// Upserts reports whether a row changes the production row that has its key.
+func (f *Feed) Upserts() bool { return len(f.Key) > 0 }
