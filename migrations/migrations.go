@@ -6,7 +6,8 @@ package migrations
 
 import "embed"
 
-// Files are the golang-migrate steps. Each runs as one transaction.
+// Files are the golang-migrate steps. Those that a database lacks run in one
+// transaction, so a step must not rely on a commit before the next.
 //
 //go:embed *.sql
 var Files embed.FS

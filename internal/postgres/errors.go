@@ -34,8 +34,11 @@ func RolledBack(err error) bool {
 	return ok && e.SeverityUnlocalized == "ERROR"
 }
 
-// Unreachable reports whether the database is down, restarting or out of room.
+// Unreachable reports whether the database is down, restarting, out of room or of another version.
 func Unreachable(err error) bool {
+	if _, otherVersion := errors.AsType[*versionError](err); otherVersion {
+		return true
+	}
 	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting || errors.Is(err, ErrSharedSession) {
 		return true
 	}

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/golang-migrate/migrate/v4"
-	"github.com/golang-migrate/migrate/v4/database"
-	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"backroom/migrations"
 )
@@ -32,100 +29,140 @@ const (
 
 // Migrate creates the schema if there is none, and upgrades an older one only if
 // told to. It returns the version. Any number of instances may call it at once.
+//
+// All the steps share one transaction, so after a failure the release that ran before still runs.
+// An upgrade is refused while an older instance is connected. Call it before the pool is first used.
 func Migrate(ctx context.Context, pool *pgxpool.Pool, upgrade bool) (uint, error) {
 	latest, err := latestVersion()
 	if err != nil {
 		return 0, err
 	}
-	pooled, err := pool.Acquire(ctx)
+	conn, err := connectToMigrate(ctx, pool.Config())
 	if err != nil {
-		return 0, fmt.Errorf("connect to the database: %w", err)
-	}
-	defer pooled.Release()
-	if err := refuseTransactionPooler(ctx, pooled.Conn()); err != nil {
 		return 0, err
 	}
-	var current uint
-	err = pooled.QueryRow(ctx, `SELECT version FROM backroom.schema_migrations WHERE NOT dirty`).Scan(&current)
-	switch {
-	case err == nil && current == latest:
-		return latest, nil
-	case err == nil && current < latest && !upgrade:
-		return 0, fmt.Errorf("the database has schema version %d and this Backroom needs %d; run backroom migrate", current, latest)
-	}
-	conn := pooled.Hijack() // closing it frees the lock
 	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
 
-	var serverVersion int
-	if err := conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`).Scan(&serverVersion); err != nil {
+	current, err := schemaVersion(ctx, conn)
+	switch {
+	case err != nil:
 		return 0, err
-	} else if serverVersion < oldestPostgres {
-		return 0, fmt.Errorf("the server is PostgreSQL %d, and Backroom needs %d or later", serverVersion, oldestPostgres)
+	case current == latest:
+		return latest, nil
+	case current > latest, current > 0 && !upgrade:
+		return 0, &versionError{found: current, known: latest}
 	}
-	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
-		return 0, fmt.Errorf("the database's encoding is %s; create it with ENCODING 'UTF8'", encoding)
+	if err := checkServer(ctx, conn); err != nil {
+		return 0, err
 	}
-	// golang-migrate has a lock too, but it does not cover creating the schema or clearing a dirty version.
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1, 0)`, LockMigration); err != nil {
-		return 0, fmt.Errorf("wait for another instance's migration: %w", err)
-	}
-	if _, err := conn.Exec(ctx, `CREATE SCHEMA IF NOT EXISTS backroom`); err != nil {
-		return 0, fmt.Errorf("create schema backroom (the role needs CREATE on the database): %w", err)
-	}
-	return latest, migrateTo(pool, latest)
+	return latest, pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return migrateTo(ctx, tx, latest) })
 }
 
-func migrateTo(pool *pgxpool.Pool, latest uint) error {
-	source, err := iofs.New(migrations.Files, ".")
+// connectToMigrate connects as the pool would, but under a name that is not among instancePools.
+// So instances that start together do not take each other for older ones.
+func connectToMigrate(ctx context.Context, config *pgxpool.Config) (*pgx.Conn, error) {
+	config.ConnConfig.RuntimeParams["application_name"] = "backroom migration"
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
-	driver, err := migratepgx.WithInstance(stdlib.OpenDBFromPool(pool), &migratepgx.Config{SchemaName: "backroom"})
+	if config.AfterConnect != nil {
+		err = config.AfterConnect(ctx, conn)
+	}
+	if err == nil {
+		err = refuseTransactionPooler(ctx, conn)
+	}
+	if err == nil {
+		// A migration takes as long as it needs, and others wait for it. A frozen process must not hold them for ever.
+		_, err = conn.Exec(ctx,
+			`SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = '1min'`)
+	}
 	if err != nil {
-		return fmt.Errorf("prepare migrations: %w", err)
+		_ = conn.Close(ctx)
+		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
-	m, err := migrate.NewWithInstance("iofs", source, "pgx", atomicSteps{driver})
-	if err != nil {
-		return err
-	}
-	defer func() { _, _ = m.Close() }()
+	return conn, nil
+}
 
-	version, dirty, err := m.Version()
-	if err != nil && !errors.Is(err, migrate.ErrNilVersion) {
-		return fmt.Errorf("read the schema version: %w", err)
+func checkServer(ctx context.Context, conn *pgx.Conn) error {
+	var major int
+	err := conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`).Scan(&major)
+	if err != nil {
+		return fmt.Errorf("read the server's version: %w", err)
 	}
-	if version > latest {
-		return fmt.Errorf("the database has schema version %d and this Backroom knows only %d; run a newer Backroom", version, latest)
+	if major < oldestPostgres {
+		return fmt.Errorf("the server is PostgreSQL %d, and Backroom needs %d or later", major, oldestPostgres)
 	}
-	if dirty {
-		previous := int(version) - 1
-		if previous == 0 {
-			previous = database.NilVersion
-		}
-		if err := m.Force(previous); err != nil {
-			return fmt.Errorf("clear unfinished migration %d: %w", version, err)
-		}
-	}
-	err = m.Up()
-	if failed, ok := errors.AsType[database.Error](err); ok && failed.OrigErr != nil {
-		err = failed.OrigErr // without the whole script
-	}
-	if err != nil && !errors.Is(err, migrate.ErrNoChange) {
-		return fmt.Errorf("a migration failed and was rolled back; remove the cause and start again: %w", err)
+	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
+		return fmt.Errorf("the database's encoding is %s; create it with ENCODING 'UTF8'", encoding)
 	}
 	return nil
 }
 
-// atomicSteps marks each step clean inside the step's own transaction. A dirty
-// version then always means "rolled back", and needs no operator after a crash.
-type atomicSteps struct{ database.Driver }
+func migrateTo(ctx context.Context, tx pgx.Tx, latest uint) error {
+	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, LockMigration); err != nil {
+		return fmt.Errorf("wait for another instance's migration: %w", err)
+	}
+	// Plain SQL queues behind a step that waits for a lock, so the wait has a limit.
+	_, err := tx.Exec(ctx, `
+		SET LOCAL lock_timeout = '30s';
+		CREATE SCHEMA IF NOT EXISTS backroom;
+		CREATE TABLE IF NOT EXISTS backroom.schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)`)
+	if err != nil {
+		return fmt.Errorf("create schema backroom (the role needs CREATE on the database): %w", err)
+	}
+	current, err := schemaVersion(ctx, tx)
+	switch {
+	case err != nil:
+		return err
+	case current == latest: // another instance came first
+		return nil
+	case current > latest:
+		return &versionError{found: current, known: latest}
+	case current > 0:
+		if err := excludeOlderInstances(ctx, tx); err != nil {
+			return fmt.Errorf("cannot upgrade the schema from version %d to %d: %w", current, latest, err)
+		}
+	}
+	if err := runSteps(ctx, tx, current); err != nil {
+		advice := "remove the cause and start again"
+		if Contended(err) {
+			advice = "another session holds a lock on Backroom's tables; let it end and start again"
+		}
+		return fmt.Errorf("the migration failed, and nothing was changed; %s: %w", advice, err)
+	}
+	return nil
+}
 
-func (d atomicSteps) Run(step io.Reader) error {
-	return d.Driver.Run(io.MultiReader(step, strings.NewReader("\n;UPDATE backroom.schema_migrations SET dirty = false")))
+func runSteps(ctx context.Context, tx pgx.Tx, current uint) error {
+	source, err := iofs.New(migrations.Files, ".")
+	if err != nil {
+		return fmt.Errorf("read the steps: %w", err)
+	}
+	m, err := migrate.NewWithInstance("iofs", source, "pgx", &oneTransaction{ctx: ctx, tx: tx, version: int(current)})
+	if err != nil {
+		return fmt.Errorf("prepare the steps: %w", err)
+	}
+	defer func() { _, _ = m.Close() }()
+	return m.Up()
+}
+
+// schemaVersion is 0 for a database with no Backroom. It waits for a migration that is under way.
+func schemaVersion(ctx context.Context, db Querier) (uint, error) {
+	var version uint
+	// Only 0.1.0 leaves a dirty version, for a step that was rolled back.
+	err := db.QueryRow(ctx, `SELECT version - dirty::int FROM backroom.schema_migrations`).Scan(&version)
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) && Code(err) != pgerrcode.UndefinedTable {
+		return 0, fmt.Errorf("read the schema version: %w", err)
+	}
+	return version, nil
 }
 
 // latestVersion relies on the steps being numbered from 1, with no gaps.
 func latestVersion() (uint, error) {
 	steps, err := migrations.Files.ReadDir(".")
-	return uint(len(steps)), err
+	if err != nil {
+		return 0, fmt.Errorf("list the migrations: %w", err)
+	}
+	return uint(len(steps)), nil
 }

@@ -29,6 +29,7 @@ type Settings map[string]string
 
 // NewPool makes a pool for one kind of work, so that no kind can starve another.
 // It connects on first use, to whichever of the URL's hosts is the primary.
+// The purpose of a pool that works on Backroom's own tables belongs in instancePools.
 func NewPool(url, purpose string, size int, settings Settings) (*pgxpool.Pool, error) {
 	config, err := poolConfig(url, purpose, size, settings)
 	if err != nil {
@@ -100,7 +101,7 @@ func poolConfig(url, purpose string, size int, settings Settings) (*pgxpool.Conf
 		} else if err != nil {
 			return fmt.Errorf("set up session: %w", err)
 		}
-		return nil
+		return refuseOtherVersion(ctx, conn)
 	}
 	return config, nil
 }

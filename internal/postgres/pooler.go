@@ -17,7 +17,9 @@ var ErrSharedSession = errors.New("the database is behind a pooler that shares s
 // claimSession marks a session as taken, and refuses one that another connection has marked.
 // It sends plain text, because such a pooler may not carry a prepared statement.
 func claimSession(ctx context.Context, conn *pgconn.PgConn) error {
-	results, err := conn.Exec(ctx, `SELECT current_setting('backroom.session', true); SET backroom.session = 'taken'`).ReadAll()
+	// The mark must never be 'taken': that is how the schema knows 0.1.0, and refuses its writes.
+	const claim = `SELECT current_setting('backroom.session', true); SET backroom.session = 'claimed'`
+	results, err := conn.Exec(ctx, claim).ReadAll()
 	if err != nil {
 		return fmt.Errorf("set up session: %w", err)
 	}

@@ -43,8 +43,8 @@ func (w *Watchdog) Look(ctx context.Context) error {
 		  FROM pg_stat_activity a LEFT JOIN pg_stat_progress_copy USING (pid)
 		 WHERE a.datname = current_database() AND usename = session_user AND application_name = ANY($1)
 		   AND wait_event = 'ClientRead'
-		   AND (backend_xid IS NOT NULL OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid::int <> $2))`,
-		watchedPools, LockMigration) // whose holder waits for another connection
+		   AND (backend_xid IS NOT NULL OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory'))`,
+		watchedPools)
 	sessions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[waitingSession])
 	if err != nil {
 		return err
