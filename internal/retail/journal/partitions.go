@@ -38,6 +38,9 @@ func BeginMonth(ctx context.Context, tx pgx.Tx, start time.Time) error {
 // ErrUnread keeps Purge from removing rows that a reader has yet to take.
 var ErrUnread = errors.New("tran_data has old rows that are unread")
 
+// ErrChanged keeps Purge from adding an edited row into a balance, after which it could not be put back.
+var ErrChanged = errors.New("tran_data has rows that were changed after posting")
+
 // Purge replaces the rows dated before a day with an opening balance for each item and location, and returns how many went.
 func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, err error) {
 	var through int64
@@ -57,6 +60,12 @@ func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, err
 	} else if unread {
 		return 0, ErrUnread
 	}
+	if err := refuseChangedRows(ctx, tx); err != nil {
+		return 0, err
+	}
+	if _, err := tx.Exec(ctx, `SET LOCAL backroom.purging = on`); err != nil {
+		return 0, fmt.Errorf("exempt purge from the trigger that keeps deleted rows: %w", err)
+	}
 	// Rows up to a settled id never change, so each statement below means the same ones.
 	p := purge{tx: tx, old: fmt.Sprintf("tran_id <= %d AND tran_date < '%s'", through, before.Format(time.DateOnly))}
 	if err := p.openBalances(ctx, before); err != nil {
@@ -72,7 +81,21 @@ func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, err
 	if err == nil {
 		_, err = tx.Exec(ctx, "LOCK rms.tran_data;"+p.swaps)
 	}
+	if err == nil {
+		err = refuseChangedRows(ctx, tx) // again, now that nobody else can change one
+	}
 	return p.removed, err
+}
+
+func refuseChangedRows(ctx context.Context, tx pgx.Tx) error {
+	var changed bool
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM backroom.changed_row)`).Scan(&changed); err != nil {
+		return fmt.Errorf("look for changed rows: %w", err)
+	}
+	if changed {
+		return ErrChanged
+	}
+	return nil
 }
 
 type partition struct {

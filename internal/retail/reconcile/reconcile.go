@@ -1,4 +1,5 @@
-// Package reconcile proves that stock, the ledger and the loads all agree with tran_data.
+// Package reconcile proves that stock, the ledger and the loads all agree with tran_data,
+// and that each staged row was posted once and has not changed since.
 //
 // Its threads add the new rows of tran_data to the balances of the last run. Each check is
 // then one statement, which also counts the rows posted since, so others may go on posting.
@@ -22,10 +23,10 @@ var Findings = feed.Table{
 	Columns: []feed.Column{
 		{Name: "batch_id", Type: feed.ID, Required: true},
 		{Name: "finding_no", Type: feed.ID, Required: true},
-		{Name: "kind", Type: feed.Text(0), Required: true, Doc: "stock, ledger or load."},
+		{Name: "kind", Type: feed.Text(0), Required: true, Doc: "stock, ledger, load, row or day."},
 		{Name: "subject", Type: feed.Text(0), Required: true, Doc: "The row's path, such as item_loc_soh/1,A."},
 		{Name: "detail", Type: feed.Text(0), Required: true},
-		{Name: "location", Type: feed.Location, Doc: "Empty for a load."},
+		{Name: "location", Type: feed.Location, Doc: "Empty for a load or a row."},
 	},
 }
 
@@ -35,7 +36,7 @@ const mostFindings = 1000
 type finding struct{ Subject, Detail string }
 
 func find(ctx context.Context, tx pgx.Tx, sql string, args ...any) ([]finding, error) {
-	rows, _ := tx.Query(ctx, fmt.Sprint(sql, " LIMIT ", mostFindings), args...)
+	rows, _ := tx.Query(ctx, fmt.Sprint(sql, "\nLIMIT ", mostFindings), args...)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[finding])
 }
 
@@ -51,22 +52,21 @@ func (Program) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Shar
 		if err := journal.Reconcile.Rewind(ctx, tx); err != nil {
 			return nil, err
 		}
-		_, err := tx.Exec(ctx, `DELETE FROM backroom.proven_balance; DELETE FROM backroom.proven_row; UPDATE backroom.proven_loads SET through_load_id = 0`)
+		_, err := tx.Exec(ctx, `
+			DELETE FROM backroom.proven_balance;
+			DELETE FROM backroom.proven_row;
+			DELETE FROM backroom.unproven_day;
+			UPDATE backroom.proven_loads SET through_load_id = 0`)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("forget what earlier runs proved: %w", err)
 		}
 	}
 	return journal.Reconcile.Plan(ctx, tx, run)
 }
 
 // Thread implements batch.Program.
-func (Program) Thread(_ batch.Run, share batch.Share, _ string) batch.Work {
-	const rows = `(SELECT * FROM rms.tran_data WHERE tran_id BETWEEN $1 AND $2)`
-	return journal.Reconcile.Thread(share, `
-		WITH balances AS (`+balancesOf(rows)+`),
-		     kept AS (INSERT INTO backroom.proven_balance SELECT location, dept, stock_print, cost, retail FROM balances),
-		     seen AS (INSERT INTO backroom.proven_row `+loadRowsOf(rows)+`)
-		SELECT coalesce(sum(rows), 0) FROM balances`)
+func (p Program) Thread(_ batch.Run, share batch.Share, _ string) batch.Work {
+	return journal.Reconcile.Thread(share, p.statement("read_range.sql"))
 }
 
 // Consolidation implements batch.Program. A chunk that fails is rolled back, so each
@@ -75,7 +75,11 @@ func (p Program) Consolidation(run batch.Run) batch.Work {
 	checks := []struct {
 		kind string
 		run  func(context.Context, pgx.Tx, batch.Run) ([]finding, error)
-	}{{"stock", checkStock}, {"ledger", checkLedger}, {"load", p.checkLoads}}
+	}{
+		// Causes come first, because the batch's error names only the first findings.
+		{"load", p.checkLoads}, {"row", p.checkRows},
+		{"stock", checkStock}, {"ledger", checkLedger}, {"day", p.checkDays},
+	}
 	var all []finding
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		if len(checks) == 0 {
@@ -105,7 +109,9 @@ func store(ctx context.Context, tx pgx.Tx, batchID int64, earlier int, kind stri
 	if err == nil {
 		_, err = tx.Exec(ctx, `
 			INSERT INTO rms.reconcile_findings
-			SELECT $1, $2 + n, $3, subject, detail FROM unnest($4::text[], $5::text[]) WITH ORDINALITY f (subject, detail, n)`,
+			SELECT $1, $2 + n, $3, subject, detail,
+			       CASE WHEN $3 NOT IN ('load', 'row') THEN substring(subject, '/(-?[0-9]+)')::bigint END
+			  FROM unnest($4::text[], $5::text[]) WITH ORDINALITY f (subject, detail, n)`,
 			batchID, earlier, kind, subjects, details)
 	}
 	return err

@@ -48,7 +48,7 @@ func TestWrongStockIsNamedUntilItIsPutRight(t *testing.T) {
 	s.Exec(`UPDATE item_loc_soh SET av_cost = 3 WHERE loc = 3 AND item = 'B'`)
 	s.Fails(incremental, "item_loc_soh/3,B: 100 units, worth 300 at cost")
 	s.Exec(`UPDATE item_loc_soh SET av_cost = 2; UPDATE tran_data SET units = 7 WHERE location = 9 AND item = 'A'`)
-	s.Run("reconcile", 1) // history that was proven is not read again
+	s.Fails(incremental, "units is 7.0000 and was 100.0000")
 	s.Fails(full, "item_loc_soh/9,A")
 	s.Exec(`UPDATE tran_data SET units = 100 WHERE location = 9 AND item = 'A'`)
 	s.Fails(incremental, "store/9", "--full")
@@ -92,7 +92,7 @@ func TestEveryRowOfALoadIsAccountedFor(t *testing.T) {
 	s.Exec(`INSERT INTO tran_data (location, dept, batch_id, row_id, load_id, tran_date, tran_code, item, units, total_retail, total_cost)
 		SELECT location, dept, batch_id + 1, row_id, load_id, tran_date, tran_code, item, 0, 0, 0 FROM tran_data WHERE tran_code = 1 AND item = 'A'`)
 	s.Fails(incremental, "loads/"+load)
-	s.Fails(full, "3 are in tran_data")
+	s.Fails(full, "1 posted more than once")
 }
 
 func TestWhatOperatorsAndSendersMayDoIsNoFault(t *testing.T) {
