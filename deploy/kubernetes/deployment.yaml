@@ -4,8 +4,9 @@ metadata:
   name: backroom
 spec:
   replicas: 3
+  # A new release does not migrate while an older pod is connected, so a rolling update would never finish.
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    type: Recreate
   selector:
     matchLabels: {app.kubernetes.io/name: backroom}
   template:

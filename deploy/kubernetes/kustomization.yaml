@@ -11,6 +11,6 @@ images:
     newTag: 0.1.0
 configMapGenerator:
   - name: backroom
-    # Any flag of serve, as a variable. A change rolls the pods.
+    # Any flag of serve, as a variable. A change restarts all the pods together.
     literals:
       - BACKROOM_THREADS=8
