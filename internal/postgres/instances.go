@@ -99,7 +99,7 @@ func connectedInstances(ctx context.Context, tx pgx.Tx) ([]string, error) {
 		              ' since ' || to_char(min(backend_start) AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"'),
 		              ', with sessions ', string_agg(format('%s "%s"', pid, application_name), ', ' ORDER BY pid))
 		  FROM pg_stat_activity,
-		       LATERAL (SELECT CASE client_port WHEN -1 THEN 'the database''s host' ELSE host(client_addr) END) o (origin)
+		       coalesce(host(client_addr), CASE client_port WHEN -1 THEN 'the database''s host' END) AS origin
 		 WHERE datname = current_database() AND split_part(application_name, ' - ', 1) = ANY($1)
 		 GROUP BY usename, origin ORDER BY 1`, instancePools)
 	return pgx.CollectRows(rows, pgx.RowTo[string])

@@ -55,7 +55,8 @@ func TestAnInstanceThatReconnectsToANewerSchemaWritesNothing(t *testing.T) {
 	s.Post("if_tran_data/", servertest.Sale()).Is(201)
 
 	// A later release's migration, while this instance is cut off.
-	migration := s.Begin(`LOCK backroom.schema_migrations; UPDATE backroom.schema_migrations SET version = version + 1`)
+	migration := s.Begin(`LOCK backroom.schema_migrations;
+		UPDATE backroom.schema_migrations SET version = version + 1`)
 	s.Exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
 		WHERE datname = current_database() AND application_name LIKE 'backroom %'`)
 	s.AwaitLockWait(1)

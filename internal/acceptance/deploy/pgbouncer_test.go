@@ -5,10 +5,8 @@ package deploy_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -16,73 +14,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"backroom/internal/postgres/localdb"
 	"backroom/internal/server"
 	. "backroom/internal/server/servertest"
 	"backroom/internal/workload"
 )
 
-// bouncer is a PgBouncer before a database of its own.
-type bouncer struct {
-	*Database // straight to PostgreSQL
-	t         *testing.T
-	url       string
-	ini       string
-	settings  string
-	cmd       *exec.Cmd
-}
-
-func startBouncer(t *testing.T, mode string) *bouncer {
-	db := must(localdb.ThrowawayWith(t.Context(), os.TempDir(), localdb.Settings{"shared_buffers": "64MB"}))
-	t.Cleanup(func() { db.Close() })
-	socketDir := must(pgconn.ParseConfig(db.URL())).Host
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	port := listener.Addr().(*net.TCPAddr).Port
-	must(0, listener.Close())
-
-	// Only the cluster's owner may use its socket, and a descriptor is that user's way past root's folders.
-	folder := must(os.Open(socketDir))
-	defer folder.Close()
-	b := &bouncer{
-		Database: Connect(t, db.URL()), t: t, ini: filepath.Join(socketDir, "pgbouncer.ini"),
-		url: fmt.Sprintf("postgres://backroom@127.0.0.1:%d/backroom?sslmode=disable", port),
-		cmd: exec.Command("pgbouncer", "--quiet", "/proc/self/fd/3/pgbouncer.ini"),
-		settings: fmt.Sprintf("[databases]\nbackroom = host=/proc/self/fd/3 user=backroom\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
-			"unix_socket_dir =\nauth_type = any\ndefault_pool_size = 150\nmax_client_conn = 200\n", port),
-	}
-	b.cmd.ExtraFiles, b.cmd.Stderr = []*os.File{folder}, t.Output()
-	if owner := must(folder.Stat()).Sys().(*syscall.Stat_t); os.Geteuid() == 0 {
-		b.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}}
-	}
-	b.configure(mode)
-	must(0, b.cmd.Start())
-	t.Cleanup(func() { _, _ = b.cmd.Process.Kill(), b.cmd.Wait() })
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		conn, err := pgconn.Connect(t.Context(), b.url)
-		if err == nil {
-			must(0, conn.Close(t.Context()))
-			return b
-		} else if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-	}
-}
-
-func (b *bouncer) configure(mode string) {
-	must(0, os.WriteFile(b.ini, []byte(b.settings+mode+"\n"), 0o644))
-	if b.cmd.Process != nil {
-		must(0, b.cmd.Process.Signal(syscall.SIGHUP))
-	}
-}
-
 func smallChunks(s *server.Settings) { s.Batch.ChunkRows = 200 }
 
 func TestEverythingWorksBehindSessionMode(t *testing.T) {
 	t.Parallel()
-	b := startBouncer(t, "pool_mode = session")
-	one, other := StartOn(t, b.url, smallChunks), StartOn(t, b.url, smallChunks)
+	b := StartBouncer(t, "pool_mode = session")
+	one, other := StartOn(t, b.PooledURL, smallChunks), StartOn(t, b.PooledURL, smallChunks)
 	chain, day := workload.NewRetailer(1, 12, 200), workload.TypicalDay(60_000)
 	one.OpenRetailer(chain)
 	other.PostAll("if_tran_data", workload.JSON(chain.Sales(day)))
@@ -94,15 +36,15 @@ func TestEverythingWorksBehindSessionMode(t *testing.T) {
 	other.Post("messages/", `{"family":"tran_data","type":"Create","message_id":"m","payload":[`+Sale()+`]}`).Is(201)
 	other.Get("tran_data/?format=csv").Is(200)
 	other.Post("nights/?wait=true", `{}`).Is(200).Has("status", "completed")
-	ShellOn(t, b.url).Run(0, "backup", filepath.Join(t.TempDir(), "backup"))
+	ShellOn(t, b.PooledURL).Run(0, "backup", filepath.Join(t.TempDir(), "backup"))
 }
 
 func TestOtherModesAreRefusedBeforeAnyWork(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"pool_mode = transaction", "pool_mode = transaction\nserver_round_robin = 1", "pool_mode = statement",
 		"pool_mode = transaction\nserver_reset_query_always = 1"} {
-		b := startBouncer(t, mode)
-		if _, said := ShellOn(t, b.url).Run(1, "migrate"); !strings.Contains(said, "pool_mode = session") {
+		b := StartBouncer(t, mode)
+		if _, said := ShellOn(t, b.PooledURL).Run(1, "migrate"); !strings.Contains(said, "pool_mode = session") {
 			t.Errorf("with %q: %s", mode, said)
 		}
 		b.Expect(`SELECT to_regnamespace('backroom') IS NULL`, "t")
@@ -111,12 +53,12 @@ func TestOtherModesAreRefusedBeforeAnyWork(t *testing.T) {
 
 func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
 	t.Parallel()
-	b := startBouncer(t, "pool_mode = session")
+	b := StartBouncer(t, "pool_mode = session")
 	opener := StartOn(t, b.URL) // before trickle, which would take its rows
 	opener.OpenShop()
 	opener.Stop()
 	flags := []string{"--trickle", "20ms", "--chunk-rows", "20", "--threads", "4"}
-	behind := []*Process{ShellOn(t, b.url).Serve(flags...), ShellOn(t, b.url).Serve(flags...)}
+	behind := []*Process{ShellOn(t, b.PooledURL).Serve(flags...), ShellOn(t, b.PooledURL).Serve(flags...)}
 
 	// Failures are expected from here on, so these requests go round the test client's checks.
 	const tills, baskets = 4, 60
@@ -133,7 +75,7 @@ func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
 				if till == 0 && no < baskets/3 { // before the switch, so these are acknowledged on any machine
 					patience = time.Minute
 				} else if till == 0 && no == baskets/3 {
-					b.configure("pool_mode = transaction")
+					b.Configure("pool_mode = transaction")
 				}
 				for _, instance := range behind { // the second is a retry
 					ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -164,7 +106,7 @@ func TestASwitchToTransactionModeUnderLoadPostsNothingTwice(t *testing.T) {
 	for _, instance := range behind {
 		instance.End(syscall.SIGKILL)
 	}
-	must(0, b.cmd.Process.Kill()) // its sessions may hold threads' locks
+	b.Kill() // its sessions may hold threads' locks
 
 	direct := StartOn(t, b.URL)
 	for till := range tills {

@@ -31,6 +31,8 @@ var binary = sync.OnceValues(func() (string, error) {
 type Shell struct {
 	T   testing.TB
 	Env []string
+	// Program is the path of another release's binary. Empty is this checkout's.
+	Program string
 }
 
 // ShellOn is a shell with DATABASE_URL and the admin secret set.
@@ -41,8 +43,12 @@ func ShellOn(t testing.TB, databaseURL string) Shell {
 // Command prepares one command.
 func (s Shell) Command(args ...string) *exec.Cmd {
 	s.T.Helper()
-	path, err := binary()
-	must(s.T, err)
+	path := s.Program
+	if path == "" {
+		var err error
+		path, err = binary()
+		must(s.T, err)
+	}
 	cmd := exec.Command(path, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "BACKROOM_") || strings.HasPrefix(v, "DATABASE_URL=")
