@@ -31,6 +31,14 @@ type Feed struct {
 	Alias         string   // of a user feed: a name that batchload takes in place of Table
 	Production    string   // of a user feed: the collection that shows the user's table, if one does
 	AfterCopy     string   // of a user feed: SQL to append to a COPY, which fails if the columns' types are no longer these
+
+	// These say how a resent load is known, on a feed with MovesStock.
+	DocumentNo string // the column by which the batch knows a line that it has posted, if any
+	LineNo     string // the column that numbers a document's lines, if any
+	Register   string // of sales: the column that names the till
+	// Replaced names an SQL function (load_id bigint) that says whether later rows have replaced
+	// a load's. Such a load may be sent again. It is for feeds whose rows replace, and do not add up.
+	Replaced string
 }
 
 // Column is a named, typed value of a table or a report.

@@ -14,6 +14,7 @@ var Adjustments = &feed.Feed{
 	Table: "if_inv_adj", Program: "inv_adj_post", Description: "Stock written off or on, with the reason",
 	ID: "inv_adj_id", State: "status",
 	Partition: "loc", Location: "loc", Item: "item", MovesStock: true,
+	DocumentNo: "adj_no", LineNo: "line_no",
 	Columns: []feed.Column{
 		{Name: "loc", Type: feed.Location, Required: true},
 		{Name: "item", Type: feed.Item, Required: true, Doc: movedItemDoc},

@@ -17,6 +17,7 @@ var Receipts = &feed.Feed{
 	Table: "if_receipt", Program: "wac_calc", Description: "Goods received from suppliers",
 	ID: "receipt_id", State: "status",
 	Partition: "loc", Location: "loc", Item: "item", MovesStock: true,
+	DocumentNo: "receipt_no", LineNo: "line_no",
 	Columns: []feed.Column{
 		{Name: "loc", Type: feed.Location, Required: true},
 		{Name: "item", Type: feed.Item, Required: true, Doc: movedItemDoc},

@@ -14,6 +14,7 @@ var Transfers = &feed.Feed{
 	Table: "if_transfer", Program: "wac_calc", Description: "Stock moved from one location to another",
 	ID: "transfer_id", State: "status",
 	Location: "from_loc", OtherLocation: "to_loc", Item: "item", MovesStock: true,
+	DocumentNo: "tsf_no", LineNo: "line_no",
 	Columns: []feed.Column{
 		{Name: "from_loc", Type: feed.Location, Required: true},
 		{Name: "to_loc", Type: feed.Location, Required: true},
