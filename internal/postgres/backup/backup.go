@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"backroom/internal/postgres"
 	"backroom/internal/postgres/localdb"
@@ -20,6 +21,27 @@ func Write(ctx context.Context, databaseURL, path string) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s exists, and a backup is never overwritten; choose another name", path)
 	}
+	// A DBA who goes through all the tables can spoil a try with each large one.
+	const tries, pause = 20, time.Second
+	for try := 1; ; try++ {
+		err := writeOnce(ctx, databaseURL, path)
+		if !errors.Is(err, errRewritten) {
+			return err
+		}
+		if try == tries {
+			return fmt.Errorf("gave up after %d tries: %w; back up when that work is over", tries, err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func writeOnce(ctx context.Context, databaseURL, path string) error {
+	ctx, stopDump := context.WithCancel(ctx)
+	defer stopDump()
 	dump, installed, err := prepare(ctx, databaseURL, "pg_dump", "--format=custom", "--compress=1")
 	if err != nil {
 		return err
@@ -32,8 +54,8 @@ func Write(ctx context.Context, databaseURL, path string) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	dump.Stdout = file
-	if err := errors.Join(run(dump), file.Sync(), file.Close()); err != nil {
+	err = dumpUnlessRewritten(ctx, databaseURL, dump, stopDump, file)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {
