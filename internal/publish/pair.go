@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	_ "embed"
+	"fmt"
 	mathrand "math/rand/v2"
 
 	"github.com/jackc/pgx/v5"
@@ -136,6 +137,8 @@ type registration struct {
 }
 
 func (r registration) name() name { return name{r.Schema, r.Table} }
+
+func (r registration) baseline() name { return name{"backroom_publish", fmt.Sprint("baseline_", r.ID)} }
 
 func (s *session) readRegistry(ctx context.Context) (err error) {
 	if s.production.mark.Role == "" {

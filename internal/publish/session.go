@@ -95,9 +95,9 @@ func (p *Publisher) run(ctx context.Context, how access, verb func(*session) err
 }
 
 func (p *Publisher) runOnce(ctx context.Context, how access, verb func(*session) error) error {
-	var names []name
+	var names, baselines []name
 	err := p.inspect(ctx, func(s *session) error {
-		names = s.enabled()
+		names, baselines = s.enabled(), each(s.registry, registration.baseline)
 		return s.requirePair()
 	})
 	if err != nil {
@@ -105,6 +105,9 @@ func (p *Publisher) runOnce(ctx context.Context, how access, verb func(*session)
 	}
 	return p.begin(ctx, how, func(s *session) error {
 		if err := s.hold(ctx, how, names); err != nil {
+			return err
+		}
+		if err := s.holdRecords(ctx, baselines); err != nil {
 			return err
 		}
 		if err := s.reread(ctx); err != nil {
@@ -142,6 +145,20 @@ func (s *session) hold(ctx context.Context, how access, names []name) error {
 		return refuse("a published table is missing (%v); create it again, or run backroom publish disable TABLE", err)
 	}
 	return err
+}
+
+// holdRecords is hold for the publisher's own tables. A log that looked empty would pass for published.
+func (s *session) holdRecords(ctx context.Context, baselines []name) error {
+	const schema = "backroom_publish"
+	err := s.production.lock(ctx, "ACCESS SHARE", append(baselines, name{schema, "published_table"})...)
+	if postgres.Code(err) == pgerrcode.UndefinedTable { // the verb before this one disabled its table
+		return errMoved
+	}
+	if err != nil {
+		return err
+	}
+	return s.staging.lock(ctx, "ACCESS SHARE",
+		name{schema, "mark"}, name{schema, "logged_table"}, name{schema, "staglog"})
 }
 
 // reread reads what the verb that had its turn before this one may have changed.
