@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -23,10 +22,11 @@ import (
 func Program(feeds func() feed.Set) batch.Program {
 	return batch.Single{Program: "purge", Start: func(run batch.Run, bookmark string) batch.Work {
 		s := &sweep{batchID: run.BatchID, rules: history(feeds()), pagesAtOnce: max(int64(run.ChunkRows)/10, 1)}
-		table, page, _ := strings.Cut(bookmark, " page ")
+		table, position, _ := strings.Cut(bookmark, " page ")
 		if i := slices.IndexFunc(s.rules, func(r rule) bool { return r.table == table }); i >= 0 {
 			s.rules = s.rules[i:]
-			s.page, _ = strconv.ParseInt(page, 10, 64) // our own
+			// With no file, the table is swept from its start.
+			_, _ = fmt.Sscanf(position, "%d of file %d", &s.page, &s.file)
 		}
 		return s.next
 	}}
@@ -38,6 +38,7 @@ type sweep struct {
 	batchID           int64
 	rules             []rule
 	page, pagesAtOnce int64
+	file              uint32 // that page counts in
 }
 
 func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
@@ -49,8 +50,10 @@ func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err err
 		return chunk, err
 	}
 	r := s.rules[0]
-	var pages int64
-	err = tx.QueryRow(ctx, fmt.Sprintf(`SELECT CASE WHEN %s IS NULL THEN 0 ELSE pg_relation_size($1::text::regclass) / 8192 END`, r.before), r.table).Scan(&pages)
+	pages, file, err := r.measure(ctx, tx)
+	if file != s.file { // a rewrite, such as VACUUM FULL, moves rows to pages that have been swept
+		s.page, s.file = 0, file
+	}
 	if err == nil && s.page < pages {
 		chunk.Promoted, err = r.apply(ctx, tx, s.page, s.page+s.pagesAtOnce)
 	}
@@ -58,10 +61,22 @@ func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err err
 		return chunk, fmt.Errorf("purge %s: %w", r.table, err)
 	}
 	s.page += s.pagesAtOnce
-	if chunk.Bookmark = fmt.Sprint(r.table, " page ", s.page); s.page >= pages {
+	chunk.Bookmark = fmt.Sprintf("%s page %d of file %d", r.table, s.page, s.file)
+	if s.page >= pages {
 		s.rules, s.page = s.rules[1:], 0
 	}
 	return chunk, nil
+}
+
+// measure returns how many pages there are to sweep, and the file that they are in until the transaction ends.
+func (r rule) measure(ctx context.Context, tx pgx.Tx) (pages int64, file uint32, err error) {
+	if _, err := tx.Exec(ctx, `LOCK `+r.table+` IN ACCESS SHARE MODE`); err != nil {
+		return 0, 0, err
+	}
+	err = tx.QueryRow(ctx, `
+		SELECT CASE WHEN `+r.before+` IS NULL THEN 0 ELSE pg_relation_size($1::text::regclass) / 8192 END,
+		       pg_relation_filenode($1::text::regclass)`, r.table).Scan(&pages, &file)
+	return pages, file, err
 }
 
 func (r rule) apply(ctx context.Context, tx pgx.Tx, firstPage, beforePage int64) (int64, error) {

@@ -1,6 +1,7 @@
 package purge_test
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -200,4 +201,28 @@ func TestABalanceTooLargeForOneRowTakesSeveral(t *testing.T) {
 	s.Promote("if_inv_adj", "inv_adj_post", strings.Repeat(mistake, 3)).Has("rows_promoted", "6")
 	purgeThroughFebruary(s)
 	s.Expect(`SELECT count(*), sum(units) FROM tran_data WHERE tran_code = 0 AND location = 1 AND item = 'A'`, "3|233333433.3331")
+}
+
+func TestASweepMissesNoRowThatVacuumFullMoves(t *testing.T) {
+	t.Parallel()
+	s := Start(t, func(s *server.Settings) { s.Batch.ChunkRows, s.Batch.LockTimeout = 10, time.Minute })
+	s.SetOptions(`{"keep_audit_days":400}`)
+	s.Exec(`INSERT INTO audit (actor, action, subject, create_datetime)
+		SELECT 'old', 'b', n::text, now() - interval '500 days' FROM generate_series(1, 1000) n`)
+	s.Exec(`DELETE FROM audit WHERE actor = 'old' AND subject::int < 400`) // room for the rest to move into
+	midway := s.Begin(`SELECT FROM audit WHERE subject = '500' FOR UPDATE`)
+	id := s.Post("batches/", `{"program":"purge"}`).At("batch_id")
+	s.AwaitLockWait(1)
+
+	vacuumed := make(chan error, 1)
+	go func() {
+		_, err := s.Pool.Exec(t.Context(), `VACUUM FULL audit`)
+		vacuumed <- err
+	}()
+	s.Await(`SELECT count(*) FROM pg_locks WHERE relation = 'audit'::regclass AND NOT granted`, "1")
+	if err := errors.Join(midway.Rollback(t.Context()), <-vacuumed); err != nil {
+		t.Fatal(err)
+	}
+	s.Await(`SELECT status FROM batch WHERE batch_id = `+id, "completed")
+	s.Expect(`SELECT count(*) FROM audit WHERE actor = 'old'`, "0")
 }
