@@ -104,6 +104,11 @@ type TimelineJob struct {
 func (s *Scheduler) Timeline(ctx context.Context, id int64) (*Timeline, error) {
 	var r *run
 	err := pgx.BeginTxFunc(ctx, s.Pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(tx pgx.Tx) (err error) {
+		// Before the snapshot, to which a table that ALTER TABLE then rewrote would look empty.
+		_, err = tx.Exec(ctx, `LOCK rms.night, rms.batch, rms.night_job, rms.restart_control IN ACCESS SHARE MODE`)
+		if err != nil {
+			return fmt.Errorf("lock the tables of night %d: %w", id, err)
+		}
 		r, err = s.load(ctx, tx, id, "")
 		return err
 	})

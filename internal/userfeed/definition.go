@@ -119,7 +119,10 @@ func (d *Definition) Production() feed.Table {
 	}
 	if len(t.Key) == 0 {
 		t.Key = []string{rowID}
-		t.Columns = append(t.Columns, feed.Column{Name: rowID, Type: feed.Text(0), Required: true, Doc: "Where the row is stored. An update changes it."})
+		t.Columns = append(t.Columns, feed.Column{
+			Name: rowID, Type: feed.Text(0), Required: true,
+			Doc: "Where the row is stored. An update changes it, and so does a rewrite such as VACUUM FULL.",
+		})
 		selected = append(selected, `tableoid || translate(ctid::text, '(,)', '..') AS `+rowID)
 	}
 	t.From = fmt.Sprintf("(SELECT %s FROM %s)", strings.Join(selected, ", "), d.Relation())

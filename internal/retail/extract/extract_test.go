@@ -94,3 +94,18 @@ func TestAnExtractIsOneSnapshotAndAppearsWholeOrNotAtAll(t *testing.T) {
 	s.Get("extracts/" + overtaken).Is(404)
 	s.Expect(`SELECT count(DISTINCT extract_id) FROM backroom.extract_snapshot`, "1")
 }
+
+func TestAnExtractThatWaitsForARewriteHasEveryRow(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	rewrite := s.Begin(`ALTER TABLE item_loc_soh ADD COLUMN filler float8 DEFAULT random()`)
+	id := s.Post("batches/", `{"program":"fdl_inv_extract"}`).At("batch_id")
+	s.Await(`SELECT count(*) FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE datname = current_database() AND application_name = 'backroom batch' AND NOT granted`, "1")
+	if err := rewrite.Commit(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.Await(`SELECT status FROM batch WHERE batch_id = `+id, "completed")
+	expect(t, len(download(t, s.Caller, id)), "12")
+}
