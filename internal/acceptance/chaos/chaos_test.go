@@ -20,6 +20,9 @@ import (
 // recoveryTarget is how soon after the database service should be back.
 const recoveryTarget = 10 * time.Second
 
+// chunkRows is small, so that even a few seconds of trade take several chunks.
+const chunkRows = 100
+
 // run is an installation at work, and what has been done to it.
 type run struct {
 	t         *testing.T
@@ -28,13 +31,13 @@ type run struct {
 	instances []*instance
 	senders   []*sender
 	prober    *sender
+	backlog   *sender
 	firstDay  time.Time
 	book      book
 
 	retries, nights, restarts atomic.Int64
 
-	mu        sync.Mutex
-	surprises []string
+	surprises atomic.Int64
 
 	current    string
 	recoveries map[string][]time.Duration
@@ -44,10 +47,12 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	r := &run{
 		t: t, random: rand.New(rand.NewPCG(*seed, 100)), db: startPair(t), senders: newSenders(),
 		prober:   &sender{name: "probe", table: "if_tran_data", fewest: 1, most: 1, random: rand.New(rand.NewPCG(*seed, 101))},
+		backlog:  newBacklogSender(),
 		firstDay: time.Now().UTC(), recoveries: map[string][]time.Duration{},
 	}
 	for no := 1; no <= 3; no++ {
-		r.instances = append(r.instances, startInstance(t, no, r.db, "--chunk-rows", "100", "--threads", "4", "--batch-workers", "2"))
+		in := startInstance(t, no, r.db, "--chunk-rows", fmt.Sprint(chunkRows), "--threads", "4", "--batch-workers", "2")
+		r.instances = append(r.instances, in)
 	}
 	openChain(r.instances[0])
 
@@ -55,9 +60,6 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	r.whileTrading(r.causeFaults)
 	r.runNight()
 	r.report(time.Since(began))
-	for _, surprise := range r.surprises[:min(len(r.surprises), 10)] {
-		t.Error(surprise)
-	}
 	if found := r.checkAfter(`SELECT`); len(found) > 0 {
 		t.Fatalf("the checker found:%s", found)
 	}
@@ -144,11 +146,12 @@ func (r *run) others(than *instance) []*instance {
 	return slices.DeleteFunc(slices.Clone(r.instances), func(in *instance) bool { return in == than })
 }
 
-// surprise records a reply that no fault excuses.
+// surprise fails the run for a reply that no fault excuses. The run goes on, so that the checker has its say.
 func (r *run) surprise(text string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.surprises = append(r.surprises, time.Now().UTC().Format(time.TimeOnly)+" "+text)
+	const mostShown = 10
+	if r.surprises.Add(1) <= mostShown && r.t.Context().Err() == nil {
+		r.t.Error(time.Now().UTC().Format(time.TimeOnly), text)
+	}
 }
 
 // checkAfter runs the checker after a statement that it then undoes.

@@ -24,6 +24,12 @@ var faults = []fault{
 	{"fill the disk", fillDisk},
 	{"fail over from a dead primary", func(r *run, _ *instance) { r.failOver(false) }},
 	{"fail over from a silent primary", func(r *run, _ *instance) { r.failOver(true) }},
+	{"DBA: VACUUM FULL", maintenance(`VACUUM FULL %s`)},
+	{"DBA: REINDEX", maintenance(`REINDEX TABLE %s`)},
+	// A volatile default rewrites every row. The two statements share a transaction, so nobody sees the column.
+	{"DBA: rewrite by ALTER TABLE", maintenance(`
+		ALTER TABLE %[1]s ADD COLUMN filler float8 DEFAULT random();
+		ALTER TABLE %[1]s DROP COLUMN filler`)},
 }
 
 func has(text string) func([]byte) bool {

@@ -7,7 +7,6 @@
 package chaos_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -27,7 +26,7 @@ var (
 	onlyFault  = flag.String("only", "", "cause only the faults whose name has this")
 	seed       = flag.Uint64("seed", 1, "decides the rows, and the order and targets of the faults")
 	planted    = flag.String("plant", "", "build Backroom with a bug, to see the checker fail: forget-keys or early-ack")
-	keepLogs   = flag.String("logs", "", "a folder to keep the servers' logs in")
+	keepLogs   = flag.String("logs", "", "a folder to keep the logs in, even if the run passes")
 )
 
 // workDir holds the binary, and the disks' mount points. It is set only inside the namespaces.
@@ -41,9 +40,7 @@ func TestMain(m *testing.M) {
 	} else if err = raiseLoopback(); err == nil {
 		os.Exit(m.Run())
 	}
-	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
-		os.Exit(max(exited.ExitCode(), 1))
-	} else if err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "chaos:", err)
 		os.Exit(1)
 	}
@@ -71,7 +68,12 @@ func runIsolated() error {
 	}
 	// The shell is process 1, and reaps the orphans of a killed PostgreSQL.
 	suite := exec.Command("unshare", slices.Concat(isolate, []string{"sh", "-c", `"$@"; exit $?`, "sh"}, os.Args)...)
-	suite.Env, suite.Stdout, suite.Stderr = append(os.Environ(), "CHAOS_DIR="+dir), os.Stdout, os.Stderr
+	suite.Env = append(os.Environ(), "CHAOS_DIR="+dir)
+	return runLogged(suite, *keepLogs, os.Stdout)
+}
+
+// runUntilInterrupted runs the suite, which ends if this process does.
+func runUntilInterrupted(suite *exec.Cmd) error {
 	runtime.LockOSThread() // Pdeathsig follows the thread
 	suite.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	interrupted := make(chan os.Signal, 1)

@@ -132,11 +132,17 @@ func (n *node) resize(bytes uint64) error {
 	return syscall.Mount("chaos", n.disk, "tmpfs", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes))
 }
 
-// connected goes straight to the server, as its superuser.
+// connect goes straight to the server, as its superuser.
+func (n *node) connect(ctx context.Context, database string) (*pgx.Conn, error) {
+	const url = "postgres://postgres@%s/%s?sslmode=disable&search_path=rms,public"
+	return pgx.Connect(ctx, fmt.Sprintf(url, n.address(), database))
+}
+
+// connected lends a connection for a limited time.
 func (n *node) connected(database string, limit time.Duration, use func(context.Context, *pgx.Conn) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, fmt.Sprintf("postgres://postgres@%s/%s?sslmode=disable&search_path=rms,public", n.address(), database))
+	conn, err := n.connect(ctx, database)
 	if err != nil {
 		return err
 	}

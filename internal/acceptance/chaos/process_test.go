@@ -3,11 +3,8 @@
 package chaos_test
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -38,12 +35,10 @@ type process struct {
 	exited chan struct{}
 }
 
-func logPath(name string) string { return filepath.Join(cmp.Or(*keepLogs, workDir), name+".log") }
-
 // spawn starts a server, and adds its output to the log of that name.
 func spawn(t testing.TB, name string, cmd *exec.Cmd) *process {
 	t.Helper()
-	log, err := os.OpenFile(logPath(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(logPath(t, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(t, err)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
@@ -74,14 +69,4 @@ func (p *process) signal(signal syscall.Signal) {
 func (p *process) end(signal syscall.Signal) {
 	p.signal(signal)
 	<-p.exited
-}
-
-// showLogIfFailed prints the end of a log when the test has failed.
-func showLogIfFailed(t testing.TB, name string) {
-	t.Cleanup(func() {
-		if text, _ := os.ReadFile(logPath(name)); t.Failed() && *planted == "" {
-			lines := strings.Split(string(text), "\n")
-			t.Logf("%s's log ends:\n%s", name, strings.Join(lines[max(0, len(lines)-12):], "\n"))
-		}
-	})
 }

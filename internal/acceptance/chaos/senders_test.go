@@ -53,6 +53,7 @@ type sender struct {
 	fewest     int // rows in a load
 	most       int
 	pause      time.Duration
+	byStore    bool // a load's rows are grouped by store, and not interleaved
 
 	random       *rand.Rand
 	loads        int
@@ -89,6 +90,9 @@ func (s *sender) next(date string) load {
 		m := movement{
 			Document: fmt.Sprint(s.name, "-", s.loads, "-", i), Location: 1 + s.random.IntN(stores),
 			Item: fmt.Sprint("I", s.random.IntN(items)), Units: 1 + s.random.IntN(5),
+		}
+		if s.byStore {
+			m.Location = 1 + i*stores/len(rows)
 		}
 		var members string
 		switch s.table {
