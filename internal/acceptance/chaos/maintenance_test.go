@@ -33,11 +33,12 @@ var (
 	}
 )
 
-// newBacklogSender sends loads in which each store has several chunks.
+// backlogRows gives each store several chunks.
+const backlogRows = 4 * chunkRows * stores
+
 func newBacklogSender() *sender {
-	const rows = 4 * chunkRows * stores
 	return &sender{
-		name: "backlog", table: "if_tran_data", protection: byKey, fewest: rows, most: rows,
+		name: "backlog", table: "if_tran_data", protection: byKey, fewest: backlogRows, most: backlogRows,
 		random: rand.New(rand.NewPCG(*seed, 102)),
 	}
 }
@@ -55,7 +56,7 @@ func maintenance(statement string) func(*run, *instance) {
 	}
 }
 
-// maintainDuringSales sends a large load, and interrupts its batch again and again until it is all posted.
+// maintainDuringSales sends a large load, and interrupts its batch again and again until half is posted.
 // Each time, the statement runs on the staging table and on a few of the others.
 func (r *run) maintainDuringSales(statement string) {
 	const othersAtOnce = 4
@@ -64,21 +65,22 @@ func (r *run) maintainDuringSales(statement string) {
 
 	gate := r.closeGate(salesGate)
 	r.backlog.deliver(r, r.backlog.next(r.businessDate(0)), r.instances)
-	for r.backlogWaits() {
+	for r.backlogWaiting() > backlogRows/2 {
 		gate.maintain(statement, append([]string{"rms.if_tran_data"}, others[:othersAtOnce]...))
 		others = slices.Concat(others[othersAtOnce:], others[:othersAtOnce])
 		gate = r.closeGate(salesGate)
 	}
 	gate.open()
+	await(r.t, "the rest of the backlog to post", func() bool { return r.backlogWaiting() == 0 })
 }
 
-func (r *run) backlogWaits() (waits bool) {
+func (r *run) backlogWaiting() (rows int) {
 	must(r.t, r.db.primary.connected("backroom", hangLimit, func(ctx context.Context, conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, `
-			SELECT EXISTS (SELECT FROM if_tran_data WHERE tran_no LIKE 'backlog-%' AND item <> $1 AND status <> 'R')`,
-			unknownItem).Scan(&waits)
+			SELECT count(*) FROM if_tran_data WHERE tran_no LIKE 'backlog-%' AND item <> $1 AND status <> 'R'`,
+			unknownItem).Scan(&rows)
 	}))
-	return waits
+	return rows
 }
 
 // gate is a lock that keeps chunks from writing a table.

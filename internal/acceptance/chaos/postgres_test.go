@@ -25,6 +25,7 @@ const (
 )
 
 // Small log segments, never reused, make a full disk stop the log as well as the tables.
+// A DBA's work meets many deadlocks, which would cost a second each.
 const configuration = `
 listen_addresses = '127.0.0.1'
 unix_socket_directories = ''
@@ -35,6 +36,7 @@ wal_keep_size = 256MB
 wal_recycle = off
 wal_retrieve_retry_interval = 100ms
 log_checkpoints = off
+deadlock_timeout = 100ms
 `
 
 // node is one PostgreSQL server, on a small disk of its own.
