@@ -31,6 +31,18 @@ func Lock(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected [
 	return find(ctx, tx, table, keys, selected, found, " FOR NO KEY UPDATE")
 }
 
+// Scan is for a Judge's statement that must read whole tables, which ByAddressOrKey would plan badly.
+func Scan(ctx context.Context, tx pgx.Tx, sql string, arrays []*pgbin.Array, each func(cells [][]byte)) error {
+	if _, err := tx.Exec(ctx, byOneScan+`; SET LOCAL enable_sort = on`); err != nil {
+		return err
+	}
+	if _, err := pgbin.Query(ctx, tx.Conn(), sql, arrays, each); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, ByAddressOrKey)
+	return err
+}
+
 func find(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected []string, found Found, locking string) error {
 	l := lookup{tx: tx, locking: locking, table: table, names: keys.names, selected: strings.Join(append([]string{"ctid", "xmin"}, selected...), ", "), found: found}
 	var err error

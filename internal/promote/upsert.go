@@ -33,6 +33,9 @@ type Upsert struct {
 type Checks struct {
 	Rules    []Rule[*Change]
 	Accepted func(*Change) // optional: for rules that depend on earlier rows
+	// Admit is optional: the last test of a row, for one that takes reading or arithmetic.
+	// It either rejects the row and returns false, or does its own part of the row's work.
+	Admit func(ctx context.Context, change *Change) (bool, error)
 	// Create is optional. It must call insert, which adds the rows to Table, and may write other tables.
 	Create func(ctx context.Context, rows []*Record, insert func() error) error
 	// Finish is optional. It runs once Table has all the chunk's changes.
@@ -114,6 +117,15 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 		}
 		if Rejects(chunk, row, checks.Rules, &change) || j.rejectsPinned(chunk, row, record) {
 			continue
+		}
+		if checks.Admit != nil {
+			admitted, err := checks.Admit(ctx, &change)
+			if err != nil {
+				return err
+			}
+			if !admitted {
+				continue
+			}
 		}
 		if err := j.writeStep(ctx, chunk, record, change.After); err != nil {
 			return err

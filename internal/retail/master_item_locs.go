@@ -13,7 +13,7 @@ import (
 	"backroom/internal/retail/valuation"
 )
 
-const openingOnly = "An opening value: it is ignored once the item is ranged."
+const openingOnly = "An opening value. It can be corrected on the business date of the ranging, until stock moves."
 
 // ItemLocs is the feed that ranges items to locations.
 var ItemLocs = &feed.Feed{
@@ -46,28 +46,33 @@ var (
 	openingStock = ItemLocs.MustIndex("stock_on_hand")
 )
 
+// openingRules are for opening values, whether they are new or corrected.
+var openingRules = append(inRange(ItemLocs),
+	numberRule(ItemLocs, "unit_retail", negativePrice, "", udecimal.Decimal.IsNeg),
+	numberRule(ItemLocs, "unit_cost", negativePrice, "", udecimal.Decimal.IsNeg))
+
 var itemLocRules = func() []masterRule {
-	f, negative := ItemLocs, udecimal.Decimal.IsNeg
-	rules := append(inRange(f),
-		numberRule(f, "unit_retail", negativePrice, "", negative),
-		numberRule(f, "unit_cost", negativePrice, "", negative),
+	f := ItemLocs
+	rules := append(slices.Clip(openingRules),
 		oneOf(f, "status", itemStatuses...),
 		oneOf(f, "repl_method", "C", "M", "T"),
 		aboveZero(f, "case_size"))
 	for _, name := range []string{"lead_time_days", "min_stock", "max_stock", "min_days", "max_days"} {
-		rules = append(rules, numberRule(f, name, invalidValue, " is below zero", negative))
+		rules = append(rules, numberRule(f, name, invalidValue, " is below zero", udecimal.Decimal.IsNeg))
 	}
 	return append(rules, masterRule{
 		Reason: outOfRange,
 		Broken: func(c *promote.Change) bool {
-			opening := openingOf(c.After)
+			opening := openingOf(c.After).Entry()
 			return !opening.Fits()
 		},
-		Detail: func(c *promote.Change) string {
-			return "the opening value of " + promote.Values(f, c.After, openingStock, openingPrice, openingCost)
-		},
+		Detail: func(c *promote.Change) string { return openingValueDetail(c.After) },
 	})
 }()
+
+func openingValueDetail(cells [][]byte) string {
+	return "the opening value of " + promote.Values(ItemLocs, cells, openingStock, openingPrice, openingCost)
+}
 
 // itemLocKept leaves out stock, cost and price, so that a ranging refresh never resets them.
 var itemLocKept = []string{"status", "supplier", "case_size", "lead_time_days", "repl_method", "min_stock", "max_stock", "min_days", "max_days"}
@@ -89,6 +94,7 @@ type ranging struct {
 	items     books.Catalogue
 	journal   books.Journal
 	stockRows []byte // for item_loc_soh
+	corrector corrector
 }
 
 func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
@@ -103,24 +109,32 @@ func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Chec
 	if err := stores.Read(ctx, chunk.Tx); err != nil {
 		return promote.Checks{}, err
 	}
+	dates, err := books.ReadDates(ctx, chunk.Tx)
+	if err != nil {
+		return promote.Checks{}, err
+	}
+	r.corrector.beginChunk(chunk, &r.items, dates.Business)
 	return promote.Checks{
+		Admit: r.corrector.admit, Finish: r.corrector.write,
 		Rules: slices.Concat([]masterRule{
 			columnRule(ItemLocs, "item", itemNotFound, "", func(code []byte) bool { return !r.items.Want(code).Exists }),
 			columnRule(ItemLocs, "loc", storeNotFound, "", func(loc []byte) bool { return !stores.Want(loc).Exists }),
 		}, itemLocRules),
 		Create: func(ctx context.Context, rows []*promote.Record, insert func() error) error {
-			if err := r.openStock(ctx, chunk, rows); err != nil {
+			if err := r.openStock(ctx, chunk, rows, dates.Business); err != nil {
 				return err
 			}
 			return rangingKeys.Insert(ctx, chunk.Tx, len(rows), func() []promote.Parent { return parentsOf(rows) }, func() error {
 				if err := insert(); err != nil {
 					return err
 				}
-				return pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", []string{"loc", "item", "stock_on_hand", "av_cost", "unit_retail"}, r.stockRows)
+				return pgbin.Copy(ctx, chunk.Tx, "rms.item_loc_soh", stockColumns, r.stockRows)
 			})
 		},
 	}, r.items.Read(ctx, chunk.Tx)
 }
+
+var stockColumns = []string{"loc", "item", "stock_on_hand", "av_cost", "unit_retail", books.OpenedOnColumn}
 
 var rangingKeys = promote.ForeignKeys{
 	Tables:      []string{"rms.item_loc", "rms.item_loc_soh"},
@@ -144,32 +158,29 @@ func parentsOf(rows []*promote.Record) []promote.Parent {
 	}
 }
 
-// openingOf values an item-location's opening stock.
-func openingOf(cells [][]byte) valuation.Entry {
-	units, _ := pgbin.Numeric(cells[openingStock])
-	price, _ := pgbin.Numeric(cells[openingPrice])
-	cost, _ := pgbin.Numeric(cells[openingCost])
-	return valuation.Entry{Code: valuation.OpeningStock, Units: units, Retail: valuation.Extend(units, price), Cost: valuation.Extend(units, cost)}
+// openingOf reads a row's opening values. An empty one is 0.
+func openingOf(cells [][]byte) (o valuation.Opening) {
+	o.Units, _ = pgbin.Numeric(cells[openingStock])
+	o.Price, _ = pgbin.Numeric(cells[openingPrice])
+	o.Cost, _ = pgbin.Numeric(cells[openingCost])
+	return o
 }
 
 // openStock posts the opening stock of new item-locations, and encodes their stock rows.
-func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*promote.Record) error {
-	dates, err := books.ReadDates(ctx, chunk.Tx)
-	if err != nil {
-		return err
-	}
+func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*promote.Record, today pgbin.Day) error {
 	r.journal.BeginChunk(chunk.BatchID, len(rows))
 	stock := r.stockRows[:0]
 	var position valuation.Position
 	for _, row := range rows {
-		stock = pgbin.AppendRowStart(stock, 5)
+		stock = pgbin.AppendRowStart(stock, len(stockColumns))
 		for _, column := range [...]int{rangedLoc, rangedItem, openingStock, openingCost, openingPrice} {
 			stock = pgbin.AppendCell(stock, row.Cells[column])
 		}
-		if opening := openingOf(row.Cells); !opening.Units.IsZero() {
+		stock = pgbin.AppendDate(stock, today)
+		if opening := openingOf(row.Cells).Entry(); !opening.Units.IsZero() {
 			item := r.items.Want(row.Cells[rangedItem])
 			position.Loc, position.Item, position.Dept = pgbin.Int(row.Cells[rangedLoc]), item.Code, item.Dept
-			opening.Position, opening.Date = &position, dates.Business
+			opening.Position, opening.Date = &position, today
 			r.journal.Add([]valuation.Entry{opening}, &books.Source{RowID: row.RowID, LoadID: row.LoadID})
 		}
 	}

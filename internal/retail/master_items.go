@@ -41,6 +41,10 @@ var (
 	invalidParent  = promote.Reason{Code: "INVALID_PARENT", Message: "A barcode cannot be the parent of a barcode"}
 )
 
+// holdsStock is the condition that an item, t, has stock on its own code at some location.
+const holdsStock = `EXISTS (SELECT FROM rms.store, LATERAL (
+	SELECT FROM rms.item_loc_soh WHERE loc = store AND item = t.item AND stock_on_hand <> 0 OFFSET 0) held)`
+
 var itemUpload = &promote.Program{
 	Feed: Items,
 	// A barcode's parent may be in another thread's share. Its later rows wait with it, to stay in order.
@@ -53,7 +57,7 @@ var itemUpload = &promote.Program{
 		// Its stock would become the same number of another unit or, as a barcode's, be out of every movement's reach.
 		Pin: &promote.Pin{
 			Reason: stockHeld, Columns: []string{"standard_uom", "item_parent"}, Lock: books.PausePosting,
-			While: `EXISTS (SELECT FROM rms.store, LATERAL (SELECT FROM rms.item_loc_soh WHERE loc = store AND item = t.item AND stock_on_hand <> 0 OFFSET 0) held)`,
+			While: holdsStock,
 		},
 	}).NewJudge,
 }
@@ -62,6 +66,7 @@ var itemUpload = &promote.Program{
 type family struct {
 	exists, isBarcode bool
 	barcodes          int64
+	parent            string // as it is stored
 }
 
 func checkItems(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
@@ -80,8 +85,12 @@ func checkItems(ctx context.Context, chunk *promote.Chunk) (promote.Checks, erro
 	}
 	selected := []string{"item_parent", "(SELECT count(*) FROM rms.item_master barcode WHERE barcode.item_parent = t.item)"}
 	err := promote.Lookup(ctx, chunk.Tx, "rms.item_master", keys, selected, func(n int, _ promote.Version, cells [][]byte) {
-		*inOrder[n] = family{exists: true, isBarcode: cells[0] != nil, barcodes: pgbin.Int(cells[1])}
+		*inOrder[n] = family{exists: true, isBarcode: cells[0] != nil, barcodes: pgbin.Int(cells[1]), parent: string(cells[0])}
 	})
+	if err != nil {
+		return promote.Checks{}, err
+	}
+	roles, err := rolesOfNewBarcodes(ctx, chunk, families)
 
 	// newParent is nil when the row leaves the item's parent as it is.
 	newParent := func(c *promote.Change) *family {
@@ -101,6 +110,15 @@ func checkItems(ctx context.Context, chunk *promote.Chunk) (promote.Checks, erro
 				parent, self := newParent(c), families[string(c.After[itemCode])]
 				return parent != nil && (parent.isBarcode || parent == self || self.barcodes > 0)
 			}}),
+		// A component that stood for a pack would have stock moved on that pack's own code.
+		Admit: func(_ context.Context, c *promote.Change) (bool, error) {
+			role := roles.byCode[string(c.After[itemCode])]
+			if role == nil || newParent(c) == nil || !role.isPack && !role.isComponent {
+				return true, nil
+			}
+			chunk.Reject(c.Row, invalidPack, detail(c))
+			return false, nil
+		},
 		Accepted: func(c *promote.Change) {
 			if self := families[string(c.After[itemCode])]; self != nil {
 				self.exists, self.isBarcode = true, c.After[itemParent] != nil
@@ -113,4 +131,19 @@ func checkItems(ctx context.Context, chunk *promote.Chunk) (promote.Checks, erro
 			}
 		},
 	}, err
+}
+
+// rolesOfNewBarcodes reads the stored items that the chunk gives another parent, which in a full refresh is none.
+func rolesOfNewBarcodes(ctx context.Context, chunk *promote.Chunk, families map[string]*family) (*packRoles, error) {
+	roles := newPackRoles()
+	for _, row := range chunk.Rows {
+		code, parent := row.Cells[itemCode], row.Cells[itemParent]
+		if self := families[string(code)]; self != nil && self.exists && len(parent) > 0 && self.parent != string(parent) {
+			roles.want(code)
+		}
+	}
+	if len(roles.inOrder) == 0 {
+		return roles, nil
+	}
+	return roles, roles.hold(ctx, chunk.Tx)
 }

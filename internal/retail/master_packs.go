@@ -2,6 +2,8 @@ package retail
 
 import (
 	"context"
+	_ "embed"
+	"fmt"
 	"slices"
 
 	"backroom/internal/feed"
@@ -24,11 +26,16 @@ var Packs = &feed.Feed{
 var (
 	packCode      = Packs.MustIndex("pack_no")
 	packComponent = Packs.MustIndex("item")
+	packQuantity  = Packs.MustIndex("pack_qty")
 
 	packRules = append(inRange(Packs), aboveZero(Packs, "pack_qty"))
 
 	packNotFound = promote.Reason{Code: "PACK_NOT_FOUND", Message: "The pack is not in item_master"}
 	invalidPack  = promote.Reason{Code: "INVALID_PACK", Message: "A pack cannot hold a pack, and neither it nor a component can be a barcode"}
+
+	packHoldsStock = promote.Reason{Code: stockHeld.Code, Message: "An item cannot become a pack while it has stock"}
+	// Even equal quantities are in doubt: 2 and 2 may mean 2 or 4.
+	componentRepeated = promote.Reason{Code: "CONFLICT", Message: "One load gives a pack's component more than once"}
 )
 
 var packUpload = &promote.Program{
@@ -36,52 +43,120 @@ var packUpload = &promote.Program{
 	// Of two rows that would nest packs, the earlier must win, whatever their threads.
 	Independent: `NOT EXISTS (SELECT FROM ` + Packs.Waiting() + ` outer_pack WHERE outer_pack.item = w.pack_no)
 	          AND NOT EXISTS (SELECT FROM ` + Packs.Waiting() + ` inner_pack WHERE inner_pack.pack_no = w.item)`,
-	NewJudge: (&promote.Upsert{Feed: Packs, Table: "rms.packitem", Kept: []string{"pack_qty"}, Begin: checkPacks}).NewJudge,
+	NewJudge: func() promote.Judge {
+		begin := new(packer).check
+		return (&promote.Upsert{Feed: Packs, Table: "rms.packitem", Kept: []string{"pack_qty"}, Begin: begin}).NewJudge()
+	},
 }
 
-// packRole is what the pack rules know of an item.
-type packRole struct{ exists, isBarcode, isPack, isComponent bool }
+// packer is one thread of pack_upload.
+type packer struct {
+	repeated map[sentComponent]int64 // how many rows name each; nil until the first chunk
+}
 
-func checkPacks(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
-	roles := map[string]*packRole{}
-	var inOrder []*packRole
-	var keys promote.Columns
-	codes := keys.Column("item", pgbin.TextType)
-	for _, row := range chunk.Rows {
-		for _, code := range [][]byte{row.Cells[packCode], row.Cells[packComponent]} {
-			if roles[string(code)] == nil {
-				inOrder = append(inOrder, &packRole{})
-				roles[string(code)] = inOrder[len(inOrder)-1]
-				codes.Add(code)
-			}
+// sentComponent is a pack's component in one load.
+type sentComponent struct {
+	sending    promote.Sending
+	pack, item string
+}
+
+func (p *packer) check(ctx context.Context, chunk *promote.Chunk) (promote.Checks, error) {
+	if p.repeated == nil {
+		if err := p.readRepeated(ctx, chunk); err != nil {
+			return promote.Checks{}, err
 		}
 	}
-	selected := []string{
-		"item_parent", "(SELECT 1 FROM rms.packitem p WHERE p.pack_no = t.item LIMIT 1)", "(SELECT 1 FROM rms.packitem p WHERE p.item = t.item LIMIT 1)",
-	}
-	err := promote.Lookup(ctx, chunk.Tx, "rms.item_master", keys, selected, func(n int, _ promote.Version, cells [][]byte) {
-		*inOrder[n] = packRole{exists: true, isBarcode: cells[0] != nil, isPack: cells[1] != nil, isComponent: cells[2] != nil}
-	})
-
-	unknown := func(code []byte) bool { return !roles[string(code)].exists }
-	of := func(c *promote.Change) (pack, component *packRole) {
-		return roles[string(c.After[packCode])], roles[string(c.After[packComponent])]
-	}
+	roles, err := rolesOfPackRows(ctx, chunk)
+	unknown := func(code []byte) bool { return !roles.byCode[string(code)].exists }
+	names := func(c *promote.Change) string { return promote.Values(Packs, c.After, packCode, packComponent) }
 	return promote.Checks{
 		Rules: slices.Concat(
-			[]masterRule{columnRule(Packs, "pack_no", packNotFound, "", unknown), columnRule(Packs, "item", itemNotFound, "", unknown)},
+			[]masterRule{
+				columnRule(Packs, "pack_no", packNotFound, "", unknown),
+				columnRule(Packs, "item", itemNotFound, "", unknown),
+			},
 			packRules,
 			[]masterRule{{
-				Reason: invalidPack,
+				Reason: invalidPack, Detail: names,
 				Broken: func(c *promote.Change) bool {
-					pack, component := of(c)
+					pack, component := roles.of(c.After)
 					return pack == component || pack.isBarcode || pack.isComponent || component.isBarcode || component.isPack
 				},
-				Detail: func(c *promote.Change) string { return promote.Values(Packs, c.After, packCode, packComponent) },
+			}, {
+				Reason: componentRepeated,
+				Broken: func(c *promote.Change) bool { return p.timesSent(c.Row) > 1 },
+				Detail: func(c *promote.Change) string {
+					return fmt.Sprintf("%s is in %d rows; keep one, with the whole quantity, and discard the others",
+						names(c), p.timesSent(c.Row))
+				},
+			}, {
+				Reason: packHoldsStock,
+				Broken: func(c *promote.Change) bool {
+					pack, _ := roles.of(c.After)
+					return !pack.isPack && pack.holdsStock
+				},
+				Detail: func(c *promote.Change) string {
+					return promote.Values(Packs, c.After, packCode) + " has stock; count it to zero at every location first"
+				},
 			}}),
 		Accepted: func(c *promote.Change) {
-			pack, component := of(c)
+			pack, component := roles.of(c.After)
 			pack.isPack, component.isComponent = true, true
 		},
 	}, err
+}
+
+// rolesOfPackRows holds other programs up only if an item would take on a new role, which in a full refresh none does.
+func rolesOfPackRows(ctx context.Context, chunk *promote.Chunk) (*packRoles, error) {
+	roles := newPackRoles()
+	for _, row := range chunk.Rows {
+		roles.want(row.Cells[packCode])
+		roles.want(row.Cells[packComponent])
+	}
+	if err := roles.read(ctx, chunk.Tx); err != nil {
+		return nil, err
+	}
+	changes := false
+	for _, row := range chunk.Rows {
+		pack, component := roles.of(row.Cells)
+		pack.namedAsPack, changes = true, changes || !pack.isPack || !component.isComponent
+	}
+	if !changes {
+		return roles, nil
+	}
+	if err := roles.hold(ctx, chunk.Tx); err != nil {
+		return nil, err
+	}
+	return roles, roles.readStock(ctx, chunk.Tx)
+}
+
+func (p *packer) timesSent(row *promote.Row) int64 {
+	if row.Cells[packQuantity] == nil {
+		return 0
+	}
+	return p.repeated[sentComponent{row.Sending(), string(row.Cells[packCode]), string(row.Cells[packComponent])}]
+}
+
+//go:embed master_packs_repeated.sql
+var repeatedComponentsSQL string
+
+// readRepeated reads all of staging, so a thread does it once. That is enough, because a load is staged whole.
+func (p *packer) readRepeated(ctx context.Context, chunk *promote.Chunk) error {
+	taken := pgbin.NewArrays(pgbin.Int8Type, pgbin.TextType, pgbin.TextType)
+	for _, row := range chunk.Rows {
+		if row.Cells[packQuantity] != nil {
+			taken[0].AddInt8(int64(row.Sending()))
+			taken[1].Add(row.Cells[packCode])
+			taken[2].Add(row.Cells[packComponent])
+		}
+	}
+	p.repeated = map[sentComponent]int64{}
+	err := promote.Scan(ctx, chunk.Tx, repeatedComponentsSQL, taken, func(cells [][]byte) {
+		key := sentComponent{promote.Sending(pgbin.Int(cells[0])), string(cells[1]), string(cells[2])}
+		p.repeated[key] = pgbin.Int(cells[3])
+	})
+	if err != nil {
+		return fmt.Errorf("look for components that a load repeats: %w", err)
+	}
+	return nil
 }

@@ -53,7 +53,7 @@ func TestMasterRowsAreUpsertsInOrder(t *testing.T) {
 	s.Get("loads/1").Has("rows_received", "7", "rows_promoted", "3", "rows_rejected", "3", "rows_discarded", "1", "rows_waiting", "0")
 }
 
-func TestARangingRefreshNeverResetsStockCostOrPrice(t *testing.T) {
+func TestARangingRefreshAfterTradeResetsNoStockCostOrPrice(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
 	s.OpenShop()
@@ -65,9 +65,9 @@ func TestARangingRefreshNeverResetsStockCostOrPrice(t *testing.T) {
 		{"loc":3,"item":"LONELY","unit_retail":-1}, {"loc":1,"item":"B","case_size":0},
 		{"loc":9,"item":"LONELY","unit_retail":9999999999999999,"stock_on_hand":10}]`).Has("rows_promoted", "4")
 	s.Expect(`SELECT item, item_loc.unit_retail, selling_unit_retail, case_size, repl_method, stock_on_hand, av_cost
-	            FROM item_loc JOIN item_loc_soh USING (loc, item) WHERE loc = 1 AND item IN ('A', 'LONELY') ORDER BY 1`, "A|5|5|6|M|70|2; LONELY|3|3|1||0|0")
+	            FROM item_loc JOIN item_loc_soh USING (loc, item) WHERE loc = 1 AND item IN ('A', 'LONELY') ORDER BY 1`, "A|5|5|6|M|70|2; LONELY|4|4|1||50|0")
 	s.Expect(`SELECT error_code FROM if_item_loc ORDER BY item_loc_id`, "MISSING_VALUE; ITEM_NOT_FOUND; STORE_NOT_FOUND; NEGATIVE_PRICE; INVALID_VALUE; OUT_OF_RANGE")
-	s.Expect(`SELECT count(*), sum(units), sum(total_retail), sum(total_cost) FROM tran_data WHERE tran_code = 0`, "12|1200|6000|2400")
+	s.Expect(`SELECT count(*), sum(units), sum(total_retail), sum(total_cost) FROM tran_data WHERE tran_code = 0`, "13|1250|6200|2400")
 }
 
 func TestABarcodeNeedsAParentThatIsNoBarcode(t *testing.T) {

@@ -83,6 +83,12 @@ func (i *Item) Resolved() *Item {
 	return i
 }
 
+// IsBarcode reports whether the item stands for a parent.
+func (i *Item) IsBarcode() bool { return i.parent != nil }
+
+// HasOwnStock is false for a barcode and a pack, whose movements go to other items.
+func (i *Item) HasOwnStock() bool { return !i.IsBarcode() && i.Components == nil }
+
 // Catalogue is the items that a thread has met. Every store sells much the same
 // ones, so they are kept from chunk to chunk. Its zero value is ready for BeginChunk.
 type Catalogue struct {
@@ -95,8 +101,17 @@ type Catalogue struct {
 // PausePosting waits for every chunk that has begun a Catalogue, and holds up the next until the transaction ends.
 const PausePosting = `LOCK backroom.item_revision IN ROW EXCLUSIVE MODE`
 
-// BeginChunk keeps every item's department, unit and parent from changing until the chunk ends. It forgets
-// all items if one has changed since the last chunk, and else those that were not found, which may have arrived.
+// HoldItems is PausePosting, and also keeps others from changing packs and barcodes until the transaction ends.
+func HoldItems(ctx context.Context, tx pgx.Tx) error {
+	if _, err := tx.Exec(ctx, PausePosting+`; SELECT FROM backroom.item_revision FOR UPDATE`); err != nil {
+		return fmt.Errorf("wait for the programs that use items: %w", err)
+	}
+	return nil
+}
+
+// BeginChunk keeps every item's department, unit, parent and components from changing until the chunk ends.
+// It forgets all items if one has changed since the last chunk, and else those that were not found, which
+// may have arrived.
 func (c *Catalogue) BeginChunk(ctx context.Context, tx pgx.Tx) error {
 	const mostKept = 50_000
 	known := c.revision

@@ -85,24 +85,31 @@ func (s *Stock) read(ctx context.Context, tx pgx.Tx, find lookup) error {
 		items.AddText(s.positions[i].Item)
 	}
 	var late []*Position
-	selected := []string{"stock_on_hand", "av_cost", "unit_retail", "history_through"}
-	err := find(ctx, tx, "rms.item_loc_soh", keys, selected, func(n int, v promote.Version, cells [][]byte) {
+	err := find(ctx, tx, "rms.item_loc_soh", keys, balanceColumns, func(n int, v promote.Version, cells [][]byte) {
 		p := &s.positions[n]
-		var onHandOK, costOK, priceOK bool
-		p.OnHand, onHandOK = pgbin.Numeric(cells[0])
-		p.AverageCost, costOK = pgbin.Numeric(cells[1])
-		p.Price, priceOK = pgbin.Numeric(cells[2])
-		p.Ranged, p.Sound, p.version, p.HistoryThrough = true, onHandOK && costOK && priceOK, v, valuation.NoHistory
-		if cells[3] != nil {
-			if p.HistoryThrough = pgbin.Date(cells[3]); p.earliest <= p.HistoryThrough {
-				late = append(late, p)
-			}
+		p.fill(v, cells)
+		if cells[3] != nil && p.earliest <= p.HistoryThrough {
+			late = append(late, p)
 		}
 	})
 	if err != nil {
 		return err
 	}
 	return readHistory(ctx, tx, late)
+}
+
+var balanceColumns = []string{"stock_on_hand", "av_cost", "unit_retail", "history_through"}
+
+// fill takes the cells of balanceColumns.
+func (p *Position) fill(v promote.Version, cells [][]byte) {
+	var onHandOK, costOK, priceOK bool
+	p.OnHand, onHandOK = pgbin.Numeric(cells[0])
+	p.AverageCost, costOK = pgbin.Numeric(cells[1])
+	p.Price, priceOK = pgbin.Numeric(cells[2])
+	p.Ranged, p.Sound, p.version, p.HistoryThrough = true, onHandOK && costOK && priceOK, v, valuation.NoHistory
+	if cells[3] != nil {
+		p.HistoryThrough = pgbin.Date(cells[3])
+	}
 }
 
 // datedKeys are the loc, item and earliest date of some positions.
@@ -214,6 +221,9 @@ const (
 // it began: the row's version is how a program running beside this one learns that its history has grown.
 func (s *Stock) Write(ctx context.Context, tx pgx.Tx, fields ...Field) error {
 	var update promote.Update
+	if slices.Contains(fields, OnHand) {
+		update.Cleared = OpenedOnColumn
+	}
 	for i := range s.positions {
 		if p := &s.positions[i]; p.Posted {
 			update.Row(p.version)
