@@ -20,3 +20,7 @@ END $$;
 
 -- A thread that still took a new pack for a plain item would move stock on the pack's own code.
 CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON rms.packitem EXECUTE FUNCTION backroom.revise_items();
+
+-- A batch's log shows its ignored values, also those of rows that came by SQL and so have no load.
+ALTER TABLE backroom.ignored_value ADD batch_id bigint, ALTER load_id DROP NOT NULL;
+CREATE INDEX ON backroom.ignored_value (batch_id);

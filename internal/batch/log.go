@@ -81,11 +81,18 @@ type summary struct {
 	Slow, Bookmarks, Error string
 }
 
+// ignoredColumn is a column whose value did not take effect in some promoted rows.
+type ignoredColumn struct {
+	Name, Advice  string
+	Rows, NewRows int64 // the new ones are those that no other column counts
+}
+
 // Log returns a batch's .log. Only what the batch's own rows do not say is stored as lines,
 // so a run in which nothing goes wrong pays nothing for it.
 func (e *Engine) Log(ctx context.Context, id int64) ([]byte, error) {
 	var b summary
 	var lines []logLine
+	var ignored []ignoredColumn
 	queries := &pgx.Batch{}
 	queries.Queue(`
 		SELECT program_name, requested_by, status,
@@ -110,14 +117,21 @@ func (e *Engine) Log(ctx context.Context, id int64) ([]byte, error) {
 		lines, err = pgx.CollectRows(rows, pgx.RowToStructByPos[logLine])
 		return err
 	})
+	queries.Queue(`
+		SELECT column_name, advice, sum(rows)::bigint, sum(new_rows)::bigint
+		  FROM backroom.ignored_value WHERE batch_id = $1 GROUP BY 1, 2 ORDER BY 1, 2`, id,
+	).Query(func(rows pgx.Rows) (err error) {
+		ignored, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ignoredColumn])
+		return err
+	})
 	if err := e.control.SendBatch(ctx, queries).Close(); err != nil {
 		return nil, orNotFound(err, id)
 	}
 	slices.SortStableFunc(lines, func(a, b logLine) int { return a.At.Compare(b.At) })
-	return b.render(id, lines), nil
+	return b.render(id, lines, ignored), nil
 }
 
-func (b *summary) render(id int64, lines []logLine) (log []byte) {
+func (b *summary) render(id int64, lines []logLine, ignored []ignoredColumn) (log []byte) {
 	say := func(format string, args ...any) {
 		log = append(append(log, oneLine(fmt.Sprintf(format, args...))...), '\n')
 	}
@@ -130,6 +144,16 @@ func (b *summary) render(id int64, lines []logLine) (log []byte) {
 		say("ERROR: %s", b.Error)
 	}
 	say("ROWS PROCESSED: %d (%d promoted, %d rejected)", b.Promoted+b.Rejected, b.Promoted, b.Rejected)
+	var partlyApplied int64
+	for _, column := range ignored {
+		partlyApplied += column.NewRows
+	}
+	if partlyApplied > 0 {
+		say("PARTLY APPLIED: %d of the promoted rows", partlyApplied)
+	}
+	for _, column := range ignored {
+		say("IGNORED: %s was ignored in %d of them. %s", column.Name, column.Rows, column.Advice)
+	}
 	say("ELAPSED TIME: %02d:%02d:%02d.%03d", b.ElapsedMS/3_600_000, b.ElapsedMS/60_000%60, b.ElapsedMS/1000%60, b.ElapsedMS%1000)
 	if b.Slow != "" {
 		say("SLOW: %s", b.Slow)

@@ -38,7 +38,7 @@ func Main(version string, args []string) int {
 	fromEnvironment(root.PersistentFlags(), "data-dir")
 	root.AddCommand(
 		serveCommand(site), demoCommand(), loadCommand(site), runCommand(site), restartCommand(site), cancelCommand(site),
-		statusCommand(site), rejectionsCommand(site), clientCommand(site), grantCommand(site),
+		statusCommand(site), loadsCommand(site), rejectionsCommand(site), clientCommand(site), grantCommand(site),
 		migrateCommand(site), backupCommand(site), restoreCommand(site), psqlCommand(site), healthcheckCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
 			cmd.Println("backroom", version)

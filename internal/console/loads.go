@@ -2,7 +2,10 @@ package console
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"backroom/internal/feed"
 )
@@ -22,6 +25,14 @@ func (r row) Fates() (segments []segment) {
 		before += rows
 	}
 	return segments
+}
+
+// ignoredColumn is an element of a load's partly_applied.
+type ignoredColumn struct {
+	Name       string `json:"column"`
+	Rows       int64  `json:"rows"`
+	FirstRowID int64  `json:"first_row_id"`
+	Advice     string `json:"advice"`
 }
 
 func loadsPage(v *visit) error {
@@ -46,7 +57,13 @@ func loadPage(v *visit) error {
 			}
 		}
 	}
-	data := with{"Load": load, "Fate": fate, "Program": "", "Rows": listing{}, "Columns": []feed.Column(nil)}
+	var ignored []ignoredColumn
+	if err := json.Unmarshal([]byte(load["partly_applied"]), &ignored); err != nil {
+		return fmt.Errorf("read the load's ignored values: %w", err)
+	}
+	data := with{
+		"Load": load, "Ignored": ignored, "Fate": fate, "Program": "", "Rows": listing{}, "Columns": []feed.Column(nil),
+	}
 	if f := v.feeds().Named(load["staging_table"]); f != nil { // a user's feed may have been removed
 		data["Program"] = f.Program
 		if collection, q, columns := rowsOfLoad(f, load, fate); collection != "" && load.Int("rows_"+fate) > 0 {

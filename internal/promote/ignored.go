@@ -11,28 +11,27 @@ import (
 // Ignored counts, for each load, the values of promoted rows that did not take effect.
 // Its zero value is ready for use.
 type Ignored struct {
+	BatchID int64 // whose log shows them too
+
 	counts  map[ignoredValue]*ignoredCount
 	inOrder []ignoredValue
 	rows    map[int64]bool
 }
 
 type ignoredValue struct {
-	loadID         int64
+	loadID         string // a cell
 	column, advice string
 }
 
 type ignoredCount struct{ rows, newRows, firstRowID int64 }
 
 // Note counts one value. advice says why it was ignored and how to change it, and holds no
-// values, so that notes group by it. A row that came by SQL has no load to show it on.
+// values, so that notes group by it. A row that came by SQL has no load, so only the log shows it.
 func (g *Ignored) Note(loadID []byte, rowID int64, column, advice string) {
-	if loadID == nil {
-		return
-	}
 	if g.counts == nil {
 		g.counts, g.rows = map[ignoredValue]*ignoredCount{}, map[int64]bool{}
 	}
-	value := ignoredValue{pgbin.Int(loadID), column, advice}
+	value := ignoredValue{string(loadID), column, advice}
 	count := g.counts[value]
 	if count == nil {
 		count = &ignoredCount{firstRowID: rowID}
@@ -47,12 +46,12 @@ func (g *Ignored) Note(loadID []byte, rowID int64, column, advice string) {
 
 // Write stores the counts.
 func (g *Ignored) Write(ctx context.Context, tx pgx.Tx) error {
-	columns := []string{"load_id", "rows", "new_rows", "first_row_id", "column_name", "advice"}
+	columns := []string{"load_id", "batch_id", "rows", "new_rows", "first_row_id", "column_name", "advice"}
 	var rows []byte
 	for _, value := range g.inOrder {
 		count := g.counts[value]
-		rows = pgbin.AppendRowStart(rows, len(columns))
-		for _, n := range [...]int64{value.loadID, count.rows, count.newRows, count.firstRowID} {
+		rows = pgbin.AppendCell(pgbin.AppendRowStart(rows, len(columns)), value.loadID)
+		for _, n := range [...]int64{g.BatchID, count.rows, count.newRows, count.firstRowID} {
 			rows = pgbin.AppendInt8(rows, n)
 		}
 		rows = pgbin.AppendText(pgbin.AppendText(rows, value.column), value.advice)
@@ -73,7 +72,7 @@ func (c *Chunk) Ignore(row *Row, column, advice string) {
 }
 
 func (c *Chunk) writeIgnored(ctx context.Context) error {
-	var ignored Ignored
+	ignored := Ignored{BatchID: c.BatchID}
 	for _, cell := range c.ignored {
 		if ref := &c.rows[cell.row]; !ref.rejected {
 			ignored.Note(cell.loadID, ref.id, cell.column, cell.advice)

@@ -48,7 +48,8 @@ func history(feeds feed.Set) []rule {
 		{table: "backroom.request_key", before: keys, old: `create_datetime < $before`},
 		{table: "backroom.supplied_id", before: keys, old: `create_datetime < $before`, key: "row_id, staging_table", inUse: staged("row_id, staging_table")},
 		{table: "rms.load", before: loads, old: `create_datetime < $before`, key: "load_id", inUse: staged("load_id")},
-		{table: "backroom.ignored_value", before: loads, old: loadIsGone},
+		{table: "backroom.ignored_value", before: loads, old: loadIsGone + `
+			AND (load_id IS NOT NULL OR NOT EXISTS (SELECT FROM rms.batch WHERE batch_id = t.batch_id))`},
 		{table: "rms.message", before: loads, old: `status NOT IN ('parked', 'held') AND ` + loadIsGone},
 		// A load's discarded rows are counted from the archive, so they stay while it does.
 		{table: "rms.archived_row", before: ago("keep_archive_days"), old: `archive_datetime < $before AND (reason = 'overwritten' OR ` + loadIsGone + `)`},
