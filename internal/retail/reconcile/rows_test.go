@@ -338,3 +338,21 @@ func TestARestoredBackupKeepsTheOriginalsAndTheTriggers(t *testing.T) {
 	s.Exec(`UPDATE tran_data SET reason = NULL`)
 	passes(s, incremental, full)
 }
+
+func TestBitmapsFromBeforeAnUpgradeAreNotTrusted(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	sound := s.Post("if_tran_data/", Array(Sale(), Sale(`"item":"NONE"`))).At("load_id")
+	doubled := s.Post("if_tran_data/", Sale(`"quantity":2`)).At("load_id")
+	s.Exec(`INSERT INTO ` + waiting + ` SELECT * FROM ` + waiting + ` WHERE load_id = ` + doubled)
+	s.RunAll("saposupld")
+	s.Fails(incremental)
+	// As the migration leaves a run whose threads had read the rows, and that had yet to check them.
+	s.Exec(`DELETE FROM backroom.proven_row; UPDATE backroom.proven_loads SET through_load_id = 0;
+		INSERT INTO backroom.proven_row
+		SELECT load_id, batch_id, row_id >> 6, bit_or(1::bigint << (row_id & 63)::int), true
+		  FROM tran_data GROUP BY 1, 2, 3`)
+	id := s.Fails(incremental, "1 posted more than once")
+	s.Expect(`SELECT subject FROM reconcile_findings WHERE batch_id = `+id, "loads/"+doubled)
+	s.Expect(`SELECT bool_or(suspect) FROM backroom.proven_row WHERE load_id = `+sound, "f")
+}

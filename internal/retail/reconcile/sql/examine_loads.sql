@@ -48,11 +48,13 @@ WITH suspects AS (
       FROM totals t LEFT JOIN LATERAL (SELECT staging_table, rows_received, first_row_id FROM rms.load
                                         WHERE load_id = t.load_id OFFSET 0) l ON true
 ), gaps AS (
-    -- A load records only its first id. The others follow on, unless its sender chose them or another load
-    -- took ids at the same moment, and then the rows that are left lie outside that span.
+    -- A load does not record its ids. They follow on from each other, unless its sender chose them or another load
+    -- took ids at the same moment; then the rows that are left span more than it received, and no gap is named.
+    -- A large load copies some rows before it takes first_row_id, so only its inner gaps are known.
     SELECT load_id, array_agg(row_id::text ORDER BY row_id) AS names
-      FROM (SELECT load_id, generate_series(first_row_id, first_row_id + rows_received - 1) AS row_id FROM measured
-             WHERE missing > 0 AND (rows = 0 OR lowest >= first_row_id AND highest < first_row_id + rows_received)
+      FROM (SELECT load_id, generate_series(first, CASE WHEN first < first_row_id THEN highest ELSE last END) AS row_id
+              FROM measured, least(first_row_id, lowest) first, LATERAL (SELECT first + rows_received - 1 AS last) l
+             WHERE missing > 0 AND highest <= last
             EXCEPT
             SELECT load_id, row_id FROM places) g
      GROUP BY 1

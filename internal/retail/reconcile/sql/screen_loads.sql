@@ -11,9 +11,6 @@ WITH parts AS (
     SELECT load_id, row_block, rows, size, false, true, false
       FROM (SELECT load_id, {{bitsOf "row_id"}}, count(*) AS size FROM ({{.Staged}}) s
              WHERE load_id IS NOT NULL GROUP BY 1, 2) b
-    UNION ALL -- a new load may have no row anywhere
-    SELECT load_id, 0, 0, 0, false, false, false
-      FROM rms.load WHERE load_id > (SELECT through_load_id FROM backroom.proven_loads)
 ), counted AS (
     -- Parts that share no row are as large together as they are apart.
     SELECT load_id, sum(together) AS rows, bool_or(suspect) AS suspect, bool_or(apart > together) AS overlap,
@@ -22,6 +19,17 @@ WITH parts AS (
                    bool_or(suspect) AS suspect, bool_or(staged) AS staged, bool_or(unread) AS unread
               FROM parts GROUP BY 1, 2) blocks
      GROUP BY 1
+), due AS (
+    -- New loads are read in one sweep, and may have no row anywhere. The few older ones are looked up.
+    SELECT load_id, staging_table, rows_received, coalesce(rows, 0) AS rows, suspect, overlap, staged, unread, carried
+      FROM (SELECT * FROM counted WHERE load_id > (SELECT through_load_id FROM backroom.proven_loads)) c
+      FULL JOIN (SELECT load_id, staging_table, rows_received FROM rms.load
+                  WHERE load_id > (SELECT through_load_id FROM backroom.proven_loads)) l USING (load_id)
+    UNION ALL
+    SELECT load_id, staging_table, rows_received, rows, suspect, overlap, staged, unread, carried
+      FROM counted c
+      LEFT JOIN LATERAL (SELECT staging_table, rows_received FROM rms.load WHERE load_id = c.load_id OFFSET 0) l ON true
+     WHERE load_id <= (SELECT through_load_id FROM backroom.proven_loads)
 ), judged AS (
     SELECT load_id, staged OR unread AS unsettled, carried, discarded > 0 AND staging_table = ANY($1) AS has_discards,
            suspect OR CASE
@@ -33,9 +41,7 @@ WITH parts AS (
                WHEN load_id <= (SELECT through_load_id FROM backroom.purged) THEN rows + discarded > rows_received
                ELSE rows + discarded <> rows_received
            END AS suspect
-      FROM counted c
-      LEFT JOIN LATERAL (SELECT staging_table, rows_received FROM rms.load
-                          WHERE load_id = c.load_id OFFSET 0) l ON true,
+      FROM due c,
            LATERAL (SELECT count(*) AS discarded FROM rms.archived_row
                      WHERE load_id = c.load_id AND reason <> 'overwritten') a
 ), discarded_too AS (

@@ -11,9 +11,13 @@ WITH taken AS (
      WHERE load_id IS NULL AND row_id IS NOT NULL AND {{movesStock}}
        AND (tran_code <> 41 OR batch_id IN (SELECT batch_id FROM rms.batch WHERE program_name = 'stock_count_post'))
 ), days_with_repeats AS MATERIALIZED (
-    SELECT * FROM days d WHERE EXISTS (
+    -- The cheaper test comes first: more entries than ids. Plain INSERTs take every tenth id, so a bit stands for ten.
+    SELECT * FROM days d WHERE CASE WHEN EXISTS (
            SELECT FROM posted WHERE tran_date = d.tran_date AND location BETWEEN first_location AND last_location
-            GROUP BY {{entryHash}} HAVING count(*) > 1)
+            GROUP BY tran_code, row_id / 640 * 10 + row_id % 10
+           HAVING count(*) > bit_count(bit_or(1::bigint << (row_id / 10 & 63)::int)::bit(64))) THEN EXISTS (
+           SELECT FROM posted WHERE tran_date = d.tran_date AND location BETWEEN first_location AND last_location
+            GROUP BY {{entryHash}} HAVING count(*) > 1) END
 ), unposted AS MATERIALIZED (
     -- Dates are compared as JSON, because the archive holds them so.
     SELECT tran_date, tran_code, row_id, location, fault
