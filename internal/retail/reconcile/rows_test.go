@@ -25,6 +25,8 @@ func openShop(t *testing.T, tweaks ...func(*server.Settings)) *Server {
 	return s
 }
 
+func usualRanges(*server.Settings) {}
+
 // tinyRanges makes reconcile read ten ids at a time.
 func tinyRanges(s *server.Settings) { s.Batch.ChunkRows = 1 }
 
@@ -74,18 +76,19 @@ func TestARowInTwoPlacesIsNamed(t *testing.T) {
 		postsAgain    bool
 		want          string
 	}{
-		"twice in a batch":             {before: stageCopy, want: twice},
-		"twice in a batch, one lost":   {before: stageCopy, loses: true, want: twice},
-		"a pack twice, one lost":       {before: stageCopy, loses: true, copied: 3, want: twice},
-		"in two batches":               {after: stageCopy, postsAgain: true, want: twice},
-		"in two batches, one lost":     {after: stageCopy, postsAgain: true, loses: true, want: twice},
-		"still in staging, one lost":   {after: stageCopy, loses: true, want: "1 both posted and in staging: row_id "},
-		"also discarded, and one lost": {after: discardCopy, loses: true, want: "1 both posted and discarded: row_id "},
+		"in a batch":             {before: stageCopy, want: twice},
+		"in a batch, one lost":   {before: stageCopy, loses: true, want: twice},
+		"a pack twice, one lost": {before: stageCopy, loses: true, copied: 3, want: twice},
+		"two batches":            {after: stageCopy, postsAgain: true, want: twice},
+		"two batches, one lost":  {after: stageCopy, postsAgain: true, loses: true, want: twice},
+		"in staging, one lost":   {after: stageCopy, loses: true, want: "1 both posted and in staging: row_id "},
+		"discarded, one lost":    {after: discardCopy, loses: true, want: "1 both posted and discarded: row_id "},
 	} {
-		damage := func(s *Server, step int) {
-			s.Exec(keepCopy(row(step*c.copied)) + c.before)
+		damage := func(s *Server) (copied string) {
+			ids := strings.Split(s.Query(`SELECT tran_data_id FROM if_tran_data ORDER BY 1`), "; ")
+			s.Exec(keepCopy(ids[c.copied]) + c.before)
 			if c.loses {
-				s.Exec(lose(row(step)))
+				s.Exec(lose(ids[1]))
 			}
 			s.Run("saposupld", 1)
 			s.Exec(c.after)
@@ -93,14 +96,15 @@ func TestARowInTwoPlacesIsNamed(t *testing.T) {
 				s.Run("saposupld", 1)
 			}
 			s.RunAll("stock_ledger_post")
+			return ids[c.copied]
 		}
-		for ranges, tweak := range map[string]func(*server.Settings){"one": func(*server.Settings) {}, "many": tinyRanges} {
+		for ranges, tweak := range map[string]func(*server.Settings){"usual": usualRanges, "tiny": tinyRanges} {
 			t.Run(name+", in "+ranges+" ranges", func(t *testing.T) {
 				t.Parallel()
 				s := openShop(t, tweak)
 				load := s.Post("if_tran_data/", Array(Sale(), Sale(), Sale(), Sale(`"item":"PACK"`))).At("load_id")
-				damage(s, 1)
-				want := []string{"loads/" + load + ":", c.want + row(c.copied) + " (tran_id "}
+				copied := damage(s)
+				want := []string{"loads/" + load + ":", c.want + copied + " (tran_id "}
 				if c.loses {
 					want = append(want, "1 missing: row_id "+row(1))
 				}
@@ -112,8 +116,8 @@ func TestARowInTwoPlacesIsNamed(t *testing.T) {
 			s := openShop(t)
 			s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail)
 				SELECT 1, '2026-03-14', unnest('{A,A,A,PACK}'::text[]), 1, 5`)
-			damage(s, 10)
-			failsOnly(s, "row", "tran_data/", c.want+row(10*c.copied)+" (tran_id ")
+			copied := damage(s)
+			failsOnly(s, "row", "tran_data/", c.want+copied+" (tran_id ")
 		})
 	}
 }
@@ -127,7 +131,8 @@ func TestARowOfAnyMovementFeedPostedAgainLaterIsNamed(t *testing.T) {
 		{"if_transfer", "wac_calc", `{"from_loc":1,"to_loc":2,` + moved + `}`},
 		{"if_inv_adj", "inv_adj_post", `{"loc":1,"reason":"X",` + moved + `}`},
 	} {
-		for kind, edit := range map[string]string{"load": "", "row": "UPDATE %s SET load_id = NULL; DELETE FROM load;"} {
+		const unload = "UPDATE %s SET load_id = NULL; DELETE FROM load;"
+		for kind, edit := range map[string]string{"load": "", "row": unload} {
 			t.Run(c.table+" "+kind, func(t *testing.T) {
 				t.Parallel()
 				s, staging := openShop(t), "backroom."+c.table+"_waiting"
@@ -208,7 +213,8 @@ func TestAChangedRowIsNamedUntilItIsPutBack(t *testing.T) {
 		s.Expect(`SELECT count(*) FROM backroom.changed_row`, "0")
 	}
 
-	s.Exec(`UPDATE tran_data SET tran_no = 'X' WHERE tran_code = 0; UPDATE tran_data SET line_no = 9 WHERE tran_code = 0`)
+	s.Exec(`UPDATE tran_data SET tran_no = 'X' WHERE tran_code = 0;
+		UPDATE tran_data SET line_no = 9 WHERE tran_code = 0`)
 	failsOnly(s, "row", "12 changed after posting", "and others")
 	s.Exec(`UPDATE tran_data SET tran_no = NULL, line_no = NULL WHERE tran_code = 0`)
 	passes(s, incremental)
@@ -224,7 +230,8 @@ func TestAFullRunSeesADateThatChangedWithNoTrigger(t *testing.T) {
 		UPDATE tran_data SET tran_date = tran_date + %d WHERE tran_code <> 0`
 	s.Exec(fmt.Sprintf(move, -1))
 	s.Fails(full,
-		"store/1: 0 sales worth 0 were posted for 2026-03-13, but tran_data has 1 worth 5; its rows are from loads/"+sale,
+		"store/1: 0 sales worth 0 were posted for 2026-03-13, but tran_data has 1 worth 5",
+		"its rows are from loads/"+sale,
 		"store/1: 1 sales worth 5 were posted for 2026-03-14",
 		"daily_data/2,2026-03-13,10: it changes the stock by 0 at retail, but its transactions add up to 5",
 		"loads/"+adjustment.At("load_id")+" (1 from tran_id ")
@@ -268,9 +275,9 @@ func TestOrdinaryTradeIsNoFaultHoweverItCame(t *testing.T) {
 		tweak    func(*server.Settings)
 		plainSQL bool
 	}{
-		"in loads":       {tweak: func(*server.Settings) {}},
+		"in loads":       {tweak: usualRanges},
 		"in tiny ranges": {tweak: tinyRanges},
-		"by plain SQL":   {tweak: func(*server.Settings) {}, plainSQL: true},
+		"by plain SQL":   {tweak: usualRanges, plainSQL: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -291,7 +298,8 @@ func TestOrdinaryTradeIsNoFaultHoweverItCame(t *testing.T) {
 			post("if_tran_data", "saposupld", late, late, late, late, late, Sale(`"item":"NONE"`), Sale(`"item":"X"`))
 			post("if_stock_count", "stock_count_post", `{"loc":1,"item":"A","count_date":"2026-03-11","quantity":80}`)
 			const packs = `"item":"PACK","tran_date":"2026-03-09","quantity":3`
-			post("if_transfer", "wac_calc", `{"from_loc":1,"to_loc":2,`+packs+`}`, `{"from_loc":2,"to_loc":1,`+packs+`}`)
+			post("if_transfer", "wac_calc", `{"from_loc":1,"to_loc":2,`+packs+`}`,
+				`{"from_loc":2,"to_loc":1,`+packs+`}`)
 			post("if_receipt", "wac_calc", `{"loc":1,"unit_cost":7,`+packs+`}`)
 			post("if_inv_adj", "inv_adj_post", `{"loc":1,"reason":"X",`+packs+`}`)
 			s.Do(http.MethodPut, "if_tran_data/"+row(5), Sale()).Is(200)
@@ -305,10 +313,12 @@ func TestOrdinaryTradeIsNoFaultHoweverItCame(t *testing.T) {
 			post("if_tran_data", "saposupld", Sale(`"item":"PACK"`))
 
 			s.Exec(`UPDATE tran_data SET units = units`)
-			s.Exec(`ALTER TABLE tran_data ALTER units TYPE numeric(12,4) USING units + 0, ADD note float DEFAULT random()`)
+			s.Exec(`ALTER TABLE tran_data ALTER units TYPE numeric(12,4) USING units + 0,
+				ADD note float DEFAULT random()`)
 			s.Exec(`VACUUM FULL tran_data`)
 			passes(s, incremental, full)
-			s.Expect(`SELECT (SELECT count(*) FROM backroom.proven_row), (SELECT count(*) FROM backroom.unproven_day)`, "0|0")
+			s.Expect(`SELECT count(*) FROM backroom.proven_row`, "0")
+			s.Expect(`SELECT count(*) FROM backroom.unproven_day`, "0")
 		})
 	}
 }

@@ -32,8 +32,8 @@ WITH originals AS MATERIALIZED (
     DELETE FROM backroom.changed_row c WHERE NOT EXISTS (SELECT FROM standing WHERE tran_id = c.tran_id)
 ), grouped AS (
     SELECT (row_data->>'load_id')::bigint AS load_id, count(*) AS rows, min(tran_id) AS tran_id,
-           array_agg(format('tran_id %s (%sby %s: %s)', tran_id, 'row_id ' || (row_data->>'row_id') || ', ', changed_by,
-               CASE WHEN NOT gone THEN edits WHEN deleted THEN 'deleted' ELSE 'deleted or renumbered' END)
+           array_agg(format('tran_id %s (%sby %s: %s)', tran_id, 'row_id ' || (row_data->>'row_id') || ', ',
+               changed_by, CASE WHEN NOT gone THEN edits WHEN deleted THEN 'deleted' ELSE 'deleted or renumbered' END)
                ORDER BY tran_id) AS names
       FROM standing WHERE row_data IS NOT NULL GROUP BY 1
 )

@@ -28,7 +28,8 @@ WITH parts AS (
     UNION ALL
     SELECT load_id, staging_table, rows_received, rows, suspect, overlap, staged, unread, carried
       FROM counted c
-      LEFT JOIN LATERAL (SELECT staging_table, rows_received FROM rms.load WHERE load_id = c.load_id OFFSET 0) l ON true
+      LEFT JOIN LATERAL (SELECT staging_table, rows_received FROM rms.load
+                          WHERE load_id = c.load_id OFFSET 0) l ON true
      WHERE load_id <= (SELECT through_load_id FROM backroom.proven_loads)
 ), judged AS (
     SELECT load_id, staged OR unread AS unsettled, carried, discarded > 0 AND staging_table = ANY($1) AS has_discards,
