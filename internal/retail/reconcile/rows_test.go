@@ -290,6 +290,8 @@ func TestOrdinaryTradeIsNoFaultHoweverItCame(t *testing.T) {
 				}
 				s.RunAll(program, "price_change_execute", "stock_ledger_post", "reconcile")
 			}
+			post("if_item_loc", "item_loc_upload", `{"loc":3,"item":"A","stock_on_hand":70,"unit_cost":3}`)
+			s.Get("item_loc_soh/3,A").Has("stock_on_hand", "70") // the opening stock is corrected
 			// The count and the late sale that corrects it have the same id, in different feeds.
 			post("if_stock_count", "stock_count_post", `{"loc":1,"item":"A","count_date":"2026-03-13","quantity":90}`)
 			post("if_price_change", "price_upload",
