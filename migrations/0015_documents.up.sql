@@ -1,1 +1,181 @@
--- What each posted line of a document said.
+-- What each posted line of a document said, to tell a resend from a clash of numbers.
+
+-- A register or document number as it is compared: digits alone lose their leading zeros.
+CREATE FUNCTION backroom.plain_number(number text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN number LIKE '0%' AND number ~ '^[0123456789]+$' THEN coalesce(nullif(ltrim(number, '0'), ''), '0')
+            ELSE coalesce(number, '') END;
+
+-- The table is now only appended to. A row is the lines that one chunk took of one load's document.
+-- Lines with no number are in block 0, and have no bit. books.Record describes the contents.
+ALTER TABLE backroom.posted_receipt
+    DROP CONSTRAINT posted_receipt_pkey,
+    ADD sending bigint NOT NULL DEFAULT 0, -- promote.Sending; 0 if it is not known
+    ADD contents bytea,
+    ADD outline boolean NOT NULL DEFAULT true; -- it is from schema 11, and knows no more than tran_data does
+ALTER TABLE backroom.posted_receipt ALTER sending DROP DEFAULT, ALTER outline SET DEFAULT false, REPLICA IDENTITY FULL;
+
+UPDATE backroom.posted_receipt
+   SET tran_no = backroom.plain_number(tran_no), register_id = backroom.plain_number(register_id)
+ WHERE tran_no LIKE '0%' OR register_id LIKE '0%';
+
+-- Schema 11 kept nothing of lines with no number, and not the items of warehouse documents.
+-- tran_data has, for each such line, the first item that it moved and that item's units.
+INSERT INTO backroom.posted_receipt
+       (store, tran_date, tran_code, register_id, tran_no, line_block, sending, lines, contents, outline)
+SELECT location, tran_date, tran_code, backroom.plain_number(register_id), backroom.plain_number(tran_no),
+       coalesce(line_no >> 6, 0), coalesce(load_id, 0), coalesce(bit_or(1::bigint << (line_no & 63)::int), 0),
+       string_agg(set_byte('\x00', 0, coalesce(line_no & 63, 64)::int)
+                  || convert_to(item || chr(31) || trim_scale(units), 'UTF8') || '\x00', ''), true
+  FROM (SELECT DISTINCT ON (tran_code, batch_id, row_id) * FROM rms.tran_data
+         WHERE tran_no <> '' AND (tran_code IN (20, 22, 32) OR tran_code = 1 AND line_no IS NULL)
+         ORDER BY tran_code, batch_id, row_id, tran_id) line
+ GROUP BY 1, 2, 3, 4, 5, 6, 7;
+
+-- Tills use their numbers again each day. A warehouse's are looked for across dates.
+CREATE INDEX posted_receipt_of_till ON backroom.posted_receipt (store, tran_date, tran_no, register_id, line_block)
+ WHERE tran_code = 1;
+CREATE INDEX posted_receipt_of_warehouse ON backroom.posted_receipt (store, tran_no, tran_code, line_block, tran_date)
+ WHERE tran_code <> 1;
+
+-- How many rows a statement of plain SQL staged, if one had a document number and no line number.
+-- A transaction stands for a load, and a load of a single line is never taken for a resend.
+CREATE TABLE backroom.sql_sending (
+    began         timestamptz NOT NULL, -- the transaction
+    rows          bigint NOT NULL,
+    staging_table text COLLATE "C" NOT NULL
+);
+CREATE INDEX ON backroom.sql_sending (began);
+ALTER TABLE backroom.sql_sending REPLICA IDENTITY FULL;
+
+-- The argument is the column with the document number.
+CREATE FUNCTION backroom.count_sql_sending() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format($q$
+        INSERT INTO backroom.sql_sending SELECT now(), count(*), $1 FROM new_rows WHERE load_id IS NULL
+        HAVING bool_or(%I <> '' AND line_no IS NULL)$q$, TG_ARGV[0]) USING TG_TABLE_NAME::text;
+    RETURN NULL;
+END $$;
+REVOKE ALL ON FUNCTION backroom.count_sql_sending FROM PUBLIC;
+
+DO $$
+DECLARE
+    feed record;
+BEGIN
+    FOR feed IN SELECT * FROM (VALUES ('if_tran_data', 'tran_no'), ('if_receipt', 'receipt_no'),
+                                      ('if_transfer', 'tsf_no'), ('if_inv_adj', 'adj_no')) f (name, document)
+    LOOP
+        EXECUTE format($q$
+            CREATE TRIGGER sent_by_sql AFTER INSERT ON rms.%1$I REFERENCING NEW TABLE AS new_rows
+                EXECUTE FUNCTION backroom.count_sql_sending(%2$L);
+            INSERT INTO backroom.sql_sending
+            SELECT backroom_transaction, count(*), %1$L FROM rms.%1$I WHERE backroom_transaction IS NOT NULL
+             GROUP BY 1 HAVING bool_or(%2$I <> '' AND line_no IS NULL)$q$, feed.name, feed.document);
+    END LOOP;
+END $$;
+
+-- The rejected till lines, DUPLICATE aside, that their store's day has counted already:
+-- their numbers are posted, or another load has brought them again and they were rejected again.
+CREATE VIEW backroom.repeated_sale AS
+WITH rejected (tran_date, store, row_id, load_id, began, error_code, register_id, tran_no, line_no, item, units, value)
+AS NOT MATERIALIZED (
+    SELECT tran_date, store, tran_data_id, load_id, backroom_transaction, error_code,
+           backroom.plain_number(register_id), backroom.plain_number(tran_no), line_no, item, nullif(quantity, 'NaN'),
+           nullif(coalesce(total_retail, round(quantity * unit_retail - coalesce(discount_amount, 0), 4)), 'NaN')
+      FROM backroom.if_tran_data_rejected WHERE tran_no <> '' AND error_code IS DISTINCT FROM 'DUPLICATE'
+    UNION ALL
+    SELECT left(sale->>'tran_date', 10)::date, store, row_id, load_id, NULL, error_code,
+           backroom.plain_number(sale->>'register_id'), backroom.plain_number(sale->>'tran_no'),
+           (sale->>'line_no')::bigint, item, (sale->>'quantity')::numeric,
+           coalesce((sale->>'total_retail')::numeric, round(
+               (sale->>'quantity')::numeric * (sale->>'unit_retail')::numeric - coalesce((sale->>'discount_amount')::numeric, 0), 4))
+      FROM rms.unreadable_row, LATERAL (SELECT CASE staging_table WHEN 'if_tran_data' THEN as_read END AS sale) s
+     WHERE staging_table = 'if_tran_data' AND sale->>'tran_no' <> ''
+), named AS NOT MATERIALIZED (
+    -- A line with no number is known by what it says, and by how often its own load has said that before.
+    SELECT *, CASE WHEN line_no IS NOT NULL THEN line_no::text
+                   WHEN (SELECT rows_received FROM rms.load l WHERE l.load_id = r.load_id) = 1 THEN 'row ' || row_id
+                   ELSE ROW(item, trim_scale(units), trim_scale(value), row_number() OVER same_load)::text END AS line
+      FROM rejected r
+    WINDOW same_load AS (PARTITION BY tran_date, store, tran_no, register_id, line_no, item, units, value, load_id, began)
+)
+SELECT tran_date, store, units, value
+  FROM (SELECT *, row_number() OVER (PARTITION BY tran_date, store, tran_no, register_id, line ORDER BY row_id DESC) AS copy
+          FROM named) r
+ WHERE copy > 1 OR error_code = 'CONFLICT' OR line_no IS NOT NULL AND EXISTS (
+       SELECT FROM backroom.posted_receipt p
+        WHERE (p.tran_code, p.store, p.tran_date, p.tran_no, p.register_id, p.line_block)
+            = (1, r.store, r.tran_date, r.tran_no, r.register_id, r.line_no >> 6)
+          AND p.lines & (1::bigint << (r.line_no & 63)::int) <> 0 OFFSET 0);
+
+-- As in migration 10, but those lines are not received twice.
+-- History is read in the order of the result, so a page costs the same however much there is. That takes both ORDER BYs.
+CREATE OR REPLACE VIEW backroom.store_days AS
+WITH unposted AS NOT MATERIALIZED (
+    SELECT tran_date, store, status, error_code, nullif(quantity, 'NaN') AS units,
+           nullif(coalesce(total_retail, round(quantity * unit_retail - coalesce(discount_amount, 0), 4)), 'NaN') AS value
+      FROM rms.if_tran_data
+), parts (tran_date, store, kind, lines, units, value, closed) AS (
+    SELECT tran_date, store, 'posted', lines, units, value, NULL::timestamptz FROM backroom.posted_day
+    UNION ALL
+    SELECT tran_date, store, 'waiting', count(*), sum(units), sum(value), NULL FROM unposted WHERE status <> 'R' OR status IS NULL GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, CASE error_code WHEN 'DUPLICATE' THEN 'duplicate' ELSE 'rejected' END, count(*), sum(units), sum(value), NULL
+      FROM unposted WHERE status = 'R' GROUP BY 1, 2, 3
+    UNION ALL
+    SELECT CASE staging_table WHEN 'if_tran_data' THEN left(as_read->>'tran_date', 10)::date END, store, 'rejected', count(*),
+           sum((as_read->>'quantity')::numeric),
+           sum(coalesce((as_read->>'total_retail')::numeric,
+               round((as_read->>'quantity')::numeric * (as_read->>'unit_retail')::numeric - coalesce((as_read->>'discount_amount')::numeric, 0), 4))), NULL
+      FROM rms.unreadable_row WHERE staging_table = 'if_tran_data' GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, 'repeated', -count(*), -sum(units), -sum(value), NULL FROM backroom.repeated_sale GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, 'close', total_lines, total_units, total_retail, close_datetime FROM rms.store_close
+    UNION ALL -- a store has closed as soon as it says so, whenever store_day_upload runs
+    SELECT tran_date, store, 'new close',
+           (array_agg(total_lines ORDER BY store_day_id DESC) FILTER (WHERE total_lines IS NOT NULL))[1],
+           (array_agg(total_units ORDER BY store_day_id DESC) FILTER (WHERE total_units IS NOT NULL))[1],
+           (array_agg(total_retail ORDER BY store_day_id DESC) FILTER (WHERE total_retail IS NOT NULL))[1], coalesce(min(create_datetime), now())
+      FROM backroom.if_store_day_waiting GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, verdict, NULL::bigint, NULL::numeric, NULL::numeric, NULL FROM backroom.store_finding
+), days AS (
+    SELECT tran_date, store,
+           coalesce(sum(lines) FILTER (WHERE kind = 'waiting'), 0)::bigint AS waiting_lines,
+           coalesce(sum(units) FILTER (WHERE kind = 'waiting'), 0) AS waiting_units,
+           coalesce(sum(value) FILTER (WHERE kind = 'waiting'), 0) AS waiting_value,
+           coalesce(sum(lines) FILTER (WHERE kind = 'posted'), 0)::bigint AS posted_lines,
+           coalesce(sum(units) FILTER (WHERE kind = 'posted'), 0) AS posted_units,
+           coalesce(sum(value) FILTER (WHERE kind = 'posted'), 0) AS posted_value,
+           coalesce(sum(lines) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0)::bigint AS rejected_lines,
+           coalesce(sum(units) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0) AS rejected_units,
+           coalesce(sum(value) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0) AS rejected_value,
+           coalesce(sum(lines) FILTER (WHERE kind = 'duplicate'), 0)::bigint AS duplicate_lines,
+           coalesce(sum(lines) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected', 'repeated')), 0)::bigint AS received_lines,
+           coalesce(sum(units) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected', 'repeated')), 0) AS received_units,
+           coalesce(sum(value) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected', 'repeated')), 0) AS received_value,
+           coalesce(min(lines) FILTER (WHERE kind = 'new close'), min(lines) FILTER (WHERE kind = 'close')) AS closed_lines,
+           coalesce(min(units) FILTER (WHERE kind = 'new close'), min(units) FILTER (WHERE kind = 'close')) AS closed_units,
+           coalesce(min(value) FILTER (WHERE kind = 'new close'), min(value) FILTER (WHERE kind = 'close')) AS closed_value,
+           min(closed) AS close_datetime, bool_or(kind = 'silent') AS silent
+      FROM parts WHERE isfinite(tran_date) AND store IS NOT NULL
+     GROUP BY tran_date, store ORDER BY tran_date DESC, store
+)
+SELECT d.*, CASE
+       WHEN closed_lines <> received_lines OR closed_units <> received_units OR closed_value <> received_value THEN 'mismatch'
+       WHEN close_datetime IS NOT NULL THEN 'matched'
+       WHEN silent AND received_lines + duplicate_lines = 0 THEN 'silent'
+       WHEN tran_date >= (SELECT backroom.today()) THEN 'open'
+       -- A store that closes after midnight has until 2 hours past its latest close of the week before.
+       -- Closes that came over a day late, as loaded history does, show no habit.
+       WHEN tran_date = (SELECT backroom.today() - 1) AND (
+            SELECT true FROM rms.store_close c, LATERAL (SELECT c.close_datetime + (d.tran_date - c.tran_date) * interval '24 hours' AS due) usual
+             WHERE c.store = d.store AND c.tran_date BETWEEN d.tran_date - 7 AND d.tran_date - 1
+               AND due > now() - interval '2 hours'
+               AND due AT TIME ZONE (SELECT coalesce(time_zone, 'UTC') FROM rms.system_options) < d.tran_date + 2 LIMIT 1) THEN 'open'
+       WHEN coalesce((SELECT true FROM rms.store_close c WHERE c.tran_date = d.tran_date LIMIT 1),
+                     (SELECT true FROM rms.store_close c WHERE c.store = d.store AND c.tran_date < d.tran_date AND c.tran_date >= d.tran_date - interval '7 days' LIMIT 1),
+                     tran_date IN (SELECT tran_date FROM backroom.if_store_day_waiting)) THEN 'missing_close'
+       ELSE 'unchecked' END AS verdict
+  FROM days d ORDER BY tran_date DESC, store;

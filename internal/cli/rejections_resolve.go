@@ -18,7 +18,8 @@ import (
 func retryCommand(s *site) *cobra.Command {
 	return resolveCommand(s, "retry", "retried", &cobra.Command{
 		Use: "retry TABLE [ROW_ID]...", Short: "Have rejected rows judged again by the next run",
-		Example: "  backroom rejections retry if_tran_data --code CURRENCY_MISMATCH --store 12",
+		Example: "  backroom rejections retry if_tran_data --code CURRENCY_MISMATCH --store 12\n" +
+			"  backroom rejections retry if_tran_data --code CONFLICT --load 7 --force --reason 'till 3 was reset'",
 	})
 }
 
@@ -59,6 +60,9 @@ func resolveCommand(s *site, action, done string, cmd *cobra.Command) *cobra.Com
 	expect := flags.Int64("expect", 0, "change nothing unless there are exactly this many rows")
 	flags.BoolVar(&task.DryRun, "dry-run", false, "count the rows and change nothing")
 	flags.StringVar(&task.Reason, "reason", "", "why, for the audit trail")
+	if action == "retry" {
+		flags.BoolVar(&task.Force, "force", false, "post movements that were rejected as DUPLICATE or CONFLICT; needs --reason")
+	}
 
 	cmd.Args = cobra.MinimumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -62,7 +62,7 @@ func (v *visit) rowForm(refusal error) error {
 		}
 		inputs[i] = in
 	}
-	return v.showForm("rejected_row", with{"Feed": f, "Row": rejection, "Inputs": inputs, "Back": v.listOf(rejection)}, refusal)
+	return v.showForm("rejected_row", with{"Feed": f, "Suspected": suspected(f, rejection["error_code"]), "Row": rejection, "Inputs": inputs, "Back": v.listOf(rejection)}, refusal)
 }
 
 func (v *visit) listOf(rejection row) string {

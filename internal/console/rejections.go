@@ -8,6 +8,7 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/intake/decode"
 	"backroom/internal/problem"
+	"backroom/internal/promote"
 )
 
 func rejectionsPage(v *visit) error {
@@ -58,6 +59,13 @@ func (s selection) Link(page string) string {
 		pairs = append(pairs, t.Param, t.Value)
 	}
 	return link("rejections/"+s.Feed.Table+page, pairs...)
+}
+
+// Suspected reports whether the rows with a code are rejected only on a suspicion, which an operator can overrule.
+func (s selection) Suspected(code string) bool { return suspected(s.Feed, code) }
+
+func suspected(f *feed.Feed, code string) bool {
+	return f.DocumentNo != "" && (code == promote.Duplicate || code == promote.Conflict)
 }
 
 func (s selection) String() string {
@@ -121,7 +129,7 @@ func (v *visit) settle(verb string, f *feed.Feed, q filter, more with) (s settle
 // settlement is something that is done to every row of a selection.
 type settlement struct {
 	verb, effect, outcome string
-	dangerous             bool
+	dangerous, force      bool
 	reason                reasonRule
 }
 
@@ -129,6 +137,10 @@ var (
 	retry = settlement{
 		verb: "retry", reason: optionalReason, outcome: "Put %s back to wait for the next run.",
 		effect: "They wait for the next run, which judges them again. Those that still break a rule come back here.",
+	}
+	force = settlement{
+		verb: "retry", force: true, reason: requiredReason, dangerous: true, outcome: "Put %s back to be posted by the next run.",
+		effect: "They post beside the lines that they seemed to repeat. If they are resends, those are counted twice.",
 	}
 	discard = settlement{
 		verb: "discard", reason: requiredReason, dangerous: true, outcome: "Discarded %s.",
@@ -167,6 +179,9 @@ func (a settlement) ask(v *visit) error {
 		return v.done("rejections/"+s.Feed.Table, "Those rows are no longer rejected.")
 	}
 	deed := capital(a.verb) + " " + plural(would.Rows, "row")
+	if a.force {
+		deed = "Post " + plural(would.Rows, "row") + " anyway"
+	}
 	effects := []string{s.String(), a.effect}
 	if a == retry && s.Feed.Document != "" {
 		effects = append(effects, "The count includes the other lines of their documents, which are judged together.")
@@ -194,7 +209,7 @@ func (a settlement) do(v *visit) error {
 	if err := v.checkReason(a.reason); err != nil {
 		return err
 	}
-	did, err := v.settle(a.verb, s.Feed, s.filter(), with{"expect": expect})
+	did, err := v.settle(a.verb, s.Feed, s.filter(), with{"expect": expect, "force": a.force})
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,8 @@ func Routes() []Route {
 		{get, "/rejections/{table}/export", viewer, exportRejections},
 		{get, "/rejections/{table}/retry", operator, retry.ask},
 		{post, "/rejections/{table}/retry", operator, retry.do},
+		{get, "/rejections/{table}/force", operator, force.ask},
+		{post, "/rejections/{table}/force", operator, force.do},
 		{get, "/rejections/{table}/discard", operator, discard.ask},
 		{post, "/rejections/{table}/discard", operator, discard.do},
 		{get, "/rejections/{table}/rows/{id}", viewer, rejectedRowPage},

@@ -23,6 +23,10 @@ func (t *Type) AppendText(dst, cell []byte) []byte {
 	case KindInteger:
 		return strconv.AppendInt(dst, pgbin.Int(cell), 10)
 	case KindDecimal:
+		if short, ok := pgbin.Numeric(cell); ok {
+			dst, _ = short.AppendText(dst) // cannot fail
+			return dst
+		}
 		return append(dst, pgbin.NumericText(cell)...)
 	case KindDate:
 		return appendMoment(dst, pgbin.Date(cell).Time(), pgbin.Int(cell), math.MaxInt32)

@@ -78,21 +78,6 @@ func (c *Chunk) load(row *Row, i int) *Row {
 // SentEmpty is the cell of feed.SentEmptyColumn.
 func (r *Row) SentEmpty() []byte { return r.all[sentEmptyAt] }
 
-// Sending is the same for the rows that were sent together. It is their load's id
-// or, for rows that came by SQL, a number below zero that stands for their transaction.
-type Sending int64
-
-// Sending returns the row's.
-func (r *Row) Sending() Sending {
-	switch {
-	case r.LoadID != nil:
-		return Sending(pgbin.Int(r.LoadID))
-	case r.all[transactionAt] != nil:
-		return Sending(-pgbin.Timestamp(r.all[transactionAt]).UnixMicro())
-	}
-	return Sending(-r.Arrival)
-}
-
 func (c *Chunk) begin(tx pgx.Tx, taken *stagedRows) {
 	c.Tx, c.fields, c.rows, c.rejected = tx, taken.fields, taken.refs, c.rejected[:0]
 	c.ignored = c.ignored[:0]
@@ -104,6 +89,11 @@ var rejectionColumns = []string{"error_code", "error_msg", "error_detail", "erro
 
 // Reject keeps a row in staging, in state R, and the rest of its document with it. A row keeps its first reason.
 func (c *Chunk) Reject(row *Row, reason Reason, detail string) {
+	c.RejectWithholding(row, reason, detail, "")
+}
+
+// RejectWithholding is Reject with more detail, which the row's sender may not read.
+func (c *Chunk) RejectWithholding(row *Row, reason Reason, detail, withheld string) {
 	ref := &c.rows[row.index]
 	if ref.rejected {
 		return
@@ -114,11 +104,11 @@ func (c *Chunk) Reject(row *Row, reason Reason, detail string) {
 			c.faults[ref.first] = fmt.Sprintf("%s %d is %s: %s", c.Feed.ID, row.ID, reason.Code, detail)
 		}
 	}
-	fields := append(pgbin.AppendRowStart(c.rejected, len(c.columns)+1+len(rejectionColumns)), row.fields...)
+	fields := append(pgbin.AppendRowStart(c.rejected, len(c.columns)+len(rejectionColumns)+2), row.fields...)
 	for _, text := range [...]string{"R", reason.Code, reason.Message, detail} {
 		fields = pgbin.AppendCell(fields, text)
 	}
-	c.rejected = pgbin.AppendInt8(fields, c.BatchID)
+	c.rejected = pgbin.AppendCell(pgbin.AppendInt8(fields, c.BatchID), withheld)
 	c.byCode[reason.Code]++
 }
 
@@ -140,7 +130,8 @@ func (c *Chunk) settle(ctx context.Context, groupColumn int) (batch.Chunk, error
 	}
 	done.Promoted = int64(len(c.rows)) - done.Rejected
 
-	if err := pgbin.Copy(ctx, c.Tx, c.Feed.Rejected(), slices.Concat(c.columns, []string{c.Feed.State}, rejectionColumns), c.rejected); err != nil {
+	columns := slices.Concat(c.columns, []string{c.Feed.State}, rejectionColumns, []string{feed.WithheldColumn})
+	if err := pgbin.Copy(ctx, c.Tx, c.Feed.Rejected(), columns, c.rejected); err != nil {
 		return done, err
 	}
 	if err := c.writeIgnored(ctx); err != nil {

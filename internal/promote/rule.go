@@ -14,6 +14,9 @@ type Reason struct{ Code, Message string }
 // MissingValue is every feed's first rule.
 var MissingValue = Reason{"MISSING_VALUE", "A required column is empty"}
 
+// The codes of rows that seem to have been sent before. Where that is only a suspicion, a Judge heeds Row.Forced.
+const Duplicate, Conflict = "DUPLICATE", "CONFLICT"
+
 // Rule is one test of a row, which the feed presents as a T.
 type Rule[T any] struct {
 	Reason

@@ -49,6 +49,14 @@ func takenColumns(f *feed.Feed) []string {
 	return append(own, feed.Names(f.Columns)...)
 }
 
+// arrivalOf is feed.Feed.ArrivalOf, for a row's takenColumns.
+func arrivalOf(cells [][]byte) int64 {
+	if cells[arrivalAt] != nil {
+		return pgbin.Int(cells[arrivalAt])
+	}
+	return pgbin.Int(cells[idAt])
+}
+
 // taker takes a worklist's rows out of staging, a chunk at a time.
 //
 // Reading a row costs twice what deleting it does. So while one chunk is posted,
@@ -182,10 +190,7 @@ func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
 func (t *taker) hold(rows *stagedRows, cells [][]byte) {
 	forced, cells := cells[0], cells[1:]
 	ref := rowRef{id: pgbin.Int(cells[idAt]), forced: forced != nil && forced[0] != 0, start: int32(len(rows.fields))}
-	ref.arrival = ref.id
-	if cells[arrivalAt] != nil {
-		ref.arrival = pgbin.Int(cells[arrivalAt])
-	}
+	ref.arrival = arrivalOf(cells)
 	ref.first, ref.firstArrival = ref.id, ref.arrival
 	if t.group >= 0 {
 		ref.group = pgbin.Int(cells[ownColumns+t.group])

@@ -43,13 +43,26 @@ func unreadable(others string) string {
 func rejectedRows(feeds feed.Set) string {
 	var parts []string
 	for _, f := range feeds {
-		parts = append(parts, rejectedIn(f, ""))
+		parts = append(parts, rejectedIn(f, ", "+feed.WithheldColumn))
 	}
-	return "(" + strings.Join(append(parts, unreadable("")), " UNION ALL ") + ")"
+	return "(" + strings.Join(append(parts, unreadable(", NULL::text")), " UNION ALL ") + ")"
+}
+
+// wholeDetail is error_detail with the posted values that were withheld from it, if the client may read them in tran_data.
+func (s *scope) wholeDetail() string {
+	mayRead := "true"
+	if s.client.Role == auth.Feeder && !slices.Contains(s.client.Reads, "tran_data") {
+		mayRead = "false"
+	} else if len(s.client.Stores) > 0 {
+		mayRead = "store = ANY(" + s.args.Bind(s.client.Stores) + "::bigint[])"
+	}
+	return fmt.Sprintf("coalesce(CASE WHEN %s THEN error_detail || %s END, error_detail)", mayRead, feed.WithheldColumn)
 }
 
 func (s *scope) rejections(all string) string {
-	sql := fmt.Sprintf("(SELECT * FROM %s r WHERE %s", all, Owned(s.client, "r", s.args))
+	columns := feed.Names(rejectionColumns)
+	columns[slices.Index(columns, "error_detail")] = s.wholeDetail() + " AS error_detail"
+	sql := fmt.Sprintf("(SELECT %s FROM %s r WHERE %s", strings.Join(columns, ", "), all, Owned(s.client, "r", s.args))
 	if s.since != "" {
 		sql += " AND create_datetime >= " + s.since
 	}
@@ -105,7 +118,9 @@ const advice = `CASE
 	WHEN awaited THEN 'Send the missing master data, and the rows go through on the next run. If the rows are wrong instead, edit them.'
 	WHEN error_code = 'UNREADABLE' THEN 'Edit the values that could not be read, or discard the rows and have them sent again.'
 	WHEN error_code = 'HELD' THEN 'Correct or discard the parked message that these wait behind.'
-	WHEN error_code = 'DUPLICATE' THEN 'These were most likely sent twice: discard them. Edit the numbers of any that is really another line.'
+	WHEN error_code = 'DUPLICATE' THEN 'These were most likely sent twice: discard them. An operator can force any movement that is really another line.'
+	WHEN error_code = 'CONFLICT' AND c.staging_table = 'if_pack_item' THEN 'Discard the wrong rows and retry the right one, or send the component once.'
+	WHEN error_code = 'CONFLICT' THEN 'Compare each with what was posted. If it is another line, an operator can force it. If it is a resend, discard it, and send any difference as a new line.'
 	WHEN error_code = 'DOCUMENT_REJECTED' THEN 'Deal with the line that error_detail names; these go back with it. If you discard that line, retry these.'
 	WHEN error_code = 'FUTURE_DATE' THEN 'Check the sender''s clock. Edit the date, or retry when it has come.'
 	ELSE 'Edit the rows, or remove the cause and retry them, or discard them.' END`

@@ -20,7 +20,7 @@ func dayTotals(prefix, doc string, known bool) []feed.Column {
 }
 
 var (
-	receivedTotals = dayTotals("received", "Waiting, posted and rejected, less duplicates: what a close is compared with.", true)
+	receivedTotals = dayTotals("received", "Waiting, posted and rejected, less lines that were sent again: what a close is compared with.", true)
 	closedTotals   = dayTotals("closed", "What the store sent to if_store_day.", false)
 )
 

@@ -18,12 +18,15 @@ func TestTheDeclarationsMatchTheSchema(t *testing.T) {
 	const columnsOf = `SELECT string_agg(%s, ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = 'rms.%s'::regclass AND attnum > 0
 		AND NOT starts_with(attname, 'backroom_')`
 	for _, f := range retail.Feeds {
-		s.Expect(fmt.Sprintf(columnsOf, "attname", f.Table), strings.Join(feed.Names(f.AllColumns()), ", ")+", error_batch_id, retry_datetime")
-		var types []string
-		for _, column := range f.Columns {
-			types = append(types, column.Type.SQL())
+		// A column that a later migration added is stored after Backroom's own.
+		own := append(feed.Names(f.OwnColumns()), "error_batch_id", "retry_datetime")
+		var want []string
+		for _, column := range append([]feed.Column{f.IDColumn()}, f.Columns...) {
+			want = append(want, column.Name+" "+column.Type.SQL())
 		}
-		s.Expect(fmt.Sprintf(columnsOf+" AND attnum BETWEEN 2 AND %d", "format_type(atttypid, atttypmod)", f.Table, len(types)+1), strings.Join(types, ", "))
+		isOwn := fmt.Sprintf(" AND attname = ANY('{%s}')", strings.Join(own, ","))
+		s.Expect(fmt.Sprintf(columnsOf+isOwn, "attname", f.Table), strings.Join(own, ", "))
+		s.Expect(fmt.Sprintf(columnsOf+isOwn+" IS FALSE", "attname || ' ' || format_type(atttypid, atttypmod)", f.Table), strings.Join(want, ", "))
 	}
 	for _, table := range retail.Tables {
 		var columns []string

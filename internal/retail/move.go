@@ -21,23 +21,27 @@ type movement struct {
 	locs                             []int // a transfer has two
 	itemAt, dateAt, quantityAt       int
 	registerAt, documentAt, lineNoAt int
-	referenceAt                      int   // the column that goes into tran_data under its own name
-	numbers                          []int // the decimal columns
+	referenceAt                      int // the column that goes into tran_data under its own name
+	unitAt                           int
+	decimals                         []int // the decimal columns
+	contentAt                        []int // see contentColumns
 }
 
-func newMovement(f *feed.Feed, code valuation.Code, date, document, reference string) *movement {
+func newMovement(f *feed.Feed, code valuation.Code, date, reference string) *movement {
 	m := &movement{
 		feed: f, code: code, locs: []int{f.MustIndex(f.Location)}, itemAt: f.MustIndex("item"), dateAt: f.MustIndex(date), quantityAt: f.MustIndex("quantity"),
-		registerAt: f.Index("register_id"), documentAt: f.Index(document), lineNoAt: f.Index("line_no"), referenceAt: f.Index(reference),
+		registerAt: f.Index(f.Register), documentAt: f.Index(f.DocumentNo), lineNoAt: f.Index(f.LineNo), referenceAt: f.Index(reference),
+		unitAt: f.Index("selling_uom"),
 	}
 	if f.OtherLocation != "" {
 		m.locs = append(m.locs, f.MustIndex(f.OtherLocation))
 	}
 	for i, column := range f.Columns {
 		if column.Type.Kind == feed.KindDecimal {
-			m.numbers = append(m.numbers, i)
+			m.decimals = append(m.decimals, i)
 		}
 	}
+	m.contentAt = m.contentColumns()
 	return m
 }
 
@@ -67,12 +71,17 @@ type poster struct {
 
 	refs      []lineRefs
 	positions []int32 // for each line and each of its locations: the item's own, then its components'
+
+	// Both are nil unless several sendings share a document.
+	senders map[promote.Sending]promote.Sender
+	baskets map[basketKey]*basket
 }
 
 // lineRefs is where to find what one line refers to.
 type lineRefs struct {
 	item               *books.Item
 	stores             [2]*books.Party
+	sending            promote.Sending
 	date               pgbin.Day
 	document, position int32
 }
@@ -86,6 +95,9 @@ type line struct {
 	quantity udecimal.Decimal
 	sound    bool // no number is NaN
 	sites    []site
+	says     []byte // if it has a document: see appendSays
+	// stillOnOrder is set on a receipt whose order has its quantity open.
+	stillOnOrder bool
 }
 
 // site is a line at one of its locations.
@@ -113,18 +125,23 @@ func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
 	}
 	stores := books.NewStores()
 	p.stock.BeginChunk()
+	p.documents.Code, p.documents.ReuseDays = p.code, warehouseReuseDays
+	if p.registerAt >= 0 { // tills use their numbers again from day to day
+		p.documents.ReuseDays = 0
+	}
 	p.documents.BeginChunk()
 	p.journal.BeginChunk(chunk.BatchID, chunk.Len())
 	p.chunk, p.refs, p.positions = chunk, slices.Grow(p.refs[:0], chunk.Len()), p.positions[:0]
 	for _, row := range chunk.Rows {
 		source, date := p.source(row), row.Cells[p.dateAt]
-		refs := lineRefs{item: p.items.Want(row.Cells[p.itemAt]), date: books.NoMovement, document: p.documents.Want(p.code, row.Cells[p.locs[0]], date, &source)}
+		refs := lineRefs{item: p.items.Want(row.Cells[p.itemAt]), sending: row.Sending(), date: books.NoMovement}
 		if date != nil {
 			refs.date = pgbin.Date(date)
 		}
 		for n, column := range p.locs {
 			refs.stores[n] = stores.Want(row.Cells[column])
 		}
+		refs.document = p.documents.Want(refs.stores[0].ID, refs.date, &source, refs.sending)
 		p.refs = append(p.refs, refs)
 	}
 	if err := stores.Read(ctx, chunk.Tx); err != nil {
@@ -139,7 +156,13 @@ func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
 	if err := p.stock.ReadToPost(ctx, chunk.Tx); err != nil {
 		return err
 	}
-	return p.documents.Read(ctx, chunk.Tx)
+	if err := p.documents.Read(ctx, chunk.Tx); err != nil {
+		return err
+	}
+	if err := p.readSenders(ctx); err != nil {
+		return err
+	}
+	return p.readBaskets(ctx)
 }
 
 func (p *poster) wantPositions(refs *lineRefs) {
@@ -211,7 +234,10 @@ func (l *line) values(columns ...int) string { return promote.Values(l.feed, l.r
 // If the line passes, the program values it in l.posting and calls commit.
 func admits[T any](l *line, own []promote.Rule[T], subject T) bool {
 	l.posting.Reset()
-	return !promote.Rejects(l.chunk, l.row, own, subject) && !promote.Rejects(l.chunk, l.row, postingRules, l)
+	if promote.Rejects(l.chunk, l.row, own, subject) || promote.Rejects(l.chunk, l.row, dateRules, l) {
+		return false
+	}
+	return !l.rejectsResend() && !promote.Rejects(l.chunk, l.row, storingRules, l)
 }
 
 // commit keeps the line's posting, or takes it back and rejects the line if it does not fit.
@@ -222,9 +248,7 @@ func (l *line) commit() bool {
 		return false
 	}
 	source := l.source(l.row)
-	if document := l.documents.At(l.document); document != nil {
-		document.Post(source.LineNo)
-	}
+	l.notePosted()
 	for i := range l.posting.Entries {
 		entry := l.posting.Entries[i : i+1]
 		if len(l.sites) == 2 { // a transfer's reference is its other end

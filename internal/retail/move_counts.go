@@ -2,12 +2,9 @@ package retail
 
 import (
 	"context"
-	"slices"
-
-	"github.com/jackc/pgx/v5"
+	"strings"
 
 	"backroom/internal/feed"
-	"backroom/internal/postgres/pgbin"
 	"backroom/internal/postgres/upkeep"
 	"backroom/internal/promote"
 	"backroom/internal/retail/books"
@@ -18,32 +15,38 @@ import (
 var Counts = &feed.Feed{
 	Table: "if_stock_count", Program: "stock_count_post", Description: "Stock counts",
 	ID: "stock_count_id", State: "status",
-	Partition: "loc", Location: "loc", Item: "item", MovesStock: true,
+	Partition: "loc", Location: "loc", Item: "item", Replaced: "backroom.count_was_replaced", MovesStock: true,
 	Columns: []feed.Column{
 		{Name: "loc", Type: feed.Location, Required: true},
 		{Name: "item", Type: feed.Item, Required: true, Doc: "An item, or one of its barcodes."},
 		{Name: "count_date", Type: feed.Date, Required: true},
-		{Name: "quantity", Type: feed.Quantity, Required: true, Doc: "All the item's stock at the close of count_date. A later row for that date replaces it."},
+		{Name: "quantity", Type: feed.Quantity, Required: true, Doc: "At the close of count_date. The lines of one load add up, and a later load replaces them."},
+		{Name: "area", Type: feed.Text(50), Upper: true, Doc: "Where in the location it was counted. Areas add up, and each is replaced by itself."},
 	},
 }
 
 var stockCountPost = &promote.Program{
 	Feed: Counts,
 	NewJudge: func() promote.Judge {
-		return (&poster{movement: newMovement(Counts, valuation.CountVariance, "count_date", "", "")}).postCounts
+		return (&poster{movement: newMovement(Counts, valuation.CountVariance, "count_date", "")}).postCounts
 	},
 }
 
-// counted is a row of stock_count. The byte slices are cells.
-type counted struct {
-	countKey
-	rowID            int64
-	quantity, loadID []byte
+var countArea = Counts.MustIndex("area")
+
+// countLine is one line of a count, with the count as it would leave it.
+type countLine struct {
+	*line
+	parts valuation.CountParts
+	fresh bool // no later load has replaced it
 }
 
-type countKey struct {
-	position *books.Position
-	date     pgbin.Day
+func (c *countLine) add(l *line, to *books.Count) {
+	c.line = l
+	c.parts, c.fresh = to.Parts.With(valuation.CountPart{
+		Area: strings.ToUpper(strings.TrimSpace(string(l.row.Cells[countArea]))), Quantity: l.quantity,
+		Sending: int64(l.sending), Arrival: l.row.Arrival,
+	})
 }
 
 func (p *poster) postCounts(ctx context.Context, chunk *promote.Chunk) error {
@@ -55,61 +58,51 @@ func (p *poster) postCounts(ctx context.Context, chunk *promote.Chunk) error {
 	if err := p.stock.ReadMoved(ctx, chunk.Tx); err != nil {
 		return err
 	}
-	var counts []counted
+	var counts books.Counts
+	wanted := make([]*books.Count, len(p.refs))
+	for i, refs := range p.refs {
+		wanted[i] = counts.Want(refs.stores[0].ID, refs.item, refs.date)
+	}
+	if err := counts.Read(ctx, chunk.Tx); err != nil {
+		return err
+	}
+	c := &countLine{}
 	post := func(l *line) {
-		if !admits(l, countRules, l) {
+		count, position := wanted[l.index], l.sites[0].own
+		c.add(l, count)
+		if !admits(l, countRules, c) {
 			return
 		}
-		position := l.sites[0].own
-		if p.posting.Count(&position.Position, l.date, l.quantity); l.commit() {
-			position.NoteCount(valuation.Count{Date: l.date, RowID: l.row.ID}, p.posting.Entries)
-			counts = append(counts, counted{countKey{position, l.date}, l.row.ID, l.row.Cells[p.quantityAt], l.row.LoadID})
+		p.posting.Count(&position.Position, l.date, c.parts.Total())
+		if l.commit() {
+			position.NoteCount(valuation.Count{Date: l.date}, p.posting.Entries)
+			count.Parts, count.RowID, count.LoadID, count.Changed = c.parts, l.row.ID, l.row.LoadID, true
 		}
 	}
 	if err := p.postLines(ctx, post, books.OnHand, books.HistoryThrough); err != nil {
 		return err
 	}
-	return writeCounts(ctx, chunk.Tx, counts)
+	return counts.Write(ctx, chunk.Tx)
 }
 
-// writeCounts keeps the last count of each date.
-func writeCounts(ctx context.Context, tx pgx.Tx, counts []counted) error {
-	var rows promote.Columns
-	locs, items, dates := rows.Column("loc", pgbin.Int8Type), rows.Column("item", pgbin.TextType), rows.Column("count_date", pgbin.DateType)
-	quantities, rowIDs, loadIDs := rows.Column("quantity", pgbin.NumericType), rows.Column("row_id", pgbin.Int8Type), rows.Column("load_id", pgbin.Int8Type)
-	written := make(map[countKey]bool, len(counts))
-	for _, c := range slices.Backward(counts) {
-		if !written[c.countKey] {
-			written[c.countKey] = true
-			locs.AddInt8(c.position.Loc)
-			items.AddText(c.position.Item)
-			dates.AddDate(c.date)
-			quantities.Add(c.quantity)
-			rowIDs.AddInt8(c.rowID)
-			loadIDs.Add(c.loadID)
-		}
-	}
-	return rows.Insert(ctx, tx, "rms.stock_count",
-		`ON CONFLICT (loc, item, count_date) DO UPDATE SET quantity = excluded.quantity, row_id = excluded.row_id, load_id = excluded.load_id`)
-}
-
-var countRules = []lineRule{
+var countRules = []promote.Rule[*countLine]{
 	{
 		Reason: invalidValue,
-		Broken: func(l *line) bool { return l.quantity.IsNeg() },
-		Detail: func(l *line) string { return l.values(l.quantityAt) + " is below zero" },
+		Broken: func(c *countLine) bool { return c.quantity.IsNeg() },
+		Detail: func(c *countLine) string { return c.values(c.quantityAt) + " is below zero" },
 	}, {
 		Reason: invalidValue,
-		Broken: (*line).isPack,
-		Detail: func(l *line) string {
-			return l.values(l.itemAt) + " is a pack, which has no stock of its own; count its components"
+		Broken: func(c *countLine) bool { return c.isPack() },
+		Detail: func(c *countLine) string {
+			return c.values(c.itemAt) + " is a pack, which has no stock of its own; count its components"
 		},
 	}, {
 		Reason: superseded,
-		Broken: func(l *line) bool {
-			count, found := l.sites[0].own.CountFrom(l.date)
-			return found && count.Date == l.date && sentBefore(l.row.ID, count.RowID)
-		},
-		Detail: func(l *line) string { return l.values(l.locs[0], l.itemAt, l.dateAt) + " has been counted again" },
+		Broken: func(c *countLine) bool { return !c.fresh },
+		Detail: func(c *countLine) string { return c.values(c.locs[0], c.itemAt, c.dateAt) + " has been counted again" },
+	}, {
+		Reason: outOfRange,
+		Broken: func(c *countLine) bool { return !feed.Quantity.Holds(c.parts.Total()) },
+		Detail: func(c *countLine) string { return c.cannotTake("stock_count.quantity") },
 	},
 }

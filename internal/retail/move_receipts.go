@@ -30,7 +30,7 @@ var Receipts = &feed.Feed{
 	},
 }
 
-const postsOnceDoc = "With line_no, it stops the line from posting twice."
+const postsOnceDoc = "It stops the line from posting twice."
 
 var (
 	receiptCost  = Receipts.MustIndex("unit_cost")
@@ -42,7 +42,7 @@ var wacCalc = &promote.Program{
 	Feed: Receipts, Then: transferPosting,
 	NewJudge: func() promote.Judge {
 		return (&poster{
-			movement: newMovement(Receipts, valuation.Purchase, "tran_date", "receipt_no", "order_no"), journal: books.Journal{Reference: "order_no"},
+			movement: newMovement(Receipts, valuation.Purchase, "tran_date", "order_no"), journal: books.Journal{Reference: "order_no"},
 		}).postReceipts
 	},
 }
@@ -70,6 +70,7 @@ func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
 	r := &receipt{rates: rates}
 	post := func(l *line) {
 		r.line, r.ordered, r.cost = l, ordered[l.index], l.number(receiptCost)
+		l.stillOnOrder = r.ordered != nil && r.ordered.HasOpen(l.quantity)
 		if promote.Rejects(chunk, l.row, []lineRule{quantityAboveZero}, l) || !admits(l, receiptRules, r) {
 			return
 		}

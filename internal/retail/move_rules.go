@@ -2,7 +2,6 @@ package retail
 
 import (
 	"fmt"
-	"slices"
 
 	"backroom/internal/promote"
 	"backroom/internal/retail/books"
@@ -40,8 +39,8 @@ var namingRules = []lineRule{
 	},
 }
 
-// postingRules come last, but for the overflow that only posting shows.
-var postingRules = []lineRule{
+// dateRules follow a program's own.
+var dateRules = []lineRule{
 	{
 		Reason: promote.Reason{Code: "FUTURE_DATE", Message: "The date is over a day past both today and the business date"},
 		Broken: func(l *line) bool { return l.date > l.dates.Latest },
@@ -50,17 +49,12 @@ var postingRules = []lineRule{
 		Reason: promote.Reason{Code: "TOO_OLD", Message: "The date is in history that has been purged"},
 		Broken: func(l *line) bool { return l.date < l.dates.HistoryFrom },
 		Detail: func(l *line) string { return fmt.Sprintf("%s is before %s", l.values(l.dateAt), l.dates.HistoryFrom) },
-	}, {
-		Reason: promote.Reason{Code: "DUPLICATE", Message: "This line of this receipt or document is already posted"},
-		Broken: func(l *line) bool {
-			document := l.documents.At(l.document)
-			return document != nil && document.Has(l.row.Cells[l.lineNoAt])
-		},
-		Detail: func(l *line) string {
-			columns := []int{l.locs[0], l.dateAt, l.registerAt, l.documentAt, l.lineNoAt}
-			return l.values(slices.DeleteFunc(columns, func(column int) bool { return column < 0 })...)
-		},
-	}, {
+	},
+}
+
+// storingRules come last, but for the overflow that only posting shows.
+var storingRules = []lineRule{
+	{
 		Reason: outOfRange,
 		Broken: func(l *line) bool { return l.unstorable() != "" },
 		Detail: func(l *line) string { return l.cannotTake(l.unstorable()) },
@@ -102,7 +96,7 @@ func (l *line) unstorable() string {
 
 // cannotTake shows no stock or cost: a feeder reads its rejections, and may not read those.
 func (l *line) cannotTake(column string) string {
-	return column + " cannot take " + l.values(append([]int{l.dateAt}, l.numbers...)...)
+	return column + " cannot take " + l.values(append([]int{l.dateAt}, l.decimals...)...)
 }
 
 // standing ends the detail about a location or supplier that is not active.

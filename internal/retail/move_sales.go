@@ -31,7 +31,7 @@ var Sales = &feed.Feed{
 		{Name: "total_retail", Type: feed.Money, Doc: "quantity × unit_retail − discount_amount; computed when empty."},
 		{Name: "discount_amount", Type: feed.Money, Default: "0", Doc: "Has the sign of the quantity."},
 		{Name: "currency_code", Type: currencyCode, Upper: true, Doc: "The store's when empty."},
-		{Name: "tran_no", Type: documentNo, Doc: "The till receipt. With line_no, it stops the line from posting twice."},
+		{Name: "tran_no", Type: documentNo, Doc: "The till receipt. It stops the line from posting twice."},
 		{Name: "line_no", Type: feed.ID},
 	},
 }
@@ -50,7 +50,7 @@ var (
 var saposupld = &promote.Program{
 	Feed: Sales,
 	NewJudge: func() promote.Judge {
-		return (&salesPoster{poster: poster{movement: newMovement(Sales, valuation.NetSales, "tran_date", "tran_no", "")}}).post
+		return (&salesPoster{poster: poster{movement: newMovement(Sales, valuation.NetSales, "tran_date", "")}}).post
 	},
 }
 

@@ -45,13 +45,13 @@ func TestEachMovementHasItsRules(t *testing.T) {
 		"1, LONELY, 2026-03-14, 1, 2 -> ITEM_NOT_RANGED", "1, A, 2026-03-14, 0, 2 -> INVALID_VALUE", "1, A, 2026-03-14, 1 -> MISSING_VALUE",
 		"1, A, 2026-03-14, 1, -2 -> NEGATIVE_PRICE", "1, A, 2026-03-14, 1, , 2 -> ORDER_NOT_FOUND", "1, B, 2026-03-14, 1, , 1 -> NOT_ON_ORDER",
 		"1, A, 2026-02-28, 1, , 1 -> RATE_NOT_FOUND", "1, A, 2999-01-01, 1, 2 -> FUTURE_DATE", "1, A, 2026-01-31, 1, 2 -> TOO_OLD",
-		"1, B, 2026-03-14, 5, 2, , D1, 1 -> DUPLICATE", "1, A, 2026-03-14, 99999999, 2 -> OUT_OF_RANGE")
+		"1, B, 2026-03-14, 5, 2, , D1, 1 -> CONFLICT", "1, A, 2026-03-14, 99999999, 2 -> OUT_OF_RANGE")
 	s.refuses("if_transfer", transfer,
 		"1, , A, 2026-03-14, 1 -> MISSING_VALUE", "1, 9, A, 2026-03-14, 1 -> STORE_NOT_ACTIVE", "1, 2, A, 2026-03-14, -1 -> INVALID_VALUE",
 		"1, 1, A, 2026-03-14, 1 -> INVALID_VALUE", "1, 3, A, 2026-03-09, 1 -> RATE_NOT_FOUND", "1, 2, A, 2026-03-14, 1, D1, 1 -> DUPLICATE",
 		"1, 2, A, 2026-03-14, 99999990 -> OUT_OF_RANGE")
 	s.refuses("if_inv_adj", adjustment,
-		"1, A, 2026-03-14, 1 -> MISSING_VALUE", "1, A, 2026-01-31, 1, x -> TOO_OLD", "1, A, 2026-03-14, 1, x, D1, 1 -> DUPLICATE")
+		"1, A, 2026-03-14, 1 -> MISSING_VALUE", "1, A, 2026-01-31, 1, x -> TOO_OLD", "1, A, 2026-03-14, 1, x, D1, 1 -> CONFLICT")
 	s.refuses("if_stock_count", count,
 		"1, A, 2026-03-14, -1 -> INVALID_VALUE", "1, DUO, 2026-03-14, 1 -> INVALID_VALUE", "1, A, 2999-01-01, 1 -> FUTURE_DATE", "1, A, 2026-01-31, 1 -> TOO_OLD")
 	s.refuses("if_tran_data", sale, "1, A, 2026-01-31, 1, 5 -> TOO_OLD")
@@ -99,7 +99,8 @@ func TestACountHoldsWhateverArrivesLate(t *testing.T) {
 	s.Expect(result, "85|6")
 	s.expectJournal("1|1|A|10|4|20|8", "41|1|A|10|4|20|8")
 
-	s.post("if_stock_count", count, "1, NOPE, 2026-03-10, 1", "1, A, 2026-03-10, 50", "1, 5000, 2026-03-10, 92", "1, A, 2026-03-05, 99")
+	s.post("if_stock_count", count, "1, NOPE, 2026-03-10, 1")
+	s.post("if_stock_count", count, "1, A, 2026-03-10, 50", "1, 5000, 2026-03-10, 42", "1, A, 2026-03-05, 99")
 	s.Expect(result, "87|4")
 	s.Get("stock_count/").Has("items.*.quantity", "99,92")
 	s.post("if_inv_adj", adjustment, "1, A, 2026-03-07, -2, Broken")

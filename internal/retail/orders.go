@@ -156,7 +156,7 @@ var orderRules = []promote.Rule[*orderLine]{
 		Broken: func(l *orderLine) bool { return l.supplier.ID != l.ordersSupplier() },
 		Detail: func(l *orderLine) string { return l.values(orderNo, orderSupplier) },
 	}, {
-		Reason: promote.Reason{Code: "DUPLICATE", Message: "The order has this item for this location twice"},
+		Reason: promote.Reason{Code: promote.Duplicate, Message: "The order has this item for this location twice"},
 		Broken: func(l *orderLine) bool { return l.earlier[l.stored] },
 		Detail: func(l *orderLine) string { return l.values(orderNo, orderLoc, orderItem) },
 	}, {

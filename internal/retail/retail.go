@@ -47,6 +47,3 @@ var (
 	supplierNo   = feed.Integer(10)
 	documentNo   = feed.Text(100)
 )
-
-// sentBefore compares two staging rows by their ids. Those that senders chose say nothing of their order.
-func sentBefore(rowID, other int64) bool { return feed.FirstOwnID <= rowID && rowID < other }

@@ -51,7 +51,10 @@ func TestEachSalePostsOnceThoughItsTableIsRewritten(t *testing.T) {
 				for n := range rows {
 					rows[n] = fmt.Sprintf("%d, A, 2026-03-14, 1, %d", 1+storeOf(n), n)
 				}
+				// The gap that these leave is closed by the rewrite, so every row moves.
+				s.stage("if_tran_data", sale, rows[:7]...)
 				s.stage("if_tran_data", sale, rows...)
+				s.Exec(`DELETE FROM if_tran_data WHERE load_id = (SELECT min(load_id) FROM if_tran_data)`)
 				rewriteBetweenChunks(s.Server, "saposupld", fmt.Sprintf(rewrite, "if_tran_data"))
 				s.Expect(`SELECT count(*), count(DISTINCT row_id), count(DISTINCT total_retail) FROM tran_data WHERE tran_code = 1`, "600|600|600")
 				s.Expect(`SELECT count(*) FROM if_tran_data`, "0")

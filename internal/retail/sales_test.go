@@ -88,7 +88,7 @@ func TestANumberedLinePostsOnce(t *testing.T) {
 		s.Exec(`INSERT INTO if_tran_data (store, register_id, tran_date, item, quantity, unit_retail, tran_no, line_no) VALUES (1, '', '2026-03-14', 'B', 1, 1, 'T1', 63)`)
 		s.Promote("if_tran_data", "saposupld", Array(line(65), line(3))).Has("rows_promoted", "1", "rows_rejected", "2")
 		s.Promote("if_tran_data", "saposupld", Array(line(3), line(1))).Has("rows_promoted", "0")
-		s.Get("rejections/summary").Has("items.*.error_code", "DUPLICATE,ITEM_NOT_FOUND", "items.*.rejected_count", "6,1")
+		s.Get("rejections/summary").Has("items.*.error_code", "CONFLICT,DUPLICATE,ITEM_NOT_FOUND", "items.*.rejected_count", "4,2,1")
 	}
 }
 

@@ -80,7 +80,13 @@ var Tables = []feed.Table{
 			sourceLoad),
 	}, {
 		Name: "stock_count", Description: "Posted counts; their variances are in tran_data", Key: []string{"loc", "item", "count_date"}, Location: "loc",
-		Columns: append(Counts.Pick(feed.Names(Counts.Columns)...), sourceRow, sourceLoad),
+		Columns: append(Counts.Pick("loc", "item", "count_date", "quantity"), sourceRow, sourceLoad),
+	}, {
+		Name: "stock_count_area", Description: "What each area adds to a posted count", Key: []string{"loc", "item", "count_date", "area"}, Location: "loc",
+		Columns: []feed.Column{
+			{Name: "loc", Type: feed.Location}, {Name: "item", Type: feed.Item}, {Name: "count_date", Type: feed.Date},
+			{Name: "area", Type: feed.Text(0), Doc: "In capitals."}, {Name: "quantity", Type: feed.Quantity}, sourceLoad,
+		},
 	}, {
 		Name: "price_change", Description: "Price events, to come and past", Key: []string{"loc", "item", "change_id"}, Location: "loc",
 		Columns: slices.Concat(

@@ -105,7 +105,8 @@ func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][
 			err = e.retryOne(ctx, tx, edit, id, values)
 		} else {
 			args := postgres.Args{id}
-			edits := append(values.assignments(f, &args), f.State+" = 'N'")
+			// An operator who forced the row vouched for it as it was.
+			edits := append(values.assignments(f, &args), f.State+" = 'N'", feed.ForcedColumn+" = NULL")
 			_, err = exec(ctx, tx, fmt.Sprintf("UPDATE %s SET %s WHERE %s = $1", f.Relation(), strings.Join(edits, ", "), f.ID), args)
 		}
 		if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,6 +24,8 @@ type Task struct {
 	Q jsontext.Value `json:"q,omitzero" swaggertype:"object"`
 	// For retry: new values for these columns, in every row.
 	Set jsontext.Value `json:"set,omitzero" swaggertype:"object"`
+	// For retry, by an operator and with a reason: post movements that were rejected as DUPLICATE or CONFLICT. Every other rule still holds.
+	Force bool `json:"force,omitzero"`
 	// For the audit trail.
 	Reason string `json:"reason,omitzero" flag:"reason" validate:"max=2000"`
 	// Count the rows and change nothing.
@@ -54,7 +57,14 @@ func (e *Editor) Retry(ctx context.Context, client *auth.Client, table *report.C
 	if err != nil {
 		return Outcome{}, err
 	}
-	work := retry{Rejections: matched, values: values{}}
+	if task.Force && client.MayOperate() != nil {
+		return Outcome{}, client.Forbid("force rejected rows, which takes the operator role")
+	}
+	if task.Force && strings.TrimSpace(task.Reason) == "" {
+		return Outcome{}, problem.New(problem.BadRequest,
+			"force needs a reason (--reason), which says why these are not resends; nothing was changed").At(0, "reason")
+	}
+	work := retry{Rejections: matched, values: values{}, force: task.Force}
 	if given(task.Set) {
 		if work.values, err = e.readValues(Edit{Client: client, Table: table, Body: task.Set}, nil); err != nil {
 			if refusal, ok := errors.AsType[*problem.Problem](err); ok {
@@ -74,6 +84,8 @@ func (e *Editor) Discard(ctx context.Context, client *auth.Client, table *report
 		return Outcome{}, err
 	case given(task.Set):
 		return Outcome{}, problem.New(problem.BadRequest, "set is for retry; nothing was discarded").At(0, "set")
+	case task.Force:
+		return Outcome{}, problem.New(problem.BadRequest, "force is for retry; nothing was discarded").At(0, "force")
 	case !given(task.Q) && task.Expect == nil && !task.DryRun:
 		return Outcome{}, problem.New(problem.BadRequest, `discard needs q or expect; "q":{} is every rejection of %s`, table.Name).At(0, "q")
 	}
@@ -125,10 +137,11 @@ func record(ctx context.Context, tx pgx.Tx, client *auth.Client, action string, 
 	}
 	// As text, because jsonb would drop a repeated member of q, and with it a condition.
 	detail, err := json.Marshal(struct {
-		Rows int64  `json:"rows"`
-		Q    string `json:"q,omitzero"`
-		Set  string `json:"set,omitzero"`
-	}{rows, string(task.Q), string(task.Set)}, jsontext.AllowInvalidUTF8(true))
+		Rows  int64  `json:"rows"`
+		Q     string `json:"q,omitzero"`
+		Set   string `json:"set,omitzero"`
+		Force bool   `json:"force,omitzero"`
+	}{rows, string(task.Q), string(task.Set), task.Force}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}

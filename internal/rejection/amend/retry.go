@@ -13,6 +13,7 @@ import (
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
+	"backroom/internal/promote"
 	"backroom/internal/rejection/requeue"
 	"backroom/internal/report"
 )
@@ -22,6 +23,7 @@ import (
 type retry struct {
 	*report.Rejections
 	values values
+	force  bool
 }
 
 // mended selects those unreadable rows.
@@ -73,6 +75,9 @@ func (r retry) count(ctx context.Context, tx pgx.Tx) (Outcome, error) {
 func (r retry) do(ctx context.Context, tx pgx.Tx) (Outcome, error) {
 	s := r.selection()
 	edits := r.values.assignments(r.Feed, &s.Args)
+	if r.force { // a row that was rejected for another reason has raised no suspicion to overrule
+		edits = append(edits, fmt.Sprintf("%s = error_code IN ('%s', '%s')", feed.ForcedColumn, promote.Duplicate, promote.Conflict))
+	}
 	readable, err := s.Rows(ctx, tx, nil, edits...)
 	if err != nil {
 		return Outcome{}, err
@@ -159,7 +164,7 @@ func (e *Editor) retryOne(ctx context.Context, tx pgx.Tx, edit Edit, id int64, g
 	if err != nil {
 		return err
 	}
-	outcome, err := retry{matched, given}.do(ctx, tx)
+	outcome, err := retry{Rejections: matched, values: given}.do(ctx, tx)
 	switch {
 	case err != nil:
 		return err

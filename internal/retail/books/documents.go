@@ -1,50 +1,43 @@
 package books
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"math"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/promote"
 	"backroom/internal/retail/valuation"
 )
 
-// Document is the posted lines of one till receipt or warehouse document, a bit for each of 64 line numbers.
-type Document struct {
-	key            string // the fields of documentKey
-	stored, posted uint64
-	version        promote.Version
-}
-
-const linesPerRow = 6 // as a power of two
-
-func lineBit(lineNo []byte) uint64 { return 1 << (pgbin.Int(lineNo) & (1<<linesPerRow - 1)) }
-
-// Has reports whether a line has been posted.
-func (d *Document) Has(lineNo []byte) bool { return d.posted&lineBit(lineNo) != 0 }
-
-// Post notes that a line has been posted.
-func (d *Document) Post(lineNo []byte) { d.posted |= lineBit(lineNo) }
-
-var documentKey = []struct {
-	name string
-	of   pgbin.Type
-}{
-	{"store", pgbin.Int8Type}, {"tran_date", pgbin.DateType}, {"tran_no", pgbin.TextType},
-	{"register_id", pgbin.TextType}, {"line_block", pgbin.Int8Type}, {"tran_code", pgbin.Type{Name: "smallint", OID: pgtype.Int2OID}},
-}
-
-// Documents are those that one chunk's numbered lines belong to.
+// Documents are those that one chunk's lines belong to.
 type Documents struct {
+	// Code tells this feed's documents from those of other feeds.
+	Code valuation.Code
+	// ReuseDays is how far apart two dates may be for one number to mean one document. It is 0 for tills.
+	ReuseDays pgbin.Day
+
 	numbers   map[string]int32
 	documents []Document
 	key       []byte
+	rows      []byte // for COPY
 }
 
-// Unnumbered stands for the document of a line that has no document or line number.
-const Unnumbered = -1
+// NoDocument stands for the document of a line that has no document number.
+const NoDocument = -1
+
+// PlainNumber is a register or document number as it is compared: digits alone lose their leading zeros.
+func PlainNumber(number []byte) []byte {
+	if len(number) < 2 || number[0] != '0' || bytes.ContainsFunc(number, func(r rune) bool { return r < '0' || r > '9' }) {
+		return number
+	}
+	zeros := len(number) - len(bytes.TrimLeft(number, "0"))
+	return number[min(zeros, len(number)-1):]
+}
 
 // BeginChunk forgets every document.
 func (b *Documents) BeginChunk() {
@@ -55,81 +48,144 @@ func (b *Documents) BeginChunk() {
 	b.documents = b.documents[:0]
 }
 
-// Want returns the number of a line's document. loc and date are cells.
-func (b *Documents) Want(code valuation.Code, loc, date []byte, line *Source) int32 {
-	if len(line.TranNo) == 0 || line.LineNo == nil {
-		return Unnumbered
+// documentKey is the columns whose fields begin a Document's key. A till's date follows them.
+var documentKey = [...]string{"store", "tran_no", "register_id"}
+
+func (b *Documents) keyOf(loc int64, date pgbin.Day, line *Source) []byte {
+	key := pgbin.AppendInt8(b.key[:0], loc)
+	key = pgbin.AppendText(key, PlainNumber(line.TranNo))
+	key = pgbin.AppendText(key, PlainNumber(line.Register))
+	if b.ReuseDays == 0 {
+		key = pgbin.AppendDate(key, date)
 	}
-	key := pgbin.AppendCell(b.key[:0], loc)
-	key = pgbin.AppendCell(key, date)
-	key = pgbin.AppendText(key, line.TranNo)
-	key = pgbin.AppendText(key, line.Register)
-	key = pgbin.AppendInt8(key, pgbin.Int(line.LineNo)>>linesPerRow)
-	b.key = pgbin.AppendInt2(key, int16(code))
-	n, known := b.numbers[string(b.key)]
+	b.key = key
+	return key
+}
+
+// Find returns the number of a line's document, if that has been wanted.
+func (b *Documents) Find(loc int64, date pgbin.Day, line *Source) (n int32, found bool) {
+	n, found = b.numbers[string(b.keyOf(loc, date, line))]
+	return n, found
+}
+
+// Want returns the number of a line's document.
+func (b *Documents) Want(loc int64, date pgbin.Day, line *Source, sending promote.Sending) int32 {
+	if len(line.TranNo) == 0 || date < FirstDay || date > LastDay {
+		return NoDocument
+	}
+	firstBlock, lastBlock := int64(math.MinInt64), int64(math.MaxInt64)
+	if line.LineNo != nil {
+		firstBlock = blockOf(pgbin.Int(line.LineNo))
+		lastBlock = firstBlock
+	}
+	n, known := b.Find(loc, date, line)
 	if !known {
 		n = int32(len(b.documents))
-		b.documents = append(b.documents, Document{key: string(b.key)})
+		b.documents = append(b.documents, Document{
+			key: string(b.key), sending: sending, firstDate: date, lastDate: date, firstBlock: firstBlock, lastBlock: lastBlock,
+		})
 		b.numbers[b.documents[n].key] = n
 	}
+	d := &b.documents[n]
+	d.firstDate, d.lastDate = min(d.firstDate, date), max(d.lastDate, date)
+	d.firstBlock, d.lastBlock = min(d.firstBlock, firstBlock), max(d.lastBlock, lastBlock)
+	d.Contested, d.Unnumbered = d.Contested || sending != d.sending, d.Unnumbered || line.LineNo == nil
 	return n
 }
 
-// At returns a document by its number, or nil for Unnumbered. The pointer is valid until the next Want.
+// At returns a document by its number, or nil for NoDocument. The pointer is valid until the next Want.
 func (b *Documents) At(n int32) *Document {
-	if n == Unnumbered {
+	if n == NoDocument {
 		return nil
 	}
 	return &b.documents[n]
 }
 
-// Read fills the wanted documents.
+// Read fills the wanted documents with the records that can bear on the chunk's lines.
 func (b *Documents) Read(ctx context.Context, tx pgx.Tx) error {
-	var keys promote.Columns
-	arrays, cells := make([]*pgbin.Array, len(documentKey)), make([][]byte, len(documentKey))
-	for i, column := range documentKey {
-		arrays[i] = keys.Column(column.name, column.of)
+	if len(b.documents) == 0 {
+		return nil
 	}
-	for _, d := range b.documents {
-		b.key = append(b.key[:0], d.key...)
-		pgbin.Split(b.key, cells)
-		for i, array := range arrays {
-			if cells[i] == nil {
-				array.Add(nil)
-			} else {
-				array.Put(pgbin.AppendText(array.Fields, cells[i]))
-			}
-		}
+	// Each kind has an index of its own.
+	matches := `t.tran_date = k.first_date`
+	if b.ReuseDays > 0 {
+		matches = fmt.Sprintf(`t.tran_date BETWEEN k.first_date - %[1]d AND k.last_date + %[1]d`, b.ReuseDays)
 	}
-	return promote.Lookup(ctx, tx, "backroom.posted_receipt", keys, []string{"lines"}, func(n int, v promote.Version, cells [][]byte) {
-		d := &b.documents[n]
-		d.stored, d.version = uint64(pgbin.Int(cells[0])), v
-		d.posted = d.stored
+	probes, sought := b.probes()
+	_, err := pgbin.Query(ctx, tx.Conn(), fmt.Sprintf(`
+		SELECT k.n, t.*
+		  FROM %s WITH ORDINALITY k (store, tran_no, register_id, first_date, last_date, first_block, last_block, n),
+		       LATERAL (SELECT sending, tran_date, outline, line_block, lines, contents FROM backroom.posted_receipt t
+		                 WHERE (t.tran_code, t.store, t.tran_no, t.register_id) = (%d, k.store, k.tran_no, k.register_id)
+		                   AND t.line_block BETWEEN k.first_block AND k.last_block AND %s OFFSET 0) t`,
+		pgbin.Unnest(probes), b.Code, matches), probes, func(cells [][]byte) {
+		sought[pgbin.Int(cells[0])-1].addStored(Record{
+			Sending: promote.Sending(pgbin.Int(cells[1])), Date: pgbin.Date(cells[2]), Outline: cells[3][0] != 0,
+			block: pgbin.Int(cells[4]), numbers: uint64(pgbin.Int(cells[5])), contents: slices.Clone(cells[6]),
+		})
 	})
+	if err != nil {
+		return fmt.Errorf("read the posted lines of documents: %w", err)
+	}
+	return nil
 }
 
-// Write stores the lines that were posted.
-func (b *Documents) Write(ctx context.Context, tx pgx.Tx) error {
-	var update promote.Update
-	lines := update.Column("lines", pgbin.Int8Type)
-	var created []byte
-	for _, d := range b.documents {
-		switch {
-		case d.posted == d.stored:
-		case d.stored == 0:
-			created = append(pgbin.AppendRowStart(created, len(documentKey)+1), d.key...)
-			created = pgbin.AppendInt8(created, int64(d.posted))
-		default:
-			update.Row(d.version)
-			lines.AddInt8(int64(d.posted))
+// probes are the ranges of the index to read, each with its document.
+func (b *Documents) probes() (probes []*pgbin.Array, sought []*Document) {
+	bigint, text, date := pgbin.Int8Type, pgbin.TextType, pgbin.DateType
+	probes = pgbin.NewArrays(bigint, text, text, date, date, bigint, bigint)
+	var cells [len(documentKey)][]byte
+	add := func(d *Document, firstBlock, lastBlock int64) {
+		b.key = append(b.key[:0], d.key...)
+		pgbin.Split(b.key, cells[:])
+		for i, cell := range cells {
+			probes[i].Put(pgbin.AppendText(probes[i].Fields, cell)) // an empty register is not NULL
+		}
+		probes[3].AddDate(d.firstDate)
+		probes[4].AddDate(d.lastDate)
+		probes[5].AddInt8(firstBlock)
+		probes[6].AddInt8(lastBlock)
+		sought = append(sought, d)
+	}
+	for i := range b.documents {
+		d := &b.documents[i]
+		add(d, d.firstBlock, d.lastBlock)
+		if d.firstBlock > 0 || d.lastBlock < 0 { // it may have been posted with no line numbers
+			add(d, 0, 0)
 		}
 	}
-	var columns []string
-	for _, column := range documentKey {
-		columns = append(columns, column.name)
+	return probes, sought
+}
+
+func (d *Document) addStored(r Record) {
+	d.Records, d.stored = append(d.Records, r), d.stored+1
+	d.Contested = d.Contested || r.Sending != d.sending
+	for line := range r.Lines {
+		if !line.Numbered {
+			d.Unnumbered = true
+			return
+		}
 	}
-	if err := pgbin.Copy(ctx, tx, "backroom.posted_receipt", append(columns, "lines"), created); err != nil {
-		return err
+}
+
+// Write stores the chunk's own records.
+func (b *Documents) Write(ctx context.Context, tx pgx.Tx) error {
+	columns := append(documentKey[:], "tran_date", "tran_code", "sending", "line_block", "lines", "contents")
+	rows := b.rows[:0]
+	for i := range b.documents {
+		d := &b.documents[i]
+		for _, r := range d.Records[d.stored:] {
+			rows = append(pgbin.AppendRowStart(rows, len(columns)), d.key...)
+			if b.ReuseDays > 0 {
+				rows = pgbin.AppendDate(rows, r.Date)
+			}
+			rows = pgbin.AppendInt2(rows, int16(b.Code))
+			for _, n := range [...]int64{int64(r.Sending), r.block, int64(r.numbers)} {
+				rows = pgbin.AppendInt8(rows, n)
+			}
+			rows = pgbin.AppendText(rows, r.contents)
+		}
 	}
-	return update.Apply(ctx, tx, "backroom.posted_receipt")
+	b.rows = rows
+	return pgbin.Copy(ctx, tx, "backroom.posted_receipt", columns, rows)
 }

@@ -38,6 +38,11 @@ type OrderLine struct {
 
 func (l *OrderLine) open() bool { return !l.Cancelled && l.Received.LessThan(l.Ordered) }
 
+// HasOpen reports whether so much is still to be delivered.
+func (l *OrderLine) HasOpen(quantity udecimal.Decimal) bool {
+	return l.open() && !l.Ordered.Sub(l.Received).LessThan(quantity)
+}
+
 type orderLineKey struct {
 	orderNo, loc int64
 	item         *Item

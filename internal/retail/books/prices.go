@@ -75,8 +75,8 @@ func ReadPrices(ctx context.Context, tx pgx.Tx, keys []PriceKey, due pgbin.Day, 
 		"coalesce(backroom_arrival, row_id)"}
 	return p, promote.Lookup(ctx, tx, "rms.price_change", columns, selected, func(n int, v promote.Version, cells [][]byte) {
 		status, from := valuation.Status(cells[0]), pgbin.Date(cells[1])
-		hasRun := status == valuation.Executed || status == valuation.Ended
-		if bears := status == valuation.Active || status == valuation.Pending && from <= due || hasRun && from >= keys[n].PendingFrom; !bears {
+		isPast := status == valuation.Executed || status == valuation.Ended || status == valuation.Superseded
+		if bears := status == valuation.Active || status == valuation.Pending && from <= due || isPast && from >= keys[n].PendingFrom; !bears {
 			return
 		}
 		price, _ := pgbin.Numeric(cells[4])
@@ -111,9 +111,17 @@ func (p *Prices) Record(tag *Tag, action valuation.Action, batchID int64) {
 	p.history, tag.changed = pgbin.AppendInt8(row, batchID), true
 }
 
+// whyNotRun tells a load about its events that go from pending to these.
+var whyNotRun = map[valuation.Status]string{
+	valuation.Superseded: "The price never ran: a later row corrected it, or a change with a later date had run already. " +
+		"To set it now, send it with the business date.",
+	valuation.Failed: "The price never ran, because its markdown or markup does not fit tran_data. Correct the price or the stock, and send it again.",
+}
+
 // Write stores the tags, the events' statuses and the history.
 func (p *Prices) Write(ctx context.Context, tx pgx.Tx) error {
 	var tags, events promote.Update
+	var ignored promote.Ignored
 	regular, selling := tags.Column("unit_retail", pgbin.NumericType), tags.Column("selling_unit_retail", pgbin.NumericType)
 	clearance, statuses := tags.Column("clear_ind", pgbin.TextType), events.Column("status", pgbin.TextType)
 	for i := range p.Tags {
@@ -129,6 +137,12 @@ func (p *Prices) Write(ctx context.Context, tx pgx.Tx) error {
 			events.Row(e.version)
 			statuses.AddText(string(e.Status))
 		}
+		if advice, neverRan := whyNotRun[e.Status]; neverRan && e.status == valuation.Pending {
+			ignored.Note(e.loadID, e.RowID, "unit_retail", advice)
+		}
+	}
+	if err := ignored.Write(ctx, tx); err != nil {
+		return err
 	}
 	if err := tags.Apply(ctx, tx, "rms.item_loc"); err != nil {
 		return err

@@ -131,27 +131,27 @@ func readHistory(ctx context.Context, tx pgx.Tx, positions []*Position) error {
 	keys := datedKeys(positions)
 	_, err := pgbin.Query(ctx, tx.Conn(), `
 		SELECT k.n, h.* FROM `+pgbin.Unnest(keys)+` WITH ORDINALITY k (loc, item, earliest, n), LATERAL (
-		    (SELECT 'COUNT', count_date, NULL::date, row_id, NULL::numeric, NULL::numeric FROM rms.stock_count
+		    (SELECT 'COUNT', count_date, NULL::date, NULL::numeric, NULL::numeric FROM rms.stock_count
 		      WHERE loc = k.loc AND item = k.item AND count_date >= k.earliest ORDER BY count_date)
 		    UNION ALL
-		    (SELECT change_type::text, action_date, NULL, NULL, unit_retail, old_unit_retail FROM rms.price_hist
+		    (SELECT change_type::text, action_date, NULL, unit_retail, old_unit_retail FROM rms.price_hist
 		      WHERE loc = k.loc AND item = k.item AND action_date > k.earliest AND change_type IN ('REGULAR', 'CLEARANCE') ORDER BY price_hist_id)
 		    UNION ALL
-		    (SELECT change_type::text, effective_date, end_date, NULL, unit_retail, NULL FROM rms.price_change
+		    (SELECT change_type::text, effective_date, end_date, unit_retail, NULL FROM rms.price_change
 		      WHERE loc = k.loc AND item = k.item AND status IN ('active', 'ended') AND (end_date < k.earliest) IS NOT TRUE)
 		    OFFSET 0) h`, keys, func(cells [][]byte) {
 		n := pgbin.Int(cells[0]) - 1
 		h, date := &histories[n], pgbin.Date(cells[2])
 		positions[n].History = h
-		price, _ := pgbin.Numeric(cells[5])
+		price, _ := pgbin.Numeric(cells[4])
 		switch kind := valuation.ChangeType(cells[1]); kind {
 		case valuation.Promotional:
 			h.Promotions = append(h.Promotions, valuation.Promotion{From: date, Through: EndDate(cells[3]), Price: price})
 		case valuation.Regular, valuation.Clearance:
-			old, _ := pgbin.Numeric(cells[6])
+			old, _ := pgbin.Numeric(cells[5])
 			h.Changes = append(h.Changes, valuation.PriceChange{Date: date, Clearance: kind == valuation.Clearance, Old: old, New: price})
 		default:
-			h.Counts = append(h.Counts, valuation.Count{Date: date, RowID: pgbin.Int(cells[4])})
+			h.Counts = append(h.Counts, valuation.Count{Date: date})
 		}
 	})
 	if err != nil {

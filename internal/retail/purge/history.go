@@ -46,6 +46,7 @@ func history(feeds feed.Set) []rule {
 	keys, loads, batches := ago("keep_keys_days"), ago("keep_loads_days", "keep_keys_days"), ago("keep_batches_days", "keep_keys_days")
 	return []rule{
 		{table: "backroom.request_key", before: keys, old: `create_datetime < $before`},
+		{table: "backroom.sql_sending", before: keys, old: `began < $before`},
 		{table: "backroom.supplied_id", before: keys, old: `create_datetime < $before`, key: "row_id, staging_table", inUse: staged("row_id, staging_table")},
 		{table: "rms.load", before: loads, old: `create_datetime < $before`, key: "load_id", inUse: staged("load_id")},
 		{table: "backroom.ignored_value", before: loads, old: loadIsGone + `

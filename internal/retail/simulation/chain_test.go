@@ -141,7 +141,13 @@ func (c *chain) runNight() {
 			p.move(22, l.date, p.units, p.units.times(p.cost))
 		}
 	})
-	c.post("if_stock_count", func(l line) { c.stock(l.loc, l.item).count(l.date, l.quantity) })
+	counted := map[string]num{} // a night's counts are one load, so they add up
+	c.post("if_stock_count", func(l line) {
+		s := c.stock(l.loc, l.item)
+		key := fmt.Sprint(s.loc, s.item, l.date)
+		counted[key] = counted[key].plus(l.quantity)
+		s.count(l.date, counted[key])
+	})
 	for _, s := range c.stocks {
 		for _, t := range s.trans {
 			if !t.ledgered {

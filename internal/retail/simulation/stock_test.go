@@ -122,7 +122,8 @@ func (s *stock) count(date day, counted num) {
 
 func (s *stock) acceptPrice(l line) {
 	replaced := func(earlier line) bool {
-		return earlier.kind == l.kind && earlier.date == l.date && (l.kind != "PROMOTION" || earlier.amount.minus(l.amount).sign() == 0)
+		sameOffer := earlier.end == l.end || earlier.amount.minus(l.amount).sign() == 0
+		return earlier.kind == l.kind && earlier.date == l.date && (l.kind != "PROMOTION" || sameOffer)
 	}
 	s.pending = append(slices.DeleteFunc(s.pending, replaced), l)
 	s.promoted = slices.DeleteFunc(s.promoted, replaced)

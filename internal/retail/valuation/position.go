@@ -38,10 +38,9 @@ type History struct {
 	Moved map[pgbin.Day]udecimal.Decimal
 }
 
-// Count is a count that has been posted, and the staging row that it came from.
+// Count is a count that has been posted.
 type Count struct {
-	Date  pgbin.Day
-	RowID int64
+	Date pgbin.Day
 }
 
 // PriceChange is a regular or clearance change that has run. It takes effect at the start of its date.

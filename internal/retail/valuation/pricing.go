@@ -84,13 +84,12 @@ func (p *Pricing) change(of ChangeType, due, floor pgbin.Day, report func(Action
 			latestRun = e.From
 		}
 	}
-	newest := p.newest()
 	var posting Posting
-	for _, e := range p.Events[:last+1] {
+	for i, e := range p.Events[:last+1] {
 		if e.Type == Promotional || e.Status != Pending {
 			continue
 		}
-		if e.From < latestRun || newest[e.slot()] != e {
+		if e.From < latestRun || p.isReplaced(i) {
 			e.Status = Superseded
 			continue
 		}
@@ -109,13 +108,12 @@ func (p *Pricing) change(of ChangeType, due, floor pgbin.Day, report func(Action
 
 // promote starts and ends promotions, in date order.
 func (p *Pricing) promote(due, floor pgbin.Day, report func(Action)) {
-	newest := p.newest()
 	var ends, starts []Action
-	for _, e := range p.Events {
+	for i, e := range p.Events {
 		if e.Type != Promotional || e.Status == Superseded || e.Status == Pending && e.From > due {
 			continue
 		}
-		if newest[e.slot()] != e {
+		if p.isReplaced(i) {
 			e.Status = Superseded
 		}
 		if e.Status == Pending {
@@ -138,29 +136,21 @@ func (p *Pricing) promote(due, floor pgbin.Day, report func(Action)) {
 	}
 }
 
-// slot is what makes one event a correction of another.
-type slot struct {
-	of    ChangeType
-	from  pgbin.Day
-	price string // promotions at different prices may overlap
-}
-
-func (e *Event) slot() slot {
-	if e.Type == Promotional {
-		return slot{e.Type, e.From, e.Price.String()}
-	}
-	return slot{of: e.Type, from: e.From}
-}
-
-// newest is the last event that was sent for each slot.
-func (p *Pricing) newest() map[slot]*Event {
-	events := map[slot]*Event{}
-	for _, e := range p.Events {
-		if e.Status != Superseded && e.Status != Failed {
-			events[e.slot()] = e
+// isReplaced reports whether the event at a position was corrected by one that was sent later: one of its type
+// and start date that, if it is a promotion, also has its end date or its price. Other promotions may overlap it.
+// A correction counts even when it has been corrected itself, or the result would depend on the nights between them.
+func (p *Pricing) isReplaced(position int) bool {
+	e := p.Events[position]
+	for _, later := range p.Events[position+1:] {
+		if later.From != e.From {
+			break
+		}
+		corrects := e.Type != Promotional || later.Through == e.Through || later.Price.Equal(e.Price)
+		if later.Type == e.Type && later.Status != Failed && corrects {
+			return true
 		}
 	}
-	return events
+	return false
 }
 
 func (p *Pricing) setSellingPrice() {

@@ -1,0 +1,101 @@
+package books
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+	"backroom/internal/retail/valuation"
+)
+
+// Count is a row of stock_count.
+type Count struct {
+	Parts valuation.CountParts
+	// RowID and LoadID, a cell, are of the staging row that last changed it.
+	RowID   int64
+	LoadID  []byte
+	Changed bool // it must be written
+
+	key countKey
+}
+
+type countKey struct {
+	loc  int64
+	item *Item
+	date pgbin.Day
+}
+
+// Counts are those that one chunk names. Its zero value is ready for use.
+type Counts struct {
+	byKey   map[countKey]*Count
+	inOrder []*Count
+}
+
+// Want returns the count of an item at a location for a date.
+func (c *Counts) Want(loc int64, item *Item, date pgbin.Day) *Count {
+	if c.byKey == nil {
+		c.byKey = map[countKey]*Count{}
+	}
+	key := countKey{loc, item, date}
+	count := c.byKey[key]
+	if count == nil {
+		count = &Count{key: key}
+		c.byKey[key], c.inOrder = count, append(c.inOrder, count)
+	}
+	return count
+}
+
+// countKeys adds the key's columns, and returns the function that fills them.
+func countKeys(c *promote.Columns) func(*Count) {
+	locs, items, dates := c.Column("loc", pgbin.Int8Type), c.Column("item", pgbin.TextType), c.Column("count_date", pgbin.DateType)
+	return func(count *Count) {
+		locs.AddInt8(count.key.loc)
+		items.AddText(count.key.item.Code)
+		dates.AddDate(count.key.date)
+	}
+}
+
+// Read fills the wanted counts.
+func (c *Counts) Read(ctx context.Context, tx pgx.Tx) error {
+	var keys promote.Columns
+	addKey := countKeys(&keys)
+	for _, count := range c.inOrder {
+		addKey(count)
+	}
+	var malformed error
+	err := promote.Lookup(ctx, tx, "rms.stock_count", keys, []string{"backroom_parts::text"}, func(n int, _ promote.Version, cells [][]byte) {
+		if err := json.Unmarshal(cells[0], &c.inOrder[n].Parts); err != nil {
+			malformed = fmt.Errorf("read the parts of a count: %w", err)
+		}
+	})
+	return errors.Join(err, malformed)
+}
+
+// Write stores the counts that have changed.
+func (c *Counts) Write(ctx context.Context, tx pgx.Tx) error {
+	var rows promote.Columns
+	addKey := countKeys(&rows)
+	quantities, parts := rows.Column("quantity", pgbin.NumericType), rows.Column("backroom_parts", pgbin.JSONType)
+	rowIDs, loadIDs := rows.Column("row_id", pgbin.Int8Type), rows.Column("load_id", pgbin.Int8Type)
+	for _, count := range c.inOrder {
+		if !count.Changed {
+			continue
+		}
+		text, err := json.Marshal(count.Parts)
+		if err != nil {
+			return fmt.Errorf("write the parts of a count: %w", err)
+		}
+		addKey(count)
+		quantities.AddNumeric(count.Parts.Total())
+		parts.Add(text)
+		rowIDs.AddInt8(count.RowID)
+		loadIDs.Add(count.LoadID)
+	}
+	return rows.Insert(ctx, tx, "rms.stock_count", `ON CONFLICT (loc, item, count_date) DO UPDATE
+		SET (quantity, backroom_parts, row_id, load_id) = (excluded.quantity, excluded.backroom_parts, excluded.row_id, excluded.load_id)`)
+}

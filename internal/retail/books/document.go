@@ -1,0 +1,141 @@
+package books
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+)
+
+// Document is what is known of one till receipt or warehouse document.
+type Document struct {
+	Records []Record
+	// Contested is set if its lines, in the chunk and on record, come from more than one sending.
+	Contested bool
+	// Unnumbered is set if any of those lines has no line number.
+	Unnumbered bool
+
+	key                 string          // the fields of documentKey
+	sending             promote.Sending // of its first line in the chunk
+	firstDate, lastDate pgbin.Day       // of its lines in the chunk
+	firstBlock          int64
+	lastBlock           int64
+	stored              int // how many of the Records were read
+}
+
+// Record is a row of backroom.posted_receipt: some lines of a document, of one sending and date.
+type Record struct {
+	Sending promote.Sending
+	Date    pgbin.Day
+	// Outline is set on a record from schema 11. Its lines say only the first item that they
+	// moved and that item's units, and a numbered one may have its bit and no more.
+	Outline bool
+
+	block    int64             // which 64 line numbers it is for; lines with no number are in block 0
+	numbers  uint64            // a bit for each of them that it has
+	contents []byte            // for each line a tag, a row id if the tag is repeatTag, what the line says, and a zero byte
+	byItem   map[string][]Line // made when it is first needed
+}
+
+// A numbered line's tag is its place in its block.
+const (
+	blockBits     = 6
+	unnumberedTag = 1 << blockBits
+	repeatTag     = unnumberedTag + 1
+)
+
+func blockOf(lineNo int64) int64 { return lineNo >> blockBits }
+
+func tagOf(lineNo int64) byte { return byte(lineNo & (1<<blockBits - 1)) }
+
+// Line is one line of a Record.
+type Line struct {
+	Says     []byte
+	Numbered bool
+	No       int64
+	// Repeat is set on a line that did not post, because it said the same as a posted one. RowID is then its own.
+	Repeat bool
+	RowID  int64
+}
+
+// Lines yields the record's lines.
+func (r *Record) Lines(yield func(Line) bool) {
+	for rest := r.contents; len(rest) > 0; {
+		var line Line
+		switch tag := rest[0]; tag {
+		case repeatTag:
+			line.Repeat, line.RowID, rest = true, int64(binary.BigEndian.Uint64(rest[1:])), rest[9:]
+		case unnumberedTag:
+			rest = rest[1:]
+		default:
+			line.Numbered, line.No, rest = true, r.block<<blockBits|int64(tag), rest[1:]
+		}
+		line.Says, rest, _ = bytes.Cut(rest, []byte{0})
+		if !yield(line) {
+			return
+		}
+	}
+}
+
+// ValueSeparator is between the values that a line says, of which the first is its item.
+const ValueSeparator = "\x1f"
+
+// ItemOf returns the item of what a line says.
+func ItemOf(says []byte) []byte {
+	item, _, _ := bytes.Cut(says, []byte(ValueSeparator))
+	return item
+}
+
+// Posted returns the record's posted lines of an item.
+func (r *Record) Posted(item []byte) []Line {
+	if r.byItem == nil {
+		r.byItem = map[string][]Line{}
+		for line := range r.Lines {
+			if own := string(ItemOf(line.Says)); !line.Repeat {
+				r.byItem[own] = append(r.byItem[own], line)
+			}
+		}
+	}
+	return r.byItem[string(item)]
+}
+
+// Has reports whether the record has posted a line number.
+func (r *Record) Has(lineNo int64) bool {
+	return r.block == blockOf(lineNo) && r.numbers&(1<<tagOf(lineNo)) != 0
+}
+
+// HasNumbers reports whether it has posted any.
+func (r *Record) HasNumbers() bool { return r.numbers != 0 }
+
+// Add puts a line on record.
+func (d *Document) Add(sending promote.Sending, date pgbin.Day, line Line) {
+	var block int64
+	if line.Numbered {
+		block = blockOf(line.No)
+	}
+	r := d.openRecord(sending, date, block)
+	r.byItem = nil
+	switch {
+	case line.Repeat:
+		r.contents = binary.BigEndian.AppendUint64(append(r.contents, repeatTag), uint64(line.RowID))
+	case line.Numbered:
+		r.contents = append(r.contents, tagOf(line.No))
+		r.numbers |= 1 << tagOf(line.No)
+	default:
+		r.contents = append(r.contents, unnumberedTag)
+	}
+	r.contents = append(append(r.contents, line.Says...), 0)
+}
+
+// openRecord returns the chunk's own record to add to.
+func (d *Document) openRecord(sending promote.Sending, date pgbin.Day, block int64) *Record {
+	for i := len(d.Records) - 1; i >= d.stored && d.Records[i].Sending == sending; i-- {
+		if r := &d.Records[i]; r.Date == date && r.block == block {
+			return r
+		}
+	}
+	const usualBytes = 256
+	d.Records = append(d.Records, Record{Sending: sending, Date: date, block: block, contents: make([]byte, 0, usualBytes)})
+	return &d.Records[len(d.Records)-1]
+}

@@ -1,0 +1,80 @@
+package retail
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/problem"
+	"backroom/internal/retail/books"
+	"backroom/internal/retail/valuation"
+)
+
+// What a line says is kept with its document. Stored lines outlive releases,
+// so a feed's new column goes last, and empty values are cut from the end.
+
+// contentColumns are those that a line says, after its item. A sale's total and currency are
+// left out: the rules tie them to the other values, and one export has them where another does not.
+func (m *movement) contentColumns() (columns []int) {
+	naming := []int{m.locs[0], m.dateAt, m.registerAt, m.documentAt, m.lineNoAt, m.itemAt}
+	for i, column := range m.feed.Columns {
+		if !slices.Contains(naming, i) && column.Name != "total_retail" && column.Name != "currency_code" {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// appendSays appends what a row says. A barcode says the same as its item, and a default the same as nothing.
+func (m *movement) appendSays(dst []byte, cells [][]byte, item *books.Item) []byte {
+	dst = append(dst, item.Code...)
+	end := len(dst)
+	for _, i := range m.contentAt {
+		dst = append(dst, books.ValueSeparator...)
+		column, start := &m.feed.Columns[i], len(dst)
+		if i != m.unitAt {
+			dst = column.Type.AppendText(dst, cells[i])
+		} else if len(cells[i]) > 0 && !strings.EqualFold(string(cells[i]), item.Unit) {
+			dst = append(dst, bytes.ToUpper(cells[i])...)
+		}
+		if string(dst[start:]) == column.Default {
+			dst = dst[:start]
+		} else if len(dst) > start {
+			end = len(dst)
+		}
+	}
+	return dst[:end]
+}
+
+// outline is what a row would say in a books.Record that is only an outline.
+func (m *movement) outline(cells [][]byte, item *books.Item) string {
+	units, _ := pgbin.Numeric(cells[m.quantityAt])
+	if m.unitAt >= 0 && len(cells[m.unitAt]) > 0 {
+		units, _ = valuation.Convert(units, string(cells[m.unitAt]), item.Unit)
+	}
+	if item.Components != nil {
+		first := item.Components[0]
+		item, units = first.Item.Resolved(), valuation.Part{PackQty: first.PackQty}.Units(units)
+	}
+	return item.Code + books.ValueSeparator + units.String()
+}
+
+// describe writes what a line says for an error_detail, as in: item "A", quantity 2.
+func (m *movement) describe(says []byte) string {
+	values := strings.SplitN(string(says), books.ValueSeparator, 1+len(m.contentAt))
+	parts := []string{"item " + problem.Quote(values[0])}
+	for n, value := range values[1:] {
+		column := &m.feed.Columns[m.contentAt[n]]
+		if value == "" {
+			continue
+		}
+		if column.Type.Kind == feed.KindText {
+			value = problem.Quote(value)
+		}
+		parts = append(parts, fmt.Sprint(column.Name, " ", value))
+	}
+	return strings.Join(parts, ", ")
+}

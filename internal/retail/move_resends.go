@@ -1,0 +1,159 @@
+package retail
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"backroom/internal/postgres/pgbin"
+	"backroom/internal/promote"
+	"backroom/internal/retail/books"
+)
+
+// These two are suspicions, which an operator can overrule.
+var (
+	duplicate = promote.Reason{Code: promote.Duplicate, Message: "This line of this receipt or document is already posted"}
+	conflict  = promote.Reason{Code: promote.Conflict, Message: "This receipt or document is already posted, with other content"}
+)
+
+// warehouseReuseDays is how long a warehouse's document number stands for one document.
+const warehouseReuseDays = 90
+
+// readSenders finds out about the sendings that share a document. In most chunks none do.
+func (p *poster) readSenders(ctx context.Context) (err error) {
+	sendings, seen := map[promote.Sending]bool{}, map[int32]bool{}
+	for i := range p.refs {
+		refs := &p.refs[i]
+		document := p.documents.At(refs.document)
+		if document == nil || !document.Contested {
+			continue
+		}
+		sendings[refs.sending] = true
+		if !seen[refs.document] {
+			seen[refs.document] = true
+			for _, record := range document.Records {
+				sendings[record.Sending] = true
+			}
+		}
+	}
+	p.senders = nil
+	if len(sendings) > 0 {
+		p.senders, err = p.chunk.Senders(ctx, slices.Collect(maps.Keys(sendings)))
+	}
+	return err
+}
+
+// rejectsResend rejects a line that its document has posted already, or seems to have.
+func (l *line) rejectsResend() bool {
+	document := l.documents.At(l.document)
+	if document == nil {
+		return false
+	}
+	l.says = l.appendSays(l.says[:0], l.row.Cells, l.item)
+	if l.row.Forced || len(document.Records) == 0 {
+		return false
+	}
+	return l.rejectsPostedNumber(document) || l.rejectsByContent(document) || l.rejectsOtherDate(document)
+}
+
+// notePosted puts a posted line on its document's record.
+func (l *line) notePosted() {
+	if document := l.documents.At(l.document); document != nil {
+		no, numbered := l.lineNo()
+		document.Add(l.sending, l.date, books.Line{Says: l.says, Numbered: numbered, No: no})
+	}
+}
+
+func (l *line) lineNo() (no int64, numbered bool) {
+	cell := l.row.Cells[l.lineNoAt]
+	return pgbin.Int(cell), cell != nil
+}
+
+// rejectsPostedNumber rejects a line whose number is posted for its date. After a forced retry, two lines have one number.
+func (l *line) rejectsPostedNumber(document *books.Document) bool {
+	no, numbered := l.lineNo()
+	if !numbered {
+		return false
+	}
+	var other *books.Record
+	var otherSays []byte
+	for i := range document.Records {
+		record := &document.Records[i]
+		if record.Date != l.date || !record.Has(no) {
+			continue
+		}
+		if record.Outline {
+			l.chunk.Reject(l.row, duplicate, l.numbers()+postedInOutline)
+			return true
+		}
+		for posted := range record.Lines {
+			if !posted.Numbered || posted.No != no {
+				continue
+			}
+			if bytes.Equal(posted.Says, l.says) {
+				l.chunk.Reject(l.row, duplicate, fmt.Sprintf("%s; %s posted it", l.numbers(), record.Sending))
+				return true
+			}
+			other, otherSays = record, posted.Says
+		}
+	}
+	if other != nil {
+		l.rejectConflict(fmt.Sprintf("%s posted another line under these numbers", other.Sending), l.describe(otherSays), other.Sending)
+	}
+	return other != nil
+}
+
+const postedInOutline = "; it was posted before Backroom kept what each line says, so compare it with tran_data"
+
+// rejectsOtherDate rejects a warehouse document's line that is posted under another date, as when it is exported
+// again with the day's date. A supplier may deliver the rest of an order under the same number.
+func (l *line) rejectsOtherDate(document *books.Document) bool {
+	if l.documents.ReuseDays == 0 || l.stillOnOrder {
+		return false
+	}
+	no, numbered := l.lineNo()
+	for i := range document.Records {
+		record := &document.Records[i]
+		apart := max(record.Date-l.date, l.date-record.Date)
+		otherLines := numbered && !document.Unnumbered && !record.Has(no)
+		if apart == 0 || apart > l.documents.ReuseDays || otherLines || !numbered && record.Sending == l.sending {
+			continue
+		}
+		item := books.ItemOf(l.says)
+		if record.Outline {
+			item = books.ItemOf([]byte(l.outline(l.row.Cells, l.item)))
+		}
+		for _, posted := range record.Posted(item) {
+			if numbered && posted.Numbered && posted.No != no {
+				continue
+			}
+			if record.Outline {
+				l.chunk.Reject(l.row, duplicate, fmt.Sprintf("%s, posted under %s%s", l.numbers(), record.Date, postedInOutline))
+			} else {
+				values := fmt.Sprintf("tran_date %s, %s", record.Date, l.describe(posted.Says))
+				l.rejectConflict(fmt.Sprintf("%s posted it under another date", record.Sending), values, record.Sending)
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// rejectConflict shows both sides. A feeder is not shown the posted values unless it sent those too.
+func (l *line) rejectConflict(clash, posted string, postedBy ...promote.Sending) {
+	detail := fmt.Sprintf("%s, %s; %s", l.numbers(), l.describe(l.says), clash)
+	sender := l.senders[l.sending]
+	if sender.Feeder && slices.ContainsFunc(postedBy, func(s promote.Sending) bool { return l.senders[s].Client != sender.Client }) {
+		l.chunk.RejectWithholding(l.row, conflict, detail, ": "+posted)
+	} else {
+		l.chunk.Reject(l.row, conflict, detail+": "+posted)
+	}
+}
+
+// numbers writes the columns that name the line.
+func (l *line) numbers() string {
+	columns := []int{l.locs[0], l.dateAt, l.registerAt, l.documentAt, l.lineNoAt}
+	return l.values(slices.DeleteFunc(columns, func(column int) bool { return column < 0 })...)
+}
