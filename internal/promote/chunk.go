@@ -28,6 +28,7 @@ type Chunk struct {
 	byCode   map[string]int64
 	faults   map[int64]string // why a document is rejected, by its first id
 	ignored  []ignoredCell
+	upserts  upsertState
 }
 
 // Row is one row of a chunk. Its cells are valid until the chunk ends.
@@ -42,6 +43,8 @@ type Row struct {
 	index  int
 	fields []byte
 	all    [][]byte // by takenColumns
+
+	overtaken columnSet
 }
 
 func newChunk(f *feed.Feed, run batch.Run) *Chunk {
@@ -72,6 +75,7 @@ func (c *Chunk) load(row *Row, i int) *Row {
 	pgbin.Split(row.fields, row.all)
 	row.ID, row.Arrival, row.Forced = ref.id, ref.arrival, ref.forced
 	row.LoadID, row.Staged = row.all[loadAt], row.all[stagedAt]
+	row.blankOvertaken(c.upserts.overtaken[i])
 	return row
 }
 
@@ -141,8 +145,8 @@ func (c *Chunk) settle(ctx context.Context, groupColumn int) (batch.Chunk, error
 		INSERT INTO backroom.tally (staging_table, error_code, added, removed)
 		SELECT $1::text, NULL, 0, $2::bigint UNION ALL SELECT $1, code, n, 0 FROM unnest($3::text[], $4::bigint[]) AS r (code, n)`,
 		c.Feed.Table, len(c.rows), codes, counts)
-	if err == nil && slices.ContainsFunc(c.rows, func(r rowRef) bool { return r.supersedes }) {
-		err = c.discardSuperseded(ctx)
+	if err == nil && c.Feed.Upserts() {
+		err = c.settleUpserts(ctx)
 	}
 	return done, err
 }

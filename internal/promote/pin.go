@@ -22,7 +22,7 @@ func (j *upserter) readPins(ctx context.Context, chunk *Chunk, byRow []*Record) 
 	}
 	keys, asked := columnsOf(j.Feed, j.key), []*Record{}
 	for i, row := range chunk.Rows {
-		if r := byRow[i]; r.stored != nil && !r.pinned && j.changedPin(r.stored, row.Cells) >= 0 {
+		if r := byRow[i]; r.stored != nil && !r.pinned && j.changedPin(chunk, row, r.stored) >= 0 {
 			r.pinned, asked = true, append(asked, r)
 			keys.add(j.key, r.stored)
 		}
@@ -39,13 +39,15 @@ func (j *upserter) readPins(ctx context.Context, chunk *Chunk, byRow []*Record) 
 }
 
 // changedPin is the first pinned column that a row would change, or -1.
-func (j *upserter) changedPin(stored, sent [][]byte) int {
+func (j *upserter) changedPin(chunk *Chunk, row *Row, stored [][]byte) int {
+	sent, emptied := row.Cells, chunk.Emptied(row)
 	n := slices.IndexFunc(j.pinned, func(column int) bool {
 		same := bytes.Equal
 		if j.Feed.Columns[column].Upper {
 			same = bytes.EqualFold
 		}
-		return len(sent[column]) > 0 && !same(stored[column], sent[column])
+		sets := len(sent[column]) > 0 || slices.Contains(emptied, column)
+		return sets && !same(stored[column], sent[column])
 	})
 	if n < 0 {
 		return -1
@@ -58,7 +60,7 @@ func (j *upserter) rejectsPinned(chunk *Chunk, row *Row, r *Record) bool {
 	if !r.pinned {
 		return false
 	}
-	column := j.changedPin(r.stored, row.Cells)
+	column := j.changedPin(chunk, row, r.stored)
 	if column >= 0 {
 		chunk.Reject(row, j.Pin.Reason, Values(j.Feed, row.Cells, append(slices.Clip(j.key), column)...)+"; it is "+value(&j.Feed.Columns[column], r.stored[column]))
 	}

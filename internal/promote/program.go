@@ -40,8 +40,8 @@ type Program struct {
 func (p *Program) Name() string { return p.Feed.Program }
 
 // Thread implements batch.Program.
-func (p *Program) Thread(run batch.Run, share batch.Share, _ string) batch.Work {
-	return p.work(run, share, p.Independent)
+func (p *Program) Thread(run batch.Run, share batch.Share, bookmark string) batch.Work {
+	return p.work(run, share, p.Independent, bookmark != "")
 }
 
 // Consolidation implements batch.Program.
@@ -52,7 +52,7 @@ func (p *Program) Consolidation(run batch.Run) batch.Work {
 	} else if rest == nil {
 		return nil
 	}
-	work, requeued := rest.work(run, batch.Share{}, ""), false
+	work, requeued := rest.work(run, batch.Share{}, "", true), false
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		if requeued {
 			return work(ctx, tx)
@@ -75,10 +75,15 @@ func (p *Program) HasBacklog(ctx context.Context, db postgres.Querier) (waiting 
 	return waiting, err
 }
 
-func (p *Program) work(run batch.Run, share batch.Share, condition string) batch.Work {
+// work promotes a share. follows says that the batch may have promoted some of it already.
+func (p *Program) work(run batch.Run, share batch.Share, condition string, follows bool) batch.Work {
 	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition, byDate: p.ByDate})
 	chunk := newChunk(p.Feed, run)
 	judge := p.NewJudge()
+	if p.Feed.Upserts() {
+		chunk.upserts = newUpsertState(p.Feed)
+		judge = (&lateRows{list: taker.list, follows: follows}).before(judge)
+	}
 	measuresDocuments := p.Feed.Document != "" && share.From == nil // the first thread does it for all
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		if measuresDocuments {

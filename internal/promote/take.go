@@ -25,11 +25,11 @@ type stagedRows struct {
 }
 
 type rowRef struct {
-	group, id, arrival   int64
-	first, firstArrival  int64 // the id and the arrival of its document's first row
-	start, end           int32
-	rejected, supersedes bool
-	forced               bool
+	group, id, arrival  int64
+	first, firstArrival int64 // the id and the arrival of its document's first row
+	start, end          int32
+	rejected            bool
+	forced              bool
 }
 
 // The positions of the columns that are taken before the business ones.

@@ -13,7 +13,7 @@ import (
 
 // Upsert is the Judge of a master feed. It applies rows in order of arrival to the
 // production row with their key. Defaults and required columns count only when
-// that row is created; later, an empty column keeps the stored value.
+// that row is created; later, an empty column keeps the stored value, unless Feed.Clear names it.
 type Upsert struct {
 	Feed  *feed.Feed
 	Table string
@@ -45,7 +45,7 @@ type Checks struct {
 // Change is what one staged row would do. The cells are by business column. When
 // the row exists already, those that are not the key or Kept may be nil.
 type Change struct {
-	Row    *Row     // as it was sent
+	Row    *Row     // as it was sent, less the values that later rows have set
 	Before [][]byte // nil when the row creates
 	After  [][]byte
 }
@@ -108,7 +108,13 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 	var change Change
 	for i, row := range chunk.Rows {
 		record := byRow[i]
+		if chunk.RejectsClear(row, j.isOptional) {
+			continue
+		}
 		change = Change{Row: row, Before: record.Cells, After: j.merge(record.Cells, row.Cells)}
+		for _, column := range chunk.Emptied(row) {
+			change.After[column] = nil
+		}
 		if change.Before == nil {
 			if missing := Missing(j.Feed.Columns, change.After); missing != "" {
 				chunk.Reject(row, MissingValue, missing)
@@ -134,7 +140,7 @@ func (j *upserter) judge(ctx context.Context, chunk *Chunk) error {
 			record.RowID, record.LoadID = row.ID, row.LoadID
 		}
 		record.Cells, record.changed = change.After, true
-		chunk.Supersede(row)
+		j.reportKept(chunk, &change)
 		if checks.Accepted != nil {
 			checks.Accepted(&change)
 		}
@@ -206,6 +212,24 @@ func (j *upserter) merge(before, sent [][]byte) [][]byte {
 		}
 	}
 	return after
+}
+
+// isOptional reports whether a column can be empty in Table.
+func (j *upserter) isOptional(column int) bool {
+	declared := &j.Feed.Columns[column]
+	return !declared.Required && declared.Default == ""
+}
+
+// reportKept shows on a row's load the empty values that have left stored ones in place.
+func (j *upserter) reportKept(chunk *Chunk, change *Change) {
+	if change.Before == nil {
+		return
+	}
+	for column := range chunk.EmptyToKeep(change.Row) {
+		if change.Before[column] != nil && slices.Contains(j.kept, column) {
+			chunk.IgnoreEmpty(change.Row, column, j.isOptional(column))
+		}
+	}
 }
 
 // writeStep writes a record early if its Stepwise column has changed and is about to change again.

@@ -19,7 +19,7 @@ const openingOnly = "An opening value. It can be corrected on the business date 
 var ItemLocs = &feed.Feed{
 	Table: "if_item_loc", Program: "item_loc_upload", Description: "Ranging: the items that each location carries",
 	ID: "item_loc_id", State: "process_status",
-	Key: []string{"loc", "item"}, Partition: "loc", Location: "loc", Item: "item",
+	Key: []string{"loc", "item"}, Partition: "loc", Location: "loc", Item: "item", Clear: feed.ClearName,
 	Columns: []feed.Column{
 		{Name: "loc", Type: feed.Location, Required: true},
 		{Name: "item", Type: feed.Item, Required: true},
@@ -35,6 +35,7 @@ var ItemLocs = &feed.Feed{
 		{Name: "max_stock", Type: feed.Quantity},
 		{Name: "min_days", Type: feed.Integer(4)},
 		{Name: "max_days", Type: feed.Integer(4)},
+		feed.ClearColumn(feed.ClearName),
 	},
 }
 

@@ -14,7 +14,7 @@ import (
 var Items = &feed.Feed{
 	Table: "if_item", Program: "item_upload", Description: "Items and their barcodes",
 	ID: "item_id", State: "process_status",
-	Key: []string{"item"}, Partition: "item", Item: "item",
+	Key: []string{"item"}, Partition: "item", Item: "item", Clear: feed.ClearName,
 	Columns: []feed.Column{
 		{Name: "item", Type: feed.Item, Required: true, Doc: "Letter case and leading zeros matter."},
 		{Name: "item_desc", Type: feed.Text(250), Required: true},
@@ -24,6 +24,7 @@ var Items = &feed.Feed{
 		{Name: "standard_uom", Type: unitCode, Default: "EA", Upper: true, Doc: "The unit that stock is kept in."},
 		{Name: "status", Type: letterCode, Default: "A", Upper: true, Doc: itemStatusDoc},
 		{Name: "item_parent", Type: feed.Item, Doc: "Makes this a barcode of that item."},
+		feed.ClearColumn(feed.ClearName),
 	},
 }
 
@@ -125,8 +126,10 @@ func checkItems(ctx context.Context, chunk *promote.Chunk) (promote.Checks, erro
 			}
 			if parent := newParent(c); parent != nil {
 				parent.barcodes++
-				if c.Before != nil && families[string(c.Before[itemParent])] != nil {
-					families[string(c.Before[itemParent])].barcodes--
+			}
+			if c.Before != nil && string(c.Before[itemParent]) != string(c.After[itemParent]) {
+				if former := families[string(c.Before[itemParent])]; former != nil {
+					former.barcodes--
 				}
 			}
 		},

@@ -14,7 +14,7 @@ var Tables = []feed.Table{
 		Columns: Stores.Pick(feed.Names(Stores.Columns)...),
 	}, {
 		Name: "item_master", Description: "Items and their barcodes", Key: []string{"item"},
-		Columns: Items.Pick(feed.Names(Items.Columns)...),
+		Columns: Items.Pick(Items.ValueNames()...),
 	}, {
 		Name: "item_loc", Description: "The items that each location carries, with their prices", Key: []string{"loc", "item"}, Location: "loc",
 		Columns: slices.Concat(

@@ -51,6 +51,9 @@ func define(ctx context.Context, tx pgx.Tx, d, previous *Definition, file []byte
 			return nil, err
 		}
 	}
+	if len(d.Key) > 0 {
+		d.Clear = names.takeClear(previous)
+	}
 	f.limitIndexedText()
 	if err := f.checkExpressions(ctx, tx); err != nil {
 		return nil, err

@@ -1,7 +1,7 @@
 // Package userfeed makes a feed of any PostgreSQL table, from its catalog and an optional YAML file.
 //
-// The result of promotion is that of writing the rows one by one in id order, each in a savepoint of
-// its own, and the table's own constraints give every verdict. For speed, a screen first foresees which rows
+// The result of promotion is that of writing the rows one by one in order of arrival, each in a
+// savepoint of its own, and the table's own constraints give every verdict. For speed, a screen first foresees which rows
 // will pass, and those are written together. A wrong forecast costs only time: see judge.
 //
 // Staging tables and their columns get plain lower-case names, so that only this package quotes any.
@@ -24,6 +24,7 @@ type Definition struct {
 	Description string   `json:"description"`
 	ID          string   `json:"id_column"`
 	State       string   `json:"state_column"`
+	Clear       string   `json:"clear_column"` // of an upsert: see feed.ClearColumn
 	Columns     []Column `json:"columns"`
 	Key         []string `json:"key"`     // that rows are upserted by; none if they are only inserted
 	RowKey      []string `json:"row_key"` // that the table is read by; none if it has no key
@@ -95,14 +96,31 @@ func (c *Column) declaration() feed.Column {
 func (d *Definition) Feed() *feed.Feed {
 	f := &feed.Feed{
 		Table: d.StagingTable(), Program: d.Program(), Description: "Rows for " + d.Description, ID: d.ID, State: d.State,
-		Key: d.Key, Partition: d.Partition, Document: d.Document, MovesStock: d.Repeats,
+		Key: d.sentKey(), Clear: d.Clear, Partition: d.Partition, Document: d.Document, MovesStock: d.Repeats,
 	}
 	for _, c := range d.staged() {
 		f.Columns = append(f.Columns, c.declaration())
 	}
+	if d.Clear != "" {
+		f.Columns = append(f.Columns, feed.ClearColumn(d.Clear))
+	}
 	f.AfterCopy = fmt.Sprintf(`; CALL backroom.expect_types('%s', '{%s}', '{%s}')`, f.Relation(),
 		strings.Join(feed.Names(f.Columns), ","), list(f.Columns, ",", func(c feed.Column) string { return c.Type.SQL() }))
 	return f
+}
+
+// sentKey names the columns by which two staged rows are known to mean one stored row:
+// the key, and any others that its transforms read.
+func (d *Definition) sentKey() []string {
+	key, staged := slices.Clone(d.Key), d.staged()
+	for _, part := range only(staged, func(c Column) bool { return slices.Contains(d.Key, c.Name) }) {
+		for _, c := range staged {
+			if !slices.Contains(key, c.Name) && mentions(part.Transform, c.Source) {
+				key = append(key, c.Name)
+			}
+		}
+	}
+	return key
 }
 
 // rowID names a row of a table that has no key, as in ORDS.

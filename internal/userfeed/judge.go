@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,11 +26,13 @@ type judge struct {
 	*target
 	writer *unitWriter
 	screen string
-	noted  bool // the log says that an attempt failed
+	inputs [][]*column // by column: those that its transform reads
+	noted  bool        // the log says that an attempt failed
 
 	chunk    *promote.Chunk
 	rows     []row           // by position in the chunk
 	failures map[int]failure // likewise
+	kept     []string        // what keptSQL gave for the rows that were written
 	arrays   []*pgbin.Array  // kept from statement to statement
 	cells    [][]byte        // kept from chunk to chunk
 }
@@ -37,6 +40,7 @@ type judge struct {
 type row struct {
 	cells    [][]byte
 	drawn    []byte
+	marks    []byte
 	forecast forecast
 }
 
@@ -48,6 +52,9 @@ const worthAStatement = 12
 
 func (t *target) newJudge() promote.Judge {
 	j := &judge{target: t, writer: t.newUnitWriter(), screen: t.screenSQL(), arrays: t.newArrays(), failures: map[int]failure{}}
+	for _, c := range t.sent {
+		j.inputs = append(j.inputs, t.mentionedIn(c.transform))
+	}
 	return j.judge
 }
 
@@ -65,26 +72,29 @@ func (j *judge) judge(ctx context.Context, chunk *promote.Chunk) error {
 			chunk.Reject(row, reason, shortened(detail))
 		}
 	}
-	if j.upserts() {
-		return j.supersede(ctx, chunk)
-	}
-	return nil
+	return j.reportKept()
 }
 
 func (j *judge) begin(chunk *promote.Chunk) (units []unit) {
 	width := len(j.sent)
 	j.chunk, j.rows, j.cells = chunk, make([]row, chunk.Len()), slices.Grow(j.cells[:0], chunk.Len()*width)
 	clear(j.failures)
+	j.kept = j.kept[:0]
 	positions := make([]int, 0, chunk.Len())
-	take := func(i int, row *promote.Row) {
-		j.cells, positions = append(j.cells, row.Cells...), append(positions, i)
-		j.rows[i].cells = j.cells[len(j.cells)-width:]
+	take := func(i int, row *promote.Row) (taken bool) {
+		if j.upserts() && chunk.RejectsClear(row, j.isOptional) {
+			return false
+		}
+		j.cells, positions = append(j.cells, row.Cells[:width]...), append(positions, i)
+		j.rows[i].cells, j.rows[i].marks = j.cells[len(j.cells)-width:], j.marks(row)
+		return true
 	}
 	units = make([]unit, 0, chunk.Len())
 	if j.Document == "" { // the same as below, with nothing allocated for each row
 		for i, row := range chunk.Rows {
-			take(i, row)
-			units = append(units, positions[i:])
+			if take(i, row) {
+				units = append(units, positions[len(positions)-1:])
+			}
 		}
 		return units
 	}
@@ -93,7 +103,9 @@ func (j *judge) begin(chunk *promote.Chunk) (units []unit) {
 		for i, row := range document.Rows {
 			take(i, row)
 		}
-		units = append(units, positions[first:])
+		if !document.Rejected() {
+			units = append(units, positions[first:])
+		}
 	}
 	return units
 }
@@ -199,11 +211,11 @@ func (j *judge) forecastOf(u unit) (all forecast) {
 func (j *judge) writeEach(ctx context.Context, units []unit) error {
 	const unitsAtOnce = 1000
 	for some := range slices.Chunk(units, unitsAtOnce) {
-		failures, err := j.try(ctx, some)
+		failures, kept, err := j.try(ctx, some)
 		if err != nil {
 			return err
 		}
-		j.note(failures)
+		j.note(failures, kept)
 		if err := j.checkAtOnce(ctx); err != nil {
 			return err
 		}
@@ -211,19 +223,31 @@ func (j *judge) writeEach(ctx context.Context, units []unit) error {
 	return nil
 }
 
-func (j *judge) try(ctx context.Context, units []unit) (failures []failure, err error) {
-	var malformed error
-	err = j.query(ctx, j.writer.call, units, func(cells [][]byte) {
-		if cells[0] != nil {
-			var f failure
-			malformed = errors.Join(malformed, json.Unmarshal(cells[0], &f))
-			failures = append(failures, f)
-		}
-	})
-	return failures, errors.Join(err, malformed)
+// outcome is what unitWriter says of a unit that failed, or that kept some stored values.
+type outcome struct {
+	failure
+	Kept string `json:"kept"`
 }
 
-func (j *judge) note(failures []failure) {
+func (j *judge) try(ctx context.Context, units []unit) (failures []failure, kept string, err error) {
+	var malformed error
+	var allKept strings.Builder
+	err = j.query(ctx, j.writer.call, units, func(cells [][]byte) {
+		if cells[0] == nil {
+			return
+		}
+		var o outcome
+		malformed = errors.Join(malformed, json.Unmarshal(cells[0], &o))
+		if o.Kept == "" {
+			failures = append(failures, o.failure)
+		}
+		allKept.WriteString(o.Kept)
+	})
+	return failures, allKept.String(), errors.Join(err, malformed)
+}
+
+func (j *judge) note(failures []failure, kept string) {
+	j.kept = append(j.kept, kept)
 	for _, f := range failures {
 		j.failures[f.Row] = f
 	}
@@ -239,6 +263,7 @@ func (j *judge) query(ctx context.Context, sql string, units []unit, visit func(
 			j.arrays[rowNumbers].AddInt8(int64(i))
 			j.arrays[unitNumbers].AddInt8(int64(n))
 			j.arrays[drawnValues].Add(j.rows[i].drawn)
+			j.arrays[rowMarks].Add(j.rows[i].marks)
 			for column, cell := range j.rows[i].cells {
 				j.arrays[ownArrays+column].Add(cell)
 			}

@@ -75,6 +75,14 @@ func (n *names) assign(d, previous *Definition) {
 	}
 }
 
+// takeClear names feed.ClearColumn. It comes last, so that a column of the table never loses its name to it.
+func (n *names) takeClear(previous *Definition) string {
+	if previous != nil && previous.Clear != "" {
+		return n.take(previous.Clear)
+	}
+	return n.take(feed.ClearName)
+}
+
 func (n *names) takeEither(first, second string) string {
 	if slices.Contains(n.taken, first) {
 		return n.take(second)

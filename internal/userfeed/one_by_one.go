@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// unitWriter is a temporary function that writes one unit in a savepoint, and returns a failure or NULL.
+// unitWriter is a temporary function that writes one unit in a savepoint, and returns an outcome or NULL.
 // It is what defines the result of a feed; everything else only gets there faster.
 type unitWriter struct {
 	name   string // of the function, and of its rows' type
@@ -27,11 +27,13 @@ DECLARE
     "~own" text;     -- a verdict of this function's
     "~keyed" boolean; -- the row has a key, which was not found
     "~constraint" text; "~column" text; "~schema" text; "~table" text; "~type" text; "~detail" text; "~context" text;
+    "~kept" text;    -- see keptSQL
     {variables}
 BEGIN
   FOR "~try" IN 1..2 LOOP
     BEGIN
         {defer}
+        "~kept" := '';
         FOREACH "~sent" IN ARRAY $1 LOOP
             "~keyed" := false;
             {read}
@@ -40,7 +42,7 @@ BEGIN
             {insert}
         END LOOP;
         {settle}
-        RETURN NULL;
+        RETURN CASE WHEN "~kept" <> '' THEN json_build_object('kept', "~kept") END;
     EXCEPTION WHEN OTHERS OR assert_failure THEN
         GET STACKED DIAGNOSTICS "~constraint" = CONSTRAINT_NAME, "~column" = COLUMN_NAME, "~schema" = SCHEMA_NAME, "~table" = TABLE_NAME,
             "~type" = PG_DATATYPE_NAME, "~detail" = PG_EXCEPTION_DETAIL, "~context" = PG_EXCEPTION_CONTEXT;
@@ -135,7 +137,7 @@ func (t *target) updateOne() string {
 		return ""
 	}
 	stored, where := t.Relation()+` AS "~stored"`, " WHERE "+t.hasKey((*column).slot)
-	merged := func(c *column) string { return fmt.Sprintf(`coalesce(%s, "~stored".%s)`, c.slot(), c.quoted()) }
+	merged := func(c *column) string { return fmt.Sprintf(`coalesce(%s, %s)`, c.slot(), t.stored(c, `"~sent"`)) }
 	var update string
 	if updated := t.updated(); len(updated) > 0 {
 		update = fmt.Sprintf("UPDATE %s SET %s%s;", stored, list(updated, ", ", func(c *column) string { return c.quoted() + " = " + merged(c) }), where)
@@ -146,11 +148,13 @@ func (t *target) updateOne() string {
 		IF FOUND THEN
 		    %s
 		    %s
+		    IF "~sent"."~marks" IS NOT NULL THEN "~kept" := concat("~kept", (SELECT %s FROM %s)); END IF;
 		    %s
 		    CONTINUE;
 		END IF;
 		"~keyed" := %s;`,
-		stored, where, refuseGiven(others), t.applyRules(t.rowOf(merged, " FROM "+stored+where)), update,
+		stored, where, refuseGiven(others), t.applyRules(t.rowOf(merged, " FROM "+stored+where)),
+		t.keptSQL(`"~sent"`, (*column).slot), stored+where, update,
 		// A second try would draw a second number.
 		list(t.key, " AND ", func(c *column) string {
 			return fmt.Sprintf("(%s IS NOT NULL OR %t)", c.slot(), c.defaultNamesARow())

@@ -137,7 +137,7 @@ func TestUpsertsKeepToTheirOwnRows(t *testing.T) {
 	s.Expect(`SELECT name FROM staff`, "Stored")
 
 	s.Promote("if_staff", "staff_upload", `[{"id":14,"name":"d","boss":13},{"id":13,"name":"c","boss":12},{"id":12,"name":"b","boss":11},{"id":11,"name":"a"},
-		{"id":20,"name":"Old","boss":99},{"id":20,"name":"New"}]`)
+		{"id":20,"name":"Old","boss":99},{"id":20,"name":"New","clear_columns":"boss"}]`)
 	s.Expect(`SELECT id, boss FROM staff WHERE id > 1 ORDER BY 1`, "11|; 12|11; 13|12; 14|13; 20|")
 	s.Expect(`SELECT row_data->>'name' FROM archived_row WHERE reason = 'superseded'`, "Old")
 

@@ -71,7 +71,7 @@ func (t *target) foreseenRows() string {
 			value = t.fallback(c, `"~typed"`) + "::" + c.base().Sized
 		}
 		if t.upserts() && !c.Generated {
-			value = fmt.Sprintf(`CASE WHEN %s THEN "~stored".%s ELSE %s END`, found, c.quoted(), value)
+			value = fmt.Sprintf(`CASE WHEN %s THEN %s ELSE %s END`, found, t.stored(c, `"~typed"`), value)
 		}
 		if c.at >= 0 {
 			value = fmt.Sprintf("coalesce(%s, %s)", given(c), value)
@@ -82,7 +82,7 @@ func (t *target) foreseenRows() string {
 	for _, c := range only(t.sent, func(c *column) bool { return c.Always }) {
 		fit += fmt.Sprintf(" AND (%s IS NULL OR %t AND %s)", given(c), t.inKey(c), found)
 	}
-	return fmt.Sprintf(`SELECT "~row", %s AS "~fit", %s AS "~found", %s FROM (SELECT "~row", "~drawn", %s AS "~fit", %s FROM %s OFFSET 0) AS "~typed" %s`,
+	return fmt.Sprintf(`SELECT "~row", %s AS "~fit", %s AS "~found", %s FROM (SELECT "~row", "~drawn", "~marks", %s AS "~fit", %s FROM %s OFFSET 0) AS "~typed" %s`,
 		fit, found, values, strings.Join(fitting, " AND "), typed, t.givenRows(), join)
 }
 

@@ -24,8 +24,45 @@ func stagedSQL(c Column) string {
 
 func (t *target) createStaging(ctx context.Context, tx pgx.Tx) error {
 	columns := list(t.staged(), ", ", func(c Column) string { return c.Name + " " + stagedSQL(c) })
+	if t.Clear != "" {
+		columns += ", " + t.Clear + ` text COLLATE "C"`
+	}
 	_, err := tx.Exec(ctx, `CALL backroom.create_staging_table($1, $2, $3, $4)`, t.feed.Table, t.ID, t.State, columns)
-	return err
+	if err != nil || !t.upserts() {
+		return err
+	}
+	return indexUnreadable(ctx, tx, t.feed.Table, t.feed.Key)
+}
+
+// indexUnreadable lets a staging table's unreadable rows be found by key. With no key, it drops the index.
+func indexUnreadable(ctx context.Context, tx pgx.Tx, table string, key []string) error {
+	if _, err := tx.Exec(ctx, `CALL backroom.index_unreadable_keys($1, $2)`, table, key); err != nil {
+		return fmt.Errorf("index the unreadable rows of %s: %w", table, err)
+	}
+	return nil
+}
+
+// forgetUpsertsSQL drops what is known of the columns that a staging table's rows have set.
+func forgetUpsertsSQL(table string) string {
+	return fmt.Sprintf(`
+		DELETE FROM backroom.upsert_log WHERE staging_table = '%[1]s';
+		DELETE FROM backroom.overtaken_row WHERE staging_table = '%[1]s'`, table)
+}
+
+// renameSQL renames a staged column wherever its name is kept.
+func renameSQL(f *feed.Feed, from, to string) string {
+	return fmt.Sprintf(`
+		ALTER TABLE %[1]s RENAME %[3]s TO %[4]s;
+		UPDATE rms.unreadable_row SET as_read = as_read - '%[3]s' || jsonb_build_object('%[4]s', as_read->'%[3]s')
+		 WHERE staging_table = '%[2]s' AND as_read ? '%[3]s';
+		UPDATE backroom.upsert_log SET columns = array_replace(columns, '%[3]s', '%[4]s') WHERE staging_table = '%[2]s';
+		UPDATE backroom.overtaken_row SET columns = array_replace(columns, '%[3]s', '%[4]s') WHERE staging_table = '%[2]s'`,
+		f.Relation(), f.Table, from, to)
+}
+
+// dropSQL drops a staged column. The update archives each row that has a value, so that none is lost.
+func dropSQL(f *feed.Feed, name string) string {
+	return fmt.Sprintf(`UPDATE %[1]s SET %[2]s = NULL WHERE %[2]s IS NOT NULL; ALTER TABLE %[1]s DROP %[2]s`, f.Relation(), name)
 }
 
 // indexRejections lets rejected rows be found by key, by document and by missing parent.
@@ -110,13 +147,21 @@ func (t *target) alterStaging(ctx context.Context, tx pgx.Tx, previous *Definiti
 		kept, added = append(kept, [2]Column{old, added[at]}), slices.Delete(added, at, at+1)
 	}
 	for _, c := range dropped {
-		// The update archives each row that has a value, so that none is lost.
-		alter("dropped "+c.Name, fmt.Sprintf(`UPDATE %[1]s SET %[2]s = NULL WHERE %[2]s IS NOT NULL; ALTER TABLE %[1]s DROP %[2]s`, relation, c.Name))
+		alter("dropped "+c.Name, dropSQL(t.feed, c.Name))
+	}
+	switch was, is := previous.Clear, t.Clear; {
+	case was == is:
+	case was == "":
+		alter("added "+is, fmt.Sprintf(`CALL backroom.add_clear_column('%s', '%s')`, t.feed.Table, is))
+	case is == "":
+		alter("dropped "+was, dropSQL(t.feed, was))
+	default:
+		alter("renamed "+was+" to "+is, renameSQL(t.feed, was, is))
 	}
 	for _, pair := range kept {
 		old, c := pair[0], pair[1]
 		if old.Name != c.Name {
-			alter("renamed "+old.Name+" to "+c.Name, fmt.Sprintf(`ALTER TABLE %s RENAME %s TO %s`, relation, old.Name, c.Name))
+			alter("renamed "+old.Name+" to "+c.Name, renameSQL(t.feed, old.Name, c.Name))
 		}
 		if stagedSQL(old) != stagedSQL(c) {
 			staged := c.declaration().Type
@@ -126,7 +171,30 @@ func (t *target) alterStaging(ctx context.Context, tx pgx.Tx, previous *Definiti
 	for _, c := range added {
 		alter("added "+c.Name, fmt.Sprintf(`ALTER TABLE %s ADD %s %s`, relation, c.Name, stagedSQL(c)))
 	}
-	return changes, err
+	if err != nil {
+		return nil, err
+	}
+	return changes, t.followKey(ctx, tx, previous, kept)
+}
+
+// followKey keeps up with a key that has other columns, or other names. kept pairs the old columns with the new.
+func (t *target) followKey(ctx context.Context, tx pgx.Tx, previous *Definition, kept [][2]Column) error {
+	was := previous.sentKey()
+	if slices.Equal(was, t.feed.Key) {
+		return nil
+	}
+	renamed := each(was, func(name string) string {
+		if at := slices.IndexFunc(kept, func(pair [2]Column) bool { return pair[0].Name == name }); at >= 0 {
+			return kept[at][1].Name
+		}
+		return ""
+	})
+	if !slices.Equal(renamed, t.feed.Key) {
+		if _, err := tx.Exec(ctx, forgetUpsertsSQL(t.feed.Table)); err != nil {
+			return err
+		}
+	}
+	return indexUnreadable(ctx, tx, t.feed.Table, t.feed.Key)
 }
 
 // dropStaging archives the rejected rows, and returns how many there were. It refuses while any row waits.
@@ -143,8 +211,11 @@ func dropStaging(ctx context.Context, tx pgx.Tx, f *feed.Feed) (archived int64, 
 	if err != nil {
 		return 0, err
 	}
+	if err := indexUnreadable(ctx, tx, f.Table, nil); err != nil {
+		return 0, err
+	}
 	// A feed that takes this name later starts afresh, with no sender's right to it.
-	_, err = tx.Exec(ctx, fmt.Sprintf(`
+	_, err = tx.Exec(ctx, forgetUpsertsSQL(f.Table)+fmt.Sprintf(`;
 		CALL backroom.forget_masters('%[1]s');
 		DROP TABLE %[2]s;
 		DELETE FROM backroom.tally WHERE staging_table = '%[1]s';

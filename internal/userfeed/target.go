@@ -21,7 +21,7 @@ type target struct {
 	columns []*column // all the table's
 	sent    []*column // those that rows carry, in the feed's order
 	key     []*column
-	// drawn is the column whose sequence numbers are taken for a whole chunk, in id order, before any row is tried.
+	// drawn is the column whose sequence numbers are taken for a whole chunk, in order, before any row is tried.
 	drawn *column
 	// oneByOne is set where the effect of a row cannot be foreseen, so no two are written by one statement.
 	oneByOne bool
@@ -141,19 +141,20 @@ const (
 	rowNumbers  = iota // in the chunk
 	unitNumbers        // rising
 	drawnValues        // as text
+	rowMarks           // see marks
 	ownArrays
 )
 
 func (t *target) newArrays() []*pgbin.Array {
-	types := []pgbin.Type{pgbin.Int8Type, pgbin.Int8Type, pgbin.TextType}
-	for i := range t.feed.Columns {
+	types := []pgbin.Type{pgbin.Int8Type, pgbin.Int8Type, pgbin.TextType, pgbin.TextType}
+	for i := range t.sent {
 		types = append(types, t.feed.Columns[i].Type.Base())
 	}
 	return pgbin.NewArrays(types...)
 }
 
 func (t *target) sentNames() []string {
-	return append([]string{`"~row"`, `"~unit"`, `"~drawn"`}, each(t.sent, (*column).slot)...)
+	return append([]string{`"~row"`, `"~unit"`, `"~drawn"`, `"~marks"`}, each(t.sent, (*column).slot)...)
 }
 
 // unnested reads the arrays side by side. In a FROM clause, each would first be copied to a store of its own.
@@ -174,6 +175,9 @@ func (t *target) given(c *column) string {
 	value := sent(c)
 	if c.transform != "" {
 		value = fmt.Sprintf("(SELECT %s::%s FROM %s)", enclosed(c.transform), t.feed.Columns[c.at].Type.Base().Name, t.rowOf(sent, ""))
+		if t.upserts() && !t.inKey(c) { // it could make a value out of none
+			value = fmt.Sprintf(`CASE WHEN %s IS NOT TRUE THEN %s END`, c.marked(`"~sent"`, overtaken), value)
+		}
 	}
 	if base := c.base(); base.Name == "interval" && base.Typmod >= 0 {
 		// Its fields say what a bare number means. A cast would read 5 as seconds, and store that in an "interval day" as 0.
@@ -185,7 +189,7 @@ func (t *target) given(c *column) string {
 // givenRows is a subquery, "~given", with each row's number and values in slots.
 func (t *target) givenRows() string {
 	values := list(t.sent, ", ", func(c *column) string { return t.given(c) + " AS " + c.slot() })
-	return fmt.Sprintf(`(SELECT "~row", "~drawn", %s FROM %s OFFSET 0) AS "~given"`, values, t.unnested())
+	return fmt.Sprintf(`(SELECT "~row", "~drawn", "~marks", %s FROM %s OFFSET 0) AS "~given"`, values, t.unnested())
 }
 
 // rowOf is a subquery that looks to an admin's expression like one row of the table.
@@ -193,13 +197,15 @@ func (t *target) rowOf(value func(*column) string, from string) string {
 	return fmt.Sprintf("(SELECT %s%s) AS %s", list(t.sent, ", ", func(c *column) string { return value(c) + " AS " + c.quoted() }), from, quote(t.Table))
 }
 
-// fallback is the value of a column that a new row leaves empty. The row's drawn number is in the subquery called from.
+// fallback is the value of a column that a new row leaves empty. The row's drawn number and marks are in the subquery called from.
 func (t *target) fallback(c *column, from string) string {
 	switch {
 	case c == t.drawn:
 		return fmt.Sprintf(`%s."~drawn"::%s`, from, c.base().Unsized)
 	case c.Default == "":
 		return "NULL::" + c.base().Unsized
+	case t.canEmpty(c):
+		return c.unlessEmptied(from, fmt.Sprintf("(%s)::%s", c.Default, c.base().Unsized))
 	}
 	return fmt.Sprintf("(%s)::%s", c.Default, c.base().Unsized)
 }

@@ -19,7 +19,7 @@ func (t *target) independence() string {
 	}
 	waiting, partition := t.feed.Waiting(), t.sent[t.feed.MustIndex(t.Partition)]
 	var unusual, crossings []string
-	for _, c := range t.drawing() { // numbers are given in id order
+	for _, c := range t.drawing() { // numbers are given in order of arrival
 		if c.at < 0 || c.transform != "" {
 			return never
 		}

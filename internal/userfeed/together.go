@@ -27,21 +27,22 @@ func (j *judge) writeTogether(ctx context.Context, stretch []unit) error {
 			}
 		}
 	}
-	failures, err := j.try(ctx, failing)
+	failures, _, err := j.try(ctx, failing)
 	if err != nil {
 		return err
 	} else if len(failures) < len(failing) {
 		return errUnforeseen
 	}
+	var kept string
 	if len(changed) > 0 {
-		if err := j.writeAll(ctx, j.updateSQL(), changed); err != nil {
+		if kept, err = j.writeAll(ctx, j.updateSQL(), changed); err != nil {
 			return err
 		}
 	}
 	if err := j.insertAll(ctx, created); err != nil {
 		return err
 	}
-	j.note(failures)
+	j.note(failures, kept)
 	return nil
 }
 
@@ -49,7 +50,10 @@ func (j *judge) writeTogether(ctx context.Context, stretch []unit) error {
 func (j *judge) insertAll(ctx context.Context, rows unit) error {
 	keys := j.table.ForeignKeys
 	unchecked := false
-	insert := func() error { return j.writeAll(ctx, j.insertSQL(unchecked), rows) }
+	insert := func() error {
+		_, err := j.writeAll(ctx, j.insertSQL(unchecked), rows)
+		return err
+	}
 	if len(keys) == 0 || slices.ContainsFunc(keys, func(key foreignKey) bool { return !key.Readable || !key.Lockable }) {
 		return insert()
 	}
@@ -61,17 +65,17 @@ func (j *judge) insertAll(ctx context.Context, rows unit) error {
 	return asASet.Insert(ctx, j.chunk.Tx, len(rows), func() []promote.Parent { unchecked = true; return nil }, insert)
 }
 
-func (j *judge) writeAll(ctx context.Context, sql string, rows unit) error {
+func (j *judge) writeAll(ctx context.Context, sql string, rows unit) (kept string, err error) {
 	var written int64
-	err := j.query(ctx, sql, []unit{rows}, func(cells [][]byte) { written = pgbin.Int(cells[0]) })
+	err = j.query(ctx, sql, []unit{rows}, func(cells [][]byte) { written, kept = pgbin.Int(cells[0]), string(cells[1]) })
 	if err == nil && written != int64(len(rows)) {
-		return errUnforeseen
+		return "", errUnforeseen
 	}
-	return err
+	return kept, err
 }
 
 // The statements that write many rows at once. Each selects how many rows it wrote that keep the admin's
-// rules, so none relies on the screen for what PostgreSQL does not check itself.
+// rules, so none relies on the screen for what PostgreSQL does not check itself. Beside that is keptSQL.
 
 // cast is unsized because only an assignment refuses text that is too long.
 func (c *column) cast() string {
@@ -104,25 +108,27 @@ func (t *target) insertSQL(proveKeys bool) string {
 			proofs = append(proofs, "NOT EXISTS (SELECT "+t.orphans(key, values, "FOR KEY SHARE")+")")
 		}
 	}
-	return t.counted(insert) + " HAVING " + strings.Join(proofs, " AND ")
+	return t.counted(insert, "NULL") + " HAVING " + strings.Join(proofs, " AND ")
 }
 
 func (t *target) updateSQL() string {
 	where := t.hasKey(func(c *column) string { return fmt.Sprintf(`"~given".%s::%s`, c.slot(), c.base().Sized) })
 	if len(t.updated()) == 0 {
-		return fmt.Sprintf(`SELECT count(*) FROM (SELECT "~stored".* FROM %s AS "~stored", %s WHERE %s) AS %s WHERE %s IS NULL`,
+		return fmt.Sprintf(`SELECT count(*), NULL FROM (SELECT "~stored".* FROM %s AS "~stored", %s WHERE %s) AS %s WHERE %s IS NULL`,
 			t.Relation(), t.givenRows(), where, quote(t.Table), t.brokenRule())
 	}
 	assignments := list(t.updated(), ", ", func(c *column) string {
-		return fmt.Sprintf(`%[1]s = coalesce(%[2]s, "~stored".%[1]s)`, c.quoted(), c.cast())
+		return fmt.Sprintf(`%s = coalesce(%s, %s)`, c.quoted(), c.cast(), t.stored(c, `"~given"`))
 	})
-	return t.counted(fmt.Sprintf(`UPDATE %s AS "~stored" SET %s FROM %s WHERE %s`, t.Relation(), assignments, t.givenRows(), where))
+	update := fmt.Sprintf(`UPDATE %s AS "~stored" SET %s FROM %s WHERE %s`, t.Relation(), assignments, t.givenRows(), where)
+	return t.counted(update, t.keptSQL(`"~given"`, func(c *column) string { return `"~given".` + c.slot() }))
 }
 
-func (t *target) counted(write string) string {
+func (t *target) counted(write, kept string) string {
 	needed := only(t.columns, func(c *column) bool {
 		return len(t.Rules) > 0 && c.at >= 0 || slices.ContainsFunc(t.table.ForeignKeys, func(key foreignKey) bool { return slices.Contains(key.Columns, c.Number) })
 	})
-	return fmt.Sprintf(`WITH "~written" AS (%s RETURNING true AS "~one"%s) SELECT count(*) FROM "~written" AS %s WHERE %s IS NULL`,
-		write, list(needed, "", func(c *column) string { return `, "~stored".` + c.quoted() }), quote(t.Table), t.brokenRule())
+	return fmt.Sprintf(`WITH "~written" AS (%s RETURNING (%s)::text AS "~kept"%s)
+		SELECT count(*), string_agg("~kept", '') FROM "~written" AS %s WHERE %s IS NULL`,
+		write, kept, list(needed, "", func(c *column) string { return `, "~stored".` + c.quoted() }), quote(t.Table), t.brokenRule())
 }

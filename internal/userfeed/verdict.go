@@ -39,6 +39,7 @@ var (
 	ownCodes = []string{
 		tooLong.Code, outOfRange.Code, invalidValue.Code, generated.Code, refused.Code,
 		promote.MissingValue.Code, promote.DocumentRejected.Code, promote.DocumentTooLong.Code, decode.Unreadable, "HELD",
+		promote.CannotClear.Code,
 	}
 )
 
@@ -177,9 +178,12 @@ var sqlName = regexp.MustCompile(`'(?:[^']|'')*'|"(?:[^"]|"")+"|[\pL\pN_$]+`)
 
 // mentionedIn returns the columns whose names occur in an admin's SQL.
 func (t *target) mentionedIn(expression string) []*column {
-	words := sqlName.FindAllString(expression, -1)
-	return only(t.sent, func(c *column) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return word == c.quoted() || strings.ToLower(word) == c.Name })
+	return only(t.sent, func(c *column) bool { return mentions(expression, c.Name) })
+}
+
+func mentions(expression, column string) bool {
+	return slices.ContainsFunc(sqlName.FindAllString(expression, -1), func(word string) bool {
+		return word == quote(column) || strings.ToLower(word) == column
 	})
 }
 

@@ -42,7 +42,12 @@ func (r retry) mended() (string, postgres.Args) {
 		r.Unreadable, "as_read", replaced, r.suppliedID("as_read")), args
 }
 
-func (r retry) givesWholeRow() bool { return len(r.values) == len(r.Feed.Columns) }
+func (r retry) givesWholeRow() bool {
+	return !slices.ContainsFunc(r.Feed.ValueNames(), func(name string) bool {
+		_, given := r.values[name]
+		return !given
+	})
+}
 
 // suppliedID is the id that the sender gave an unreadable row, from its values.
 func (r retry) suppliedID(asRead string) string {

@@ -14,6 +14,7 @@ import (
 	"backroom/internal/batch"
 	"backroom/internal/feed"
 	"backroom/internal/postgres"
+	"backroom/internal/promote"
 	"backroom/internal/retail/journal"
 	"backroom/internal/retail/period"
 )
@@ -22,6 +23,7 @@ import (
 func Program(feeds func() feed.Set) batch.Program {
 	return batch.Single{Program: "purge", Start: func(run batch.Run, bookmark string) batch.Work {
 		s := &sweep{batchID: run.BatchID, rules: history(feeds()), pagesAtOnce: max(int64(run.ChunkRows)/10, 1)}
+		s.upserts = slices.DeleteFunc(slices.Clone(feeds()), func(f *feed.Feed) bool { return !f.Upserts() })
 		table, position, _ := strings.Cut(bookmark, " page ")
 		if i := slices.IndexFunc(s.rules, func(r rule) bool { return r.table == table }); i >= 0 {
 			s.rules = s.rules[i:]
@@ -37,11 +39,17 @@ func Program(feeds func() feed.Set) batch.Program {
 type sweep struct {
 	batchID           int64
 	rules             []rule
+	upserts           feed.Set // whose logs are yet to be compacted
 	page, pagesAtOnce int64
 	file              uint32 // that page counts in
 }
 
 func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
+	if len(s.upserts) > 0 {
+		f := s.upserts[0]
+		s.upserts = s.upserts[1:]
+		return chunk, promote.CompactUpsertLog(ctx, tx, f)
+	}
 	if len(s.rules) == 0 {
 		if _, err = tx.Exec(ctx, `UPDATE backroom.purged SET history_before = history_from FROM rms.period`); err == nil {
 			chunk.Promoted, err = purgeTranData(ctx, tx, s.batchID)

@@ -15,20 +15,21 @@ import (
 var Closes = &feed.Feed{
 	Table: "if_store_day", Program: "store_day_upload", Description: "The totals that a store closed its day on",
 	ID: "store_day_id", State: "status",
-	Key: []string{"store", "tran_date"}, Partition: "store", Location: "store",
+	Key: []string{"store", "tran_date"}, Partition: "store", Location: "store", Clear: feed.ClearName,
 	Columns: []feed.Column{
 		{Name: "store", Type: feed.Location, Required: true},
 		{Name: "tran_date", Type: feed.Date, Required: true},
 		{Name: "total_lines", Type: feed.Integer(18), Doc: "The day's till lines. A total that is empty is not checked."},
 		{Name: "total_units", Type: feed.Decimal(20, 4), Doc: "The sum of their quantities, as sent."},
 		{Name: "total_retail", Type: feed.Money, Doc: "The sum of their totals."},
+		feed.ClearColumn(feed.ClearName),
 	},
 }
 
 // CloseTable is where closes are promoted to.
 var CloseTable = feed.Table{
 	Name: "store_close", Description: "Each store's closing totals", Key: Closes.Key, Location: "store",
-	Columns: append(Closes.Pick(feed.Names(Closes.Columns)...), feed.Column{Name: "close_datetime", Type: feed.Timestamp, Required: true}),
+	Columns: append(Closes.Pick(Closes.ValueNames()...), feed.Column{Name: "close_datetime", Type: feed.Timestamp, Required: true}),
 }
 
 // Upload promotes closes. A later one for the same day replaces the totals that it gives.

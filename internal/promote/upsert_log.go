@@ -1,0 +1,126 @@
+package promote
+
+import (
+	"context"
+	"fmt"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+)
+
+// A rejected row can be mended at any time, even in its key, and must not then undo what later rows have set.
+// So each chunk of an upsert appends to backroom.upsert_log which columns it set for which keys: see
+// lateRows for who reads that. An index entry for each row would cost far more than these arrays do.
+
+// upsertState is what a chunk of an upsert feed has beside its rows.
+type upsertState struct {
+	keys       *keyHasher
+	clear      int // the column that Feed.Clear names, or -1
+	howToEmpty string
+	lists      map[string]columnList
+	overtaken  map[int]columnSet // by row: the columns that later rows have set
+	applied    []appliedRow
+}
+
+// appliedRow is a promoted row that named a key.
+type appliedRow struct {
+	index   int // in the chunk
+	key     keyHash
+	arrival int64
+	set     columnSet
+}
+
+func newUpsertState(f *feed.Feed) upsertState {
+	return upsertState{
+		keys: newKeyHasher(f), clear: f.Index(f.Clear),
+		lists: map[string]columnList{}, overtaken: map[int]columnSet{},
+		howToEmpty: "An empty value keeps the stored one. To empty it, also name the column in " + f.Clear,
+	}
+}
+
+// held fills a set with the columns besides the key that a row gives a value or asks to clear.
+func (c *Chunk) held(set columnSet, cells [][]byte) columnSet {
+	for column, cell := range cells {
+		set[column] = byte(min(len(cell), 1))
+	}
+	cleared := c.toClear(cells)
+	for _, column := range cleared.columns {
+		set[column] = 1
+	}
+	for _, column := range c.upserts.keys.columns {
+		set[column] = 0
+	}
+	if c.upserts.clear >= 0 && cleared.unknown == nil { // no later row can set what a mistyped name meant
+		set[c.upserts.clear] = 0
+	}
+	return set
+}
+
+// settleUpserts logs what the chunk has set, and discards the rejected rows that this leaves with nothing to give.
+func (c *Chunk) settleUpserts(ctx context.Context) error {
+	c.listApplied()
+	if err := c.logApplied(ctx); err != nil {
+		return err
+	}
+	if err := c.supersede(ctx); err != nil {
+		return fmt.Errorf("discard superseded rows of %s: %w", c.Feed.Table, err)
+	}
+	return nil
+}
+
+// listApplied works out what each promoted row has set: all that it holds, less what was ignored.
+func (c *Chunk) listApplied() {
+	width := len(c.Feed.Columns)
+	sets := make(columnSet, c.Len()*width)
+	applied := c.upserts.applied[:0]
+	for i, row := range c.Rows {
+		if c.rows[i].rejected {
+			continue
+		}
+		if key, named := c.upserts.keys.ofRow(row.Cells); named {
+			applied = append(applied, appliedRow{i, key, row.Arrival, c.held(sets[i*width:][:width], row.Cells)})
+		}
+	}
+	for _, cell := range c.ignored {
+		if column := c.Feed.Index(cell.column); column >= 0 {
+			sets[cell.row*width+column] = 0
+		}
+	}
+	c.upserts.applied = applied
+}
+
+// logApplied writes one row of the log for each distinct set of columns.
+func (c *Chunk) logApplied(ctx context.Context) error {
+	type entry struct {
+		keys, arrivals pgbin.Array
+		lastArrival    int64
+	}
+	entries := map[string]*entry{}
+	for _, row := range c.upserts.applied {
+		e := entries[string(row.set)]
+		if e == nil {
+			e = &entry{keys: pgbin.Array{Of: pgbin.Int8Type}, arrivals: pgbin.Array{Of: pgbin.Int8Type}}
+			entries[string(row.set)] = e
+		}
+		e.keys.AddInt8(int64(row.key))
+		e.arrivals.AddInt8(row.arrival)
+		e.lastArrival = max(e.lastArrival, row.arrival)
+	}
+	columns := []string{"batch_id", "last_arrival", "staging_table", "columns", "keys", "arrivals"}
+	var rows []byte
+	for set, e := range entries {
+		if columnSet(set).isEmpty() {
+			continue
+		}
+		rows = pgbin.AppendInt8(pgbin.AppendRowStart(rows, len(columns)), c.BatchID)
+		rows = pgbin.AppendText(pgbin.AppendInt8(rows, e.lastArrival), c.Feed.Table)
+		names := pgbin.Array{Of: pgbin.TextType}
+		for _, name := range columnSet(set).names(c.Feed) {
+			names.AddText(name)
+		}
+		for _, array := range pgbin.Params([]*pgbin.Array{&names, &e.keys, &e.arrivals}) {
+			rows = pgbin.AppendCell(rows, array)
+		}
+	}
+	return pgbin.Copy(ctx, c.Tx, "backroom.upsert_log", columns, rows)
+}
