@@ -79,6 +79,9 @@ func (c *Chunk) load(row *Row, i int) *Row {
 	return row
 }
 
+// Index is the row's number in Chunk.Rows.
+func (r *Row) Index() int { return r.index }
+
 // SentEmpty is the cell of feed.SentEmptyColumn.
 func (r *Row) SentEmpty() []byte { return r.all[sentEmptyAt] }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -43,8 +44,28 @@ func Scan(ctx context.Context, tx pgx.Tx, sql string, arrays []*pgbin.Array, eac
 	return err
 }
 
+// LookupDense is Lookup for keys that often cover all of a location's items, as those of a full refresh do.
+func LookupDense(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected []string, found Found) error {
+	if len(keys.arrays) != 2 || keys.arrays[1].Of != pgbin.TextType {
+		return Lookup(ctx, tx, table, keys, selected, found)
+	}
+	l := newLookup(tx, table, keys, selected, found)
+	l.dense = true
+	return l.run(ctx, keys)
+}
+
 func find(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected []string, found Found, locking string) error {
-	l := lookup{tx: tx, locking: locking, table: table, names: keys.names, selected: strings.Join(append([]string{"ctid", "xmin"}, selected...), ", "), found: found}
+	l := newLookup(tx, table, keys, selected, found)
+	l.locking = locking
+	return l.run(ctx, keys)
+}
+
+func newLookup(tx pgx.Tx, table string, keys Columns, selected []string, found Found) *lookup {
+	columns := strings.Join(append([]string{"ctid", "xmin"}, selected...), ", ")
+	return &lookup{tx: tx, table: table, names: keys.names, selected: columns, found: found}
+}
+
+func (l *lookup) run(ctx context.Context, keys Columns) error {
 	var err error
 	if len(keys.arrays) == 2 {
 		err = l.byLocation(ctx, keys.arrays[0], keys.arrays[1])
@@ -52,7 +73,7 @@ func find(ctx context.Context, tx pgx.Tx, table string, keys Columns, selected [
 		err = l.oneByOne(ctx, keys.arrays, func(n int) int { return n })
 	}
 	if err != nil {
-		return fmt.Errorf("read %s: %w", table, err)
+		return fmt.Errorf("read %s: %w", l.table, err)
 	}
 	return nil
 }
@@ -63,15 +84,20 @@ type lookup struct {
 	names    []string
 	selected string
 	locking  string
+	dense    bool
 	found    Found
 }
 
 // query runs a statement whose rows start with something that position turns into the key's.
 func (l *lookup) query(ctx context.Context, sql string, arrays []*pgbin.Array, position func(cell []byte) int) error {
 	_, err := pgbin.Query(ctx, l.tx.Conn(), sql, arrays, func(cells [][]byte) {
-		l.found(position(cells[0]), Version{[tidSize]byte(cells[1]), [4]byte(cells[2])}, cells[3:])
+		l.report(position(cells[0]), cells)
 	})
 	return err
+}
+
+func (l *lookup) report(n int, cells [][]byte) {
+	l.found(n, Version{[tidSize]byte(cells[1]), [4]byte(cells[2])}, cells[3:])
 }
 
 func (l *lookup) oneByOne(ctx context.Context, keys []*pgbin.Array, position func(n int) int) error {
@@ -104,9 +130,23 @@ func (l *lookup) byLocation(ctx context.Context, locations, items *pgbin.Array) 
 			}
 			continue
 		}
-		run, positions := pgbin.NewArrays(locations.Of, items.Of), make(map[string]int, end-start)
+		wanted := make([]int, end-start)
+		for i := range wanted {
+			wanted[i] = start + i
+		}
+		run := pgbin.NewArrays(locations.Of, items.Of)
 		run[0].Add(locs[start])
-		for n := start; n < end; n++ {
+		if l.dense {
+			var err error
+			if wanted, err = l.byRange(ctx, run[0], codes, wanted); err != nil {
+				return err
+			}
+			if len(wanted) == 0 {
+				continue
+			}
+		}
+		positions := make(map[string]int, len(wanted))
+		for _, n := range wanted {
 			run[1].Add(codes[n])
 			positions[string(codes[n])] = n
 		}
@@ -115,4 +155,30 @@ func (l *lookup) byLocation(ctx context.Context, locations, items *pgbin.Array) 
 		}
 	}
 	return l.oneByOne(ctx, rest, func(n int) int { return restPositions[n] })
+}
+
+// byRange reads a location's items from the lowest wanted one to the highest, which costs a third of finding each.
+// It stops early if they lie among many others, and returns the positions that it did not reach.
+// The items' collation must be C, so that the database and Go sort them alike.
+func (l *lookup) byRange(ctx context.Context, location *pgbin.Array, codes [][]byte, wanted []int) ([]int, error) {
+	slices.SortFunc(wanted, func(a, b int) int { return bytes.Compare(codes[a], codes[b]) })
+	bounds := &pgbin.Array{Of: pgbin.TextType}
+	bounds.AddText(string(codes[wanted[0]]))
+	bounds.AddText(string(codes[wanted[len(wanted)-1]]))
+	limit := len(wanted) * 3 / 2
+	sql := fmt.Sprintf(`
+		SELECT %[1]s, %[2]s FROM %[3]s t
+		 WHERE %[4]s = (SELECT ($1::%[5]s[])[1]) AND %[1]s BETWEEN (SELECT ($2::text[])[1]) AND (SELECT ($2::text[])[2])
+		 ORDER BY t.%[1]s LIMIT %[6]d`, l.names[1], l.selected, l.table, l.names[0], location.Of.Name, limit)
+	read, err := pgbin.Query(ctx, l.tx.Conn(), sql, []*pgbin.Array{location, bounds}, func(cells [][]byte) {
+		for ; len(wanted) > 0 && bytes.Compare(codes[wanted[0]], cells[0]) <= 0; wanted = wanted[1:] {
+			if bytes.Equal(codes[wanted[0]], cells[0]) {
+				l.report(wanted[0], cells)
+			}
+		}
+	})
+	if read < int64(limit) {
+		return nil, err
+	}
+	return wanted, err
 }

@@ -187,7 +187,7 @@ func (j *upserter) readStored(ctx context.Context, chunk *Chunk) (records, byRow
 		}
 	}
 	selected := slices.Concat(j.key, j.kept)
-	err = Lookup(ctx, chunk.Tx, j.Table, keys, slices.Concat(j.Feed.Key, j.Kept), func(n int, v Version, cells [][]byte) {
+	err = LookupDense(ctx, chunk.Tx, j.Table, keys, slices.Concat(j.Feed.Key, j.Kept), func(n int, v Version, cells [][]byte) {
 		stored := make([][]byte, len(j.Feed.Columns))
 		for i, cell := range pgbin.Clone(cells) {
 			stored[selected[i]] = cell

@@ -61,15 +61,22 @@ var itemLocRules = func() []masterRule {
 	for _, name := range []string{"lead_time_days", "min_stock", "max_stock", "min_days", "max_days"} {
 		rules = append(rules, numberRule(f, name, invalidValue, " is below zero", udecimal.Decimal.IsNeg))
 	}
-	return append(rules, masterRule{
+	return append(rules, onCreation(masterRule{
 		Reason: outOfRange,
 		Broken: func(c *promote.Change) bool {
 			opening := openingOf(c.After).Entry()
 			return !opening.Fits()
 		},
 		Detail: func(c *promote.Change) string { return openingValueDetail(c.After) },
-	})
+	}))
 }()
+
+// onCreation spares a full refresh a rule that a stored row cannot break.
+func onCreation(rule masterRule) masterRule {
+	broken := rule.Broken
+	rule.Broken = func(c *promote.Change) bool { return c.Before == nil && broken(c) }
+	return rule
+}
 
 func openingValueDetail(cells [][]byte) string {
 	return "the opening value of " + promote.Values(ItemLocs, cells, openingStock, openingPrice, openingCost)
@@ -115,11 +122,13 @@ func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Chec
 		return promote.Checks{}, err
 	}
 	r.corrector.beginChunk(chunk, &r.items, dates.Business)
+	unknownItem := func(code []byte) bool { return !r.items.Want(code).Exists }
+	unknownStore := func(loc []byte) bool { return !stores.Want(loc).Exists }
 	return promote.Checks{
 		Admit: r.corrector.admit, Finish: r.corrector.write,
 		Rules: slices.Concat([]masterRule{
-			columnRule(ItemLocs, "item", itemNotFound, "", func(code []byte) bool { return !r.items.Want(code).Exists }),
-			columnRule(ItemLocs, "loc", storeNotFound, "", func(loc []byte) bool { return !stores.Want(loc).Exists }),
+			onCreation(columnRule(ItemLocs, "item", itemNotFound, "", unknownItem)),
+			onCreation(columnRule(ItemLocs, "loc", storeNotFound, "", unknownStore)),
 		}, itemLocRules),
 		Create: func(ctx context.Context, rows []*promote.Record, insert func() error) error {
 			if err := r.openStock(ctx, chunk, rows, dates.Business); err != nil {

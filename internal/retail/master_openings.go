@@ -2,6 +2,7 @@ package retail
 
 import (
 	"context"
+	"slices"
 
 	"github.com/quagmt/udecimal"
 
@@ -44,7 +45,7 @@ type corrector struct {
 	today pgbin.Day
 
 	openings books.Openings
-	haveRead bool // the chunk's openings. A chunk that only ranges new items never does
+	numbers  []int32 // of each row's opening. A chunk that only ranges new items reads none
 	// staged is read once for the thread, when first needed. That is after its rows were listed, so it
 	// has every movement that came before them and is not yet posted. One that comes later meets the corrected values.
 	staged  books.StagedMovements
@@ -53,7 +54,7 @@ type corrector struct {
 }
 
 func (c *corrector) beginChunk(chunk *promote.Chunk, items *books.Catalogue, today pgbin.Day) {
-	c.chunk, c.items, c.today, c.haveRead = chunk, items, today, false
+	c.chunk, c.items, c.today, c.numbers = chunk, items, today, c.numbers[:0]
 	c.openings.BeginChunk()
 	c.journal.BeginChunk(chunk.BatchID, 0)
 }
@@ -114,21 +115,18 @@ func (c *corrector) rejectsStranding(row *promote.Row, values [][]byte) bool {
 
 // find returns the position of a row whose item is ranged, if only by an earlier row of the chunk.
 func (c *corrector) find(ctx context.Context, change *promote.Change) (*books.Opening, error) {
-	want := func(row *promote.Row) *books.Opening {
-		return c.openings.Want(pgbin.Int(row.Cells[rangedLoc]), c.items.Want(row.Cells[rangedItem]))
-	}
-	if !c.haveRead {
-		c.haveRead = true
-		for _, row := range c.chunk.Rows {
+	if len(c.numbers) == 0 {
+		c.numbers = slices.Grow(c.numbers, c.chunk.Len())[:c.chunk.Len()]
+		for i, row := range c.chunk.Rows {
 			if givesOpening(row) {
-				want(row)
+				c.numbers[i] = c.openings.Want(pgbin.Int(row.Cells[rangedLoc]), c.items.Want(row.Cells[rangedItem]))
 			}
 		}
 		if err := c.openings.Read(ctx, c.chunk.Tx, c.today); err != nil {
 			return nil, err
 		}
 	}
-	opening := want(change.Row)
+	opening := c.openings.At(c.numbers[change.Row.Index()])
 	if rangedInChunk := change.Before[openingPrice] != nil; rangedInChunk && !opening.Ranged {
 		opening.Create(openingOf(change.Before))
 	}

@@ -160,3 +160,20 @@ func TestACorrectionGivesWayToASaleThatPostsMeanwhile(t *testing.T) {
 	s.expectStock("A", "99|2|5|5")
 	s.expectBooksAgree()
 }
+
+func TestALargeSheetFindsItsItemsAmongFewOrManyOthers(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	s.Exec(`INSERT INTO item_master (item, item_desc, dept) SELECT n, 'x', 1 FROM generate_series(1, 2000) n`)
+	send := func(step, units int) {
+		s.Exec(`INSERT INTO if_item_loc (loc, item, unit_retail, stock_on_hand)
+			SELECT 1, n, 1, $2::int FROM generate_series(1, 2000, $1::int) n`, step, units)
+		s.Run("item_loc_upload", 1).Has("rows_rejected", "0")
+	}
+	send(2, 1)
+	send(1, 2)
+	send(5, 3)
+	s.Expect(`SELECT stock_on_hand, count(*) FROM item_loc_soh WHERE unit_retail = 1 GROUP BY 1 ORDER BY 1`,
+		"2|1600; 3|400")
+	s.expectBalanced()
+}

@@ -46,8 +46,8 @@ func (s *Openings) BeginChunk() {
 	s.openings = s.openings[:0]
 }
 
-// Want returns the opening of an item's own code. The pointer is valid until another is first wanted.
-func (s *Openings) Want(loc int64, item *Item) *Opening {
+// Want returns the number of the opening of an item's own code.
+func (s *Openings) Want(loc int64, item *Item) int32 {
 	key := positionKey{loc, item}
 	n, known := s.numbers[key]
 	if !known {
@@ -55,8 +55,11 @@ func (s *Openings) Want(loc int64, item *Item) *Opening {
 		position := Position{Position: valuation.Position{Loc: loc, Item: item.Code, Dept: item.Dept}, earliest: FirstDay}
 		s.numbers[key], s.openings = n, append(s.openings, Opening{Position: position})
 	}
-	return &s.openings[n]
+	return n
 }
+
+// At returns an opening by its number. The pointer is valid until the next Want.
+func (s *Openings) At(n int32) *Opening { return &s.openings[n] }
 
 // where lists some of the openings, with their keys.
 func (s *Openings) where(chosen func(*Opening) bool) (openings []*Opening, keys promote.Columns) {
@@ -76,15 +79,15 @@ func (s *Openings) Read(ctx context.Context, tx pgx.Tx, today pgbin.Day) error {
 	all, keys := s.where(func(*Opening) bool { return true })
 	var priced []*Position
 	selected := append(slices.Clip(balanceColumns), OpenedOnColumn)
-	err := promote.Lookup(ctx, tx, "rms.item_loc_soh", keys, selected, func(n int, v promote.Version, cells [][]byte) {
+	found := func(n int, v promote.Version, cells [][]byte) {
 		o := all[n]
 		o.fill(v, cells)
 		o.oldPrice, o.Fresh = o.Price, o.Sound && cells[4] != nil && pgbin.Date(cells[4]) == today
 		if o.Fresh && o.HistoryThrough != valuation.NoHistory {
 			priced = append(priced, &o.Position)
 		}
-	})
-	if err != nil {
+	}
+	if err := promote.LookupDense(ctx, tx, "rms.item_loc_soh", keys, selected, found); err != nil {
 		return err
 	}
 	return readHistory(ctx, tx, priced)
