@@ -23,6 +23,63 @@ var cases = slices.Concat(tradingCases, resendCases, ruleCases)
 // ruleCases hold rules that came after 0.1.0 to the data that it left.
 var ruleCases = []upgradeCase{
 	{
+		name: "a posted line is a duplicate, whatever it now says",
+		posted: func(s *shop) {
+			s.post("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,1001,1", "$store,2026-03-14,A,1,20,007,0042,1")
+			s.post("if_receipt", receipts, "$store,2026-03-14,A,10,10,0077,1")
+			s.post("if_inv_adj", adjustments, "$store,2026-03-14,A,-1,DAMAGED,5,1")
+		},
+		after: func(s *shop) {
+			for _, line := range []string{
+				"$store,2026-03-14,A,1,20,1,1001,1",
+				"$store,2026-03-14,A,9,20,1,1001,1",
+				"$store,2026-03-14,B,1,20,00001,0000001001,1",
+				"$store,2026-03-14,A,1,20,7,42,1",
+				"$store,2026-03-14,A,2,20,007,0042,1",
+			} {
+				s.equal(s.post("if_tran_data", sales, line), "DUPLICATE")
+			}
+			s.equal(s.post("if_receipt", receipts, "$store,2026-03-14,A,12,10,77,1"), "DUPLICATE")
+			s.equal(s.post("if_inv_adj", adjustments, "$store,2026-03-14,A,-2,DAMAGED,005,1"), "DUPLICATE")
+			s.equal(s.post("if_tran_data", sales, "$store,2026-03-14,A,1,20,01,01001,2"), "")
+			s.holds("A", "106")
+		},
+	},
+	{
+		name: "one receipt posted under two spellings",
+		posted: func(s *shop) {
+			s.post("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,1001,1",
+				"$store,2026-03-14,A,1,20,01,01001,1", "$store,2026-03-14,A,1,20,01,01001,2")
+		},
+		after: func(s *shop) {
+			s.equal(s.post("if_tran_data", sales,
+				"$store,2026-03-14,A,1,20,1,1001,1", "$store,2026-03-14,A,1,20,1,1001,2"),
+				"DUPLICATE,DUPLICATE")
+			s.holds("A", "97")
+		},
+	},
+	{
+		name: "a posted receipt with no line numbers is in a later file",
+		posted: func(s *shop) {
+			s.post("if_tran_data", sales, "$store,2026-03-14,A,2,20,1,T1,", "$store,2026-03-14,PK,1,50,1,T1,")
+		},
+		after: func(s *shop) {
+			s.equal(s.post("if_tran_data", sales,
+				"$store,2026-03-14,A,2,20,1,T1,", "$store,2026-03-14,PK,1,50,1,T1,", "$store,2026-03-14,A,1,20,1,T2,"),
+				"DUPLICATE,DUPLICATE")
+			s.holds("A", "95")
+			s.holds("B", "99")
+		},
+	},
+	{
+		name:   "a posted transfer line comes under another date",
+		posted: func(s *shop) { s.post("if_transfer", transfers, "$store,$other,2026-03-13,A,10,T1,1") },
+		after: func(s *shop) {
+			s.equal(s.post("if_transfer", transfers, "$store,$other,2026-03-15,A,8,T1,1"), "DUPLICATE")
+			s.holds("A", "90")
+		},
+	},
+	{
 		name: "waiting rows with supplied ids apply in order of arrival",
 		waiting: func(s *shop) {
 			const price = "loc,item,change_type,unit_retail,effective_date"
@@ -38,6 +95,44 @@ var ruleCases = []upgradeCase{
 			s.expect(`SELECT unit_retail FROM item_loc WHERE loc = $store AND item = 'A'`, "22")
 			s.holds("B", "40")
 			s.expect(`SELECT store_name FROM store WHERE store = $store`, "Third")
+		},
+	},
+	{
+		name: "a later load replaces a posted count",
+		posted: func(s *shop) {
+			s.post("if_stock_count", counts, "$store,2026-03-14,A,90", "$store,2026-03-14,B,90")
+		},
+		after: func(s *shop) {
+			s.equal(s.post("if_stock_count", counts, "$store,2026-03-14,A,80"), "")
+			s.holds("A", "80")
+			s.equal(s.post("if_stock_count", counts+",area",
+				"$store,2026-03-14,B,30,floor", "$store,2026-03-14,B,20,back"), "")
+			s.holds("B", "50")
+		},
+	},
+	{
+		name: "mending an old master row leaves newer values",
+		posted: func(s *shop) {
+			s.post("if_item", "item,item_desc,dept,status,class", "OLD1,First,ten,A,5", "OLD2,First,10,X,5")
+		},
+		waiting: func(s *shop) { s.stage("if_item", "item,item_desc,dept,status", "OLD1,Second,20,I") },
+		after: func(s *shop) {
+			s.equal(s.post("if_item", "item,item_desc,dept,status", "OLD2,Second,20,I"), "")
+			s.mend("if_item", `{"item":"OLD1"}`, `{"dept":10}`)
+			s.mend("if_item", `{"item":"OLD2"}`, `{"status":"A"}`)
+			s.expect(`SELECT item_desc, dept, status, class FROM item_master WHERE item IN ('OLD1', 'OLD2')`,
+				"Second|20|I|5; Second|20|I|5")
+		},
+	},
+	{
+		name: "an unreadable row that 0.1.0 overtook leaves the newer values",
+		posted: func(s *shop) {
+			s.post("if_item", "item,item_desc,dept,status,class", "OLD3,First,ten,A,5", "OLD4,First,10,A,5")
+			s.post("if_item", "item,item_desc,dept,status", "OLD3,Second,20,I")
+		},
+		after: func(s *shop) {
+			s.mend("if_item", `{"item":"OLD3"}`, `{"dept":10}`)
+			s.expect(`SELECT item_desc, dept, status FROM item_master WHERE item = 'OLD3'`, "Second|20|I")
 		},
 	},
 }

@@ -15,6 +15,7 @@ import (
 // rewritten are the tables, or table.columns, that a migration changes on purpose. A case must cover each.
 var rewritten = []string{
 	"backroom.schema_migrations",
+	"backroom.posted_receipt", // loses leading zeros, and gains what tran_data knows of other lines
 }
 
 // snapshot is every table's rows, on the columns that it had at the time.
