@@ -88,7 +88,9 @@ BEGIN
                             WHERE attrelid = ('rms.' || $1)::regclass AND attname <> ALL($2)
                               AND to_jsonb(p.*)->coalesce($4->>attname, attname) <> 'null') AS columns
                   FROM rms.unreadable_row u JOIN rms.load l USING (load_id) JOIN %1$s p ON %2$s
-                 WHERE u.staging_table = $1 AND age(p.xmin) < age(u.xmin)
+                 WHERE u.staging_table = $1
+                   -- A restore gives all rows one age. The stored values may then be the newer, so they stay.
+                   AND age(p.xmin) <= age(u.xmin)
                    -- Some row has arrived since, and none from before still waits.
                    AND (u.row_no < l.rows_received OR u.row_id < (SELECT last_value FROM rms.%3$I))
                    AND (u.row_id > (SELECT min(coalesce(backroom_arrival, %4$I)) FROM backroom.%5$I)) IS NOT TRUE)

@@ -15,7 +15,9 @@ import (
 // rewritten are the tables, or table.columns, that a migration changes on purpose. A case must cover each.
 var rewritten = []string{
 	"backroom.schema_migrations",
-	"backroom.posted_receipt", // loses leading zeros, and gains what tran_data knows of other lines
+	"backroom.posted_receipt",       // loses leading zeros, and gains what tran_data knows of other lines
+	"backroom.user_feed.definition", // gains clear_column
+	"backroom.user_feed.version",
 }
 
 // snapshot is every table's rows, on the columns that it had at the time.
