@@ -190,3 +190,15 @@ func (c *corrector) write(ctx context.Context) error {
 	}
 	return c.journal.Write(ctx, c.chunk.Tx)
 }
+
+// endPackOpening has a moved pack's own stock row written, which ends the time for correcting its opening price.
+func (l *line) endPackOpening() {
+	if !l.isPack() {
+		return
+	}
+	for i := range l.sites {
+		if pack := l.sites[i].own; pack.Sound {
+			pack.Posted = true
+		}
+	}
+}

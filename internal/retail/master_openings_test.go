@@ -177,3 +177,25 @@ func TestALargeSheetFindsItsItemsAmongFewOrManyOthers(t *testing.T) {
 		"2|1600; 3|400")
 	s.expectBalanced()
 }
+
+func TestAPacksOpeningPriceIsCorrectedUntilThePackMoves(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	s.rangeAgain("1, DUO, 12")
+	s.post("if_tran_data", sale, "1, A, 2026-03-14, 1, 5")
+	s.Get(s.rangeAgain("1, DUO, 13")).Has("rows_partly_applied", "0")
+	s.post("if_tran_data", sale, "1, DUO, 2026-03-14, 1, 13")
+	s.Get(s.rangeAgain("1, DUO, 14")).Has("rows_partly_applied", "1")
+	s.expectStock("DUO", "0|0|13|13")
+}
+
+func TestAMendedRangingBringsItsOpeningStock(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	s.post("if_item_loc", ranging+", case_size", "1, LONELY, 3, 1, 500, 0").Has("rows_rejected", "1")
+	s.rangeAgain("1, LONELY, 4")
+	s.Post("rejections/retry", `{"staging_table":"if_item_loc","q":{"loc":1},"set":{"case_size":6}}`).Is(200)
+	s.Run("item_loc_upload", 1).Has("rows_promoted", "1")
+	s.expectStock("LONELY", "500|1|4|4")
+	s.expectBooksAgree()
+}

@@ -98,6 +98,8 @@ type line struct {
 	says     []byte // if it has a document: see appendSays
 	// stillOnOrder is set on a receipt whose order has its quantity open.
 	stillOnOrder bool
+	// writesOff is set on an adjustment of stranded stock: see aimAtStranded.
+	writesOff bool
 }
 
 // site is a line at one of its locations.
@@ -166,7 +168,8 @@ func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
 }
 
 func (p *poster) wantPositions(refs *lineRefs) {
-	refs.item, refs.position = refs.item.Resolved(), int32(len(p.positions))
+	named := refs.item
+	refs.item, refs.position = named.Resolved(), int32(len(p.positions))
 	date := refs.date
 	if date < max(p.dates.HistoryFrom, books.FirstDay) { // it will be rejected, so no history is read for it
 		date = books.NoMovement
@@ -176,6 +179,9 @@ func (p *poster) wantPositions(refs *lineRefs) {
 		for _, component := range refs.item.Components {
 			p.positions = append(p.positions, p.stock.Want(store.ID, component.Item.Resolved(), date))
 		}
+	}
+	if p.code == valuation.Adjustment { // the named code itself may hold stranded stock
+		p.positions = append(p.positions, p.stock.Want(refs.stores[0].ID, named, date))
 	}
 }
 
@@ -209,6 +215,9 @@ func (l *line) load(i int, row *promote.Row) {
 			s.add(l.stock.At(next[1+c]), component.PackQty)
 		}
 		next = next[1+len(components):]
+	}
+	if l.code == valuation.Adjustment {
+		l.aimAtStranded(l.stock.At(next[0]))
 	}
 }
 
@@ -249,6 +258,7 @@ func (l *line) commit() bool {
 	}
 	source := l.source(l.row)
 	l.notePosted()
+	l.endPackOpening()
 	for i := range l.posting.Entries {
 		entry := l.posting.Entries[i : i+1]
 		if len(l.sites) == 2 { // a transfer's reference is its other end

@@ -40,7 +40,7 @@ func (p *poster) postAdjustments(ctx context.Context, chunk *promote.Chunk) erro
 		return err
 	}
 	post := func(l *line) {
-		if !admits(l, nil, l) {
+		if !admits(l, writeOffRules, l) {
 			return
 		}
 		for _, part := range l.sites[0].parts {

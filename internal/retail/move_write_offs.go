@@ -1,0 +1,50 @@
+package retail
+
+import (
+	"fmt"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/retail/books"
+)
+
+// Stock is stranded when it is on the code of a pack or a barcode, whose movements go to other items.
+// No feed puts it there, but an older release did, and plain SQL can.
+
+// aimAtStranded makes an adjustment move the stock of the very code that it names,
+// if that stock is stranded and the quantity takes it towards zero.
+func (l *line) aimAtStranded(named *books.Position) {
+	s := &l.sites[0]
+	standsForOthers := l.isPack() || named != s.own
+	l.writesOff = standsForOthers && named.OnHand.Sign()*l.quantity.Sign() < 0
+	if l.writesOff {
+		*s = site{column: s.column, store: s.store, own: named, parts: s.parts[:0], sound: true}
+		s.add(named, udecimal.One)
+	}
+}
+
+// writeOffRules show no stock: a feeder reads its rejections, and may not read that.
+var writeOffRules = []lineRule{
+	{
+		Reason: invalidValue,
+		Broken: func(l *line) bool {
+			return l.writesOff && l.quantity.Abs().GreaterThan(l.sites[0].own.OnHand.Abs())
+		},
+		Detail: func(l *line) string {
+			return l.values(l.locs[0], l.itemAt, l.quantityAt) +
+				" would take the stock that is stranded on this code past zero; write off no more than item_loc_soh shows"
+		},
+	}, {
+		// The count would take the write-off back out, and the stock would stay.
+		Reason: invalidValue,
+		Broken: func(l *line) bool {
+			_, counted := l.sites[0].own.CountFrom(l.date)
+			return l.writesOff && counted
+		},
+		Detail: func(l *line) string {
+			count, _ := l.sites[0].own.CountFrom(l.date)
+			return fmt.Sprintf("%s has stranded stock that was counted on %s; date the write-off after that",
+				l.values(l.locs[0], l.itemAt), count.Date)
+		},
+	},
+}
