@@ -79,7 +79,10 @@ func (c *Client) Refusal(reply *http.Response, undecoded error, refusal *httpapi
 	if undecoded != nil || refusal.Detail == "" {
 		return fmt.Errorf("%s answers %s, and not as Backroom does", c.Base, reply.Status)
 	}
-	return &problem.Problem{Kind: problem.Kind(refusal.Code), Message: refusal.Detail, Row: refusal.Row, LoadID: refusal.LoadID}
+	return &problem.Problem{
+		Kind: problem.Kind(refusal.Code), Message: refusal.Detail, Row: refusal.Row,
+		LoadID: refusal.LoadID, MayDiffer: refusal.MayDiffer,
+	}
 }
 
 // List returns up to limit rows of a collection.

@@ -67,7 +67,7 @@ func loadCommand(s *site) *cobra.Command {
 	}
 	flags := l.cmd.Flags()
 	flags.StringVar(&l.control, "control", "", "SQL*Loader control file")
-	flags.StringVar(&l.key, "key", "", "idempotency key: the same key and file again stage nothing more")
+	flags.StringVar(&l.key, "key", "", "idempotency key: the same key and rows again stage nothing more")
 	flags.BoolVar(&l.dryRun, "dry-run", false, "read the files and report, but stage nothing")
 	flags.BoolVar(&l.truncate, "truncate", false, "delete the table's other rows first")
 	flags.BoolVar(&l.force, "force", false, "empty the table even if its rows would have moved stock")
@@ -156,7 +156,8 @@ func (l *loader) loadFiles(a *api, table string, paths []string) error {
 		if err != nil {
 			return err
 		}
-		result, err := l.loadFile(a, upload{table: table, key: key, query: l.parameters(l.query, replace)}, path)
+		u := upload{table: table, key: key, sharedKey: l.key, query: l.parameters(l.query, replace)}
+		result, err := l.loadFile(a, u, path)
 		p, refused := errors.AsType[*problem.Problem](err)
 		switch {
 		case err != nil && (!refused || p.Kind == problem.Unauthorized || p.Kind == problem.NotFound):
@@ -197,6 +198,7 @@ func (l *loader) loadFile(a *api, u upload, path string) (result loadedFile, err
 			return result, err
 		}
 		defer file.Close()
+		u.path = path
 	}
 	info, err := file.Stat()
 	if err != nil {
@@ -225,10 +227,10 @@ func (l *loader) printFile(f loadedFile) {
 	case f.Error != "":
 		l.cmd.PrintErrf("backroom: %s: %s\n", name, printable(f.Error, ""))
 	case wantsJSON(l.cmd):
-	case l.dryRun:
-		l.cmd.Printf("%s: %d rows would be staged, %d refused (dry run)\n", name, f.RowsStaged, f.RowsRefused)
 	case f.Replayed:
 		l.cmd.Printf("%s: already load %d, with %d rows staged, %d refused; nothing more was staged\n", name, f.LoadID, f.RowsStaged, f.RowsRefused)
+	case l.dryRun:
+		l.cmd.Printf("%s: %d rows would be staged, %d refused (dry run)\n", name, f.RowsStaged, f.RowsRefused)
 	default:
 		l.cmd.Printf("%s: load %d, %d rows staged, %d refused\n", name, f.LoadID, f.RowsStaged, f.RowsRefused)
 	}

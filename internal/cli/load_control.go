@@ -78,11 +78,15 @@ func (l *loader) runControl(words []string) error {
 		}
 		job.Send = func(u sqlldr.Upload, refused func(problem.RowError) error) (sqlldr.Sent, error) {
 			query := l.parameters(url.Values{"badRows": {"return"}, "errors": {strconv.FormatInt(u.MaxErrors, 10)}}, u.Replace)
+			query["generated"] = u.Generated
 			key, err := a.keyFor(l.cmd.Context(), l.key, u.Name, u.OneOfMany)
 			if err != nil {
 				return sqlldr.Sent{}, err
 			}
-			r, err := a.upload(l.cmd.Context(), upload{job.Table, key, decode.PreparedType, query, u.Body}, refused)
+			r, err := a.upload(l.cmd.Context(), upload{
+				table: job.Table, key: key, sharedKey: l.key, contentType: decode.PreparedType,
+				path: u.Name, query: query, body: u.Body,
+			}, refused)
 			return sqlldr.Sent{LoadID: r.LoadID, Staged: r.RowsStaged, Refused: r.RowsRefused, Replayed: r.Replayed}, err
 		}
 		return job.Run()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"os"
@@ -22,18 +24,29 @@ import (
 // upload is one body for batchload.
 type upload struct {
 	table, key, contentType string
+	path                    string // of the file; empty for standard input
+	sharedKey               string // the command's --key
 	query                   url.Values
 	body                    io.Reader
 }
 
 // upload streams a body and its reply, however long either takes. refused gets each row that the reply lists.
 func (a *api) upload(ctx context.Context, u upload, refused func(problem.RowError) error) (receipt stage.Receipt, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.Base+url.PathEscape(u.table)+"/batchload?"+u.query.Encode(), io.NopCloser(u.body))
+	query := maps.Clone(u.query)
+	if u.sharedKey != u.key {
+		query.Set("sharedKey", u.sharedKey)
+	}
+	address := a.Base + url.PathEscape(u.table) + "/batchload?" + query.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, io.NopCloser(u.body))
 	if err != nil {
 		return receipt, err
 	}
 	request.Header.Set("Content-Type", u.contentType)
 	request.Header.Set("Accept", "application/json")
+	if u.path != "" {
+		name := map[string]string{"filename": filepath.Base(u.path)}
+		request.Header.Set("Content-Disposition", mime.FormatMediaType("attachment", name))
+	}
 	if u.key != "" {
 		request.Header.Set("Idempotency-Key", u.key)
 	}

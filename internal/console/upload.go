@@ -25,8 +25,7 @@ type mapping struct {
 	Field, Value map[string]string // by column
 }
 
-// query says the mapping as batchload's parameters. It maps only what must be, so that
-// a client that later sends the same file is still refused.
+// query says the mapping as batchload's parameters. It maps only what must be.
 func (m mapping) query(file *httpapi.Preview, options url.Values) (query url.Values, leftOut []string) {
 	query = url.Values{}
 	for _, name := range readingOptions {
@@ -131,7 +130,7 @@ func uploadFile(v *visit) error {
 		return err
 	}
 	query := url.Values{"refuseRepeat": {"true"}}
-	for _, name := range append([]string{"map", "set", "ignore"}, readingOptions...) {
+	for _, name := range append([]string{"map", "set", "ignore", "fileName"}, readingOptions...) {
 		query[name] = v.r.Form[name]
 	}
 	header := http.Header{"Accept": {"application/json"}, "Content-Type": {"application/octet-stream"}}

@@ -43,7 +43,7 @@ func (a *API) batchload(c *call, table *report.Collection) error {
 	mediaType := body.mediaType
 	asked.file.IsDelimited = strings.HasSuffix(mediaType, "csv")
 	request.Format, request.FileOptions = asked.file.Read, asked.options
-	request.Target = "batchload?" + c.params.without().Encode()
+	request.IsFile, request.Target = true, batchloadTarget(c.params, asked.options.DryRun)
 	switch {
 	case mediaType == decode.PreparedType:
 		request.Format, request.Layout = decode.Prepared, decode.Layout{} // a saved layout is for the sender's other files
@@ -74,6 +74,15 @@ func (a *API) batchload(c *call, table *report.Collection) error {
 	}
 	c.send(http.StatusOK, "text/plain", text)
 	return nil
+}
+
+// batchloadTarget is the parameters that a retry must repeat. A dry run has the target of the real one.
+func batchloadTarget(p params, dryRun bool) string {
+	target := p.without("filename", "generated", "sharedkey")
+	if dryRun {
+		target.Del("dryrun")
+	}
+	return "batchload?" + target.Encode()
 }
 
 func (a *API) pointToLoad(c *call, receipt *stage.Receipt) {

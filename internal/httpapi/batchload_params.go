@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/language"
 	textmessage "golang.org/x/text/message"
 
+	"backroom/internal/idempotency"
 	"backroom/internal/intake/datemask"
 	"backroom/internal/intake/decode"
 	"backroom/internal/intake/delimited"
@@ -84,6 +85,10 @@ var batchloadReaders = map[string]func(b *batchloadParams, value string) error{
 	"refuserepeat": func(b *batchloadParams, v string) error {
 		return choose(&b.options.RefuseRepeat, v, map[string]bool{"true": true, "false": false})
 	},
+	"sharedkey": func(b *batchloadParams, v string) error {
+		b.options.SharedKey = v
+		return idempotency.CheckKey(v)
+	},
 	"badrows": func(b *batchloadParams, v string) error {
 		return choose(&b.handBack, v, map[string]bool{"return": true, "keep": false})
 	},
@@ -93,14 +98,14 @@ var controlCharacters = strings.NewReplacer(`\t`, "\t", "tab", "\t", `\r`, "\r",
 
 func readBatchloadParams(p params, limits stage.Limits) (b *batchloadParams, err error) {
 	b = &batchloadParams{file: decode.File{Dialect: delimited.Dialect{Open: '"'}, MaxUnzipped: limits.BodyBytes, TempDir: limits.SpoolDir}}
-	b.options.Part = &b.file.SheetRead
+	b.options.Part, b.options.Generated = &b.file.SheetRead, p["generated"]
 	if b.options.Force, err = p.flag("force", false); err != nil {
 		return nil, err
 	}
 	if b.options.DryRun, err = p.flag("dryrun", false); err != nil {
 		return nil, err
 	}
-	others := []string{"map", "set", "ignore", "atomic", "force", "dryrun"}
+	others := []string{"map", "set", "ignore", "atomic", "force", "dryrun", "filename", "generated"}
 	for _, name := range slices.Sorted(maps.Keys(p.without(others...))) {
 		read, known := batchloadReaders[name]
 		if !known { // a mistyped dryRun or dateFormat must not load the file some other way

@@ -1,10 +1,12 @@
 package httpapi
 
 import (
+	"mime"
 	"net/http"
 	"strconv"
 	"strings"
 
+	"backroom/internal/auth"
 	"backroom/internal/intake/decode"
 	"backroom/internal/intake/stage"
 	"backroom/internal/problem"
@@ -21,6 +23,11 @@ func (a *API) loadRequest(c *call, table *report.Collection) (request stage.Requ
 		return request, nil, err
 	}
 	request = stage.Request{Feed: table.Feed, Client: c.client.ID, Stores: c.client.Stores, Format: decode.JSON}
+	request.SeesAllLoads = c.client.Role != auth.Feeder
+	if request.FileName, err = c.fileName(); err != nil {
+		return request, nil, err
+	}
+	request.IsFile = request.FileName != ""
 	if request.Key, err = c.idempotencyKey(); err != nil {
 		return request, nil, err
 	}
@@ -35,7 +42,7 @@ func (a *API) loadRequest(c *call, table *report.Collection) (request stage.Requ
 }
 
 func (a *API) load(c *call, table *report.Collection, bulk bool) error {
-	if err := c.params.mistyped("atomic", "ignore", "map", "set"); err != nil {
+	if err := c.params.mistyped("atomic", "filename", "ignore", "map", "set"); err != nil {
 		return err
 	}
 	request, body, err := a.loadRequest(c, table)
@@ -49,7 +56,7 @@ func (a *API) load(c *call, table *report.Collection, bulk bool) error {
 	case bulk, strings.HasSuffix(mediaType, "ndjson"), strings.Contains(mediaType, "jsonl"):
 		request.Format = decode.JSONRows
 	}
-	request.Target = strconv.FormatBool(bulk) + "?" + c.params.without().Encode()
+	request.Target = strconv.FormatBool(bulk) + "?" + c.params.without("filename").Encode()
 
 	receipt, err := a.Stager.Stage(c.context(), request)
 	if err != nil {
@@ -61,6 +68,17 @@ func (a *API) load(c *call, table *report.Collection, bulk bool) error {
 	}
 	c.sendValue(http.StatusCreated, jsonType, receipt)
 	return nil
+}
+
+// fileName is the parameter, or else the filename of Content-Disposition.
+func (c *call) fileName() (string, error) {
+	name, err := c.params.text("filename")
+	disposition := c.request.Header.Get("Content-Disposition")
+	if name != "" || err != nil || disposition == "" {
+		return name, err
+	}
+	_, given, _ := mime.ParseMediaType(disposition) // a name that cannot be read is no reason to refuse the rows
+	return given["filename"], nil
 }
 
 // layout is the request's own, over the one that is saved for the client.

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"backroom/internal/postgres"
@@ -18,7 +19,7 @@ const longestKey = 255
 
 // CheckKey refuses a key that could not be stored.
 func CheckKey(key string) error {
-	if len(key) > longestKey || !utf8.ValidString(key) {
+	if len(key) > longestKey || !utf8.ValidString(key) || strings.ContainsRune(key, 0) {
 		return problem.New(problem.BadRequest, "Idempotency-Key must be UTF-8 text of at most %d bytes", longestKey)
 	}
 	return nil
@@ -34,21 +35,33 @@ func Claim(ctx context.Context, tx postgres.Querier, client, key string, request
 }
 
 // FirstResult returns what a taken key made, provided that this request is the same one.
+func FirstResult(ctx context.Context, db postgres.Querier, client, key string, requestHash []byte) (int64, error) {
+	id, firstHash, err := FirstUse(ctx, db, client, key)
+	if err != nil {
+		return 0, err
+	}
+	if !bytes.Equal(firstHash, requestHash) {
+		return 0, Reused(key)
+	}
+	return id, nil
+}
+
+// FirstUse returns what a key made and the hash of that request. The error wraps pgx.ErrNoRows if the key is free.
 //
 // A commit that was interrupted while it waited for a synchronous standby is visible
 // though a failover would lose it. The row lock is a write, so this waits for the standby too.
-func FirstResult(ctx context.Context, db postgres.Querier, client, key string, requestHash []byte) (int64, error) {
-	var id int64
-	var firstHash []byte
-	err := db.QueryRow(ctx, `SELECT result_id, request_hash FROM backroom.request_key WHERE key = $1 AND client_id = $2 FOR KEY SHARE`,
-		key, client).Scan(&id, &firstHash)
+func FirstUse(ctx context.Context, db postgres.Querier, client, key string) (id int64, requestHash []byte, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT result_id, request_hash FROM backroom.request_key WHERE key = $1 AND client_id = $2 FOR KEY SHARE`,
+		key, client).Scan(&id, &requestHash)
 	if err != nil {
-		return 0, fmt.Errorf("look up an idempotency key: %w", err)
+		return 0, nil, fmt.Errorf("look up an idempotency key: %w", err)
 	}
-	if !bytes.Equal(firstHash, requestHash) {
-		return 0, problem.New(problem.Unprocessable,
-			"Idempotency-Key %s was first used with another body, path or parameter, so nothing was done; use a new key for a new request",
-			problem.Quote(key))
-	}
-	return id, nil
+	return id, requestHash, nil
+}
+
+// Reused is the refusal of a key that was first used for another request.
+func Reused(key string) error {
+	return problem.New(problem.Unprocessable, "Idempotency-Key %s was first used with another body, path or parameter, "+
+		"so nothing was done; use a new key for a new request", problem.Quote(key))
 }

@@ -47,6 +47,7 @@ paths:
         - $ref: "#/components/parameters/Map"
         - $ref: "#/components/parameters/Set"
         - $ref: "#/components/parameters/Ignore"
+        - $ref: "#/components/parameters/FileName"
         - $ref: "#/components/parameters/ContentEncoding"
       requestBody:
         required: true
@@ -87,7 +88,7 @@ paths:
       description: >-
         Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422.
         The program `{{.Feed.Program}}` then promotes or rejects each staged row.
-        {{if .Feed.MovesStock}}With no key, a body of 100 rows or more that repeats an earlier one is 409.{{end}}
+        {{if .Feed.MovesStock}}With no key, 100 rows or more that equal an earlier load's, in any order, are 409.{{end}}
       tags: *tags
       security: *security
       parameters: *load
@@ -111,6 +112,7 @@ paths:
       description: >-
         The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all.
         The reply is the ORDS text, or the receipt under `Accept: application/json`.
+        {{if .Feed.MovesStock}}With no key, a file whose rows equal an earlier load's, in any order, is 409.{{end}}
       tags: *tags
       security: *security
       parameters:
@@ -138,6 +140,9 @@ paths:
         - $ref: "#/components/parameters/FileTruncate"
         - $ref: "#/components/parameters/FileForce"
         - $ref: "#/components/parameters/FileRefuseRepeat"
+        - $ref: "#/components/parameters/FileSharedKey"
+        - $ref: "#/components/parameters/FileGenerated"
+        - $ref: "#/components/parameters/FileName"
         - $ref: "#/components/parameters/FileDryRun"
         - $ref: "#/components/parameters/FileBadRows"
         - $ref: "#/components/parameters/FileBatchRows"

@@ -154,12 +154,27 @@ components:
     FileRefuseRepeat:
       name: refuseRepeat
       in: query
-      description: "On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows."
+      description: "On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`."
       schema: {type: boolean}
+    FileSharedKey:
+      name: sharedKey
+      in: query
+      description: "A key that several files share, beside each one's own. The same rows are staged once under it."
+      schema: {type: string}
+    FileGenerated:
+      name: generated
+      in: query
+      description: "A column whose values the loader makes up. It is left out when loads are compared."
+      schema: {type: array, items: {type: string}}
+    FileName:
+      name: fileName
+      in: query
+      description: "The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`."
+      schema: {type: string}
     FileDryRun:
       name: dryRun
       in: query
-      description: "Read the file and stage nothing. The receipt's `load_id` is 0."
+      description: "Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat."
       schema: {type: boolean}
     FileBadRows:
       name: badRows

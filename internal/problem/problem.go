@@ -40,6 +40,8 @@ type Problem struct {
 	ORA     string     // the nearest Oracle error, which ORDS clients search for
 	Rows    []RowError // the first unreadable rows
 	LoadID  int64      // the earlier load that this request collides with
+	// MayDiffer says that the request is like that load, but may have rows that it lacks.
+	MayDiffer bool
 }
 
 // RowError says why one row of a load could not be read.

@@ -44,6 +44,7 @@ func loads(feeds feed.Set) *Collection {
 		Name: "loads", Description: "Each load, and where its rows are now", Key: []string{"load_id"}, brin: waiting, costly: true,
 		Columns: []feed.Column{
 			always(number("load_id")), always(text("staging_table")), always(about(text("client_id"), "The sender.")), text("idempotency_key"),
+			about(text("file_name"), "Without its folder. Null if the sender gave none."),
 			always(about(number("rows_received"), "Always waiting + promoted + rejected + discarded.")),
 			always(number("rows_waiting")), always(number("rows_promoted")),
 			always(about(number("rows_rejected"), "Unreadable rows included.")), always(number("rows_discarded")),

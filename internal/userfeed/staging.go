@@ -222,6 +222,9 @@ func dropStaging(ctx context.Context, tx pgx.Tx, f *feed.Feed) (archived int64, 
 		DELETE FROM backroom.staging_history WHERE staging_table = '%[1]s';
 		DELETE FROM backroom.supplied_id WHERE staging_table = '%[1]s';
 		DELETE FROM backroom.load_body b USING rms.load l WHERE l.load_id = b.load_id AND staging_table = '%[1]s';
+		DELETE FROM backroom.load_content c USING rms.load l WHERE l.load_id = c.load_id AND staging_table = '%[1]s';
+		DELETE FROM backroom.load_sample WHERE staging_table = '%[1]s';
+		DELETE FROM backroom.upgraded_key WHERE staging_table = '%[1]s';
 		UPDATE backroom.client SET write_tables = array_remove(write_tables, '%[1]s'), layouts = layouts - '%[1]s'`, f.Table, f.Relation()))
 	return archived, err
 }

@@ -51,6 +51,9 @@ var resendCases = []upgradeCase{
 		return receipt
 	}),
 
+	keyOutlivesPurge("a small file", smallFile, 409, "98"),
+	keyOutlivesPurge("a large file", largeFile, 200, "0"),
+
 	{
 		name:   "a used key is refused for another body",
 		posted: func(s *shop) { s.send("if_tran_data/", twoSales, "Idempotency-Key", s.name).Is(201) },
@@ -121,6 +124,20 @@ func replayed(name, stockOfA string, send func(*shop) *Reply) upgradeCase {
 		after: func(s *shop) {
 			s.equal(loadOf(send(s)), s.noted("load"))
 			s.Run("saposupld", 1)
+			s.holds("A", stockOfA)
+		},
+	}
+}
+
+// keyOutlivesPurge is a case of a file that is sent again when only its load still has its key.
+func keyOutlivesPurge(name, file string, status int, stockOfA string) upgradeCase {
+	send := func(s *shop) *Reply { return s.upload("if_tran_data", file, "Idempotency-Key", s.name) }
+	return upgradeCase{
+		name:   "the purged key of " + name,
+		posted: func(s *shop) { s.note("load", loadOf(send(s).Is(200))) },
+		after: func(s *shop) {
+			s.Exec(`DELETE FROM backroom.request_key WHERE key = $1`, s.name)
+			send(s).Is(status).Has("load_id", s.noted("load"))
 			s.holds("A", stockOfA)
 		},
 	}

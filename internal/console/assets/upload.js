@@ -27,7 +27,10 @@ function refuse(reply, unanswered) {
   let message = problem.detail ?? pageOf(reply).querySelector("#error [role=alert]")?.textContent ?? unanswered;
   if (reply.status === 401) message = "Your session has ended, so nothing was staged. Reload this page to sign in.";
   if (problem.load_id) {
-    message = `This file was loaded before, as load ${problem.load_id}, so nothing was staged. Loading it again could post its rows twice.`;
+    const but = problem.may_differ ? ", but for rows that could not be read" : "";
+    message = `This file was loaded before, as load ${problem.load_id}${but}, so nothing was staged. `;
+    if (problem.may_differ) message += "Mend those among its rejections, or upload them alone. ";
+    message += "Loading it again could post its rows twice.";
     part("repeat").querySelector("a").href = `loads/${problem.load_id}`;
   }
   part("repeat").hidden = !problem.load_id;
@@ -65,7 +68,8 @@ async function load(again) {
   part("sending").hidden = false;
   part("table").disabled = true; // or "a second time" could go to a table that was never previewed
   part("sending").scrollIntoView({ block: "nearest" });
-  const reply = await post(`upload/${part("table").value}?${query}${again ? `&again=${key}` : ""}`, file, ({ loaded, total }) => {
+  const more = new URLSearchParams({ fileName: file.name, ...(again && { again: key }) });
+  const reply = await post(`upload/${part("table").value}?${query}&${more}`, file, ({ loaded, total }) => {
     part("sending").querySelector("progress").value = loaded / total;
     part("sent").textContent = loaded < total ? `Sent ${Math.floor((100 * loaded) / total)}% of ${file.name}` : "Sent. Committing the rows…";
   });

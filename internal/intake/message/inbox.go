@@ -156,9 +156,10 @@ func (in *Inbox) request(client *auth.Client, e *Envelope) (stage.Request, error
 	if err := client.MayWrite(f.Table); err != nil {
 		return stage.Request{}, err
 	}
+	subject := e.Type + "\x00" + e.ObjectID
 	return stage.Request{
 		Feed: f, Client: client.ID, Stores: client.Stores, Layout: client.Layouts[f.Table], Atomic: true,
-		Key: e.key(), Target: e.Type + "\x00" + e.ObjectID, Format: decode.JSONRows, Body: bytes.NewReader(e.Payload),
+		Key: e.key(), Target: subject, Subject: subject, Format: decode.JSONRows, Body: bytes.NewReader(e.Payload),
 	}, e.checkType(f)
 }
 

@@ -42,7 +42,8 @@ type Upload struct {
 	OneOfMany bool
 	Body      io.Reader
 	Replace   bool
-	MaxErrors int64 // -1 for any number
+	Generated []string // the columns that another run, or another order of the records, would fill differently
+	MaxErrors int64    // -1 for any number
 }
 
 // Sent is the server's receipt.
@@ -80,9 +81,11 @@ func (j *Job) Run() (err error) {
 	}
 	for i, in := range inputs {
 		replace := i == 0 && (j.method == "REPLACE" || j.method == "TRUNCATE")
-		err = j.load(in, loaded, Upload{Name: in.path, OneOfMany: len(inputs) > 1, Replace: replace, MaxErrors: -1})
-		if p, ok := errors.AsType[*problem.Problem](err); ok && p.LoadID != 0 && (i < len(inputs)-1 || len(j.LoadIDs) > 0) {
-			j.log.passedOver(in.path, p.LoadID)
+		err = j.load(in, loaded, Upload{
+			Name: in.path, OneOfMany: len(inputs) > 1, Replace: replace, Generated: j.generated(loaded), MaxErrors: -1,
+		})
+		if earlier := stagedBefore(err); earlier != 0 && (i < len(inputs)-1 || len(j.LoadIDs) > 0) {
+			j.log.passedOver(in.path, earlier)
 			err = nil
 		}
 		if j.Discontinued != "" && i > 0 {
@@ -95,6 +98,27 @@ func (j *Job) Run() (err error) {
 	j.Discarded = j.failedWhen + j.allNull
 	j.log.summary(j, err)
 	return err
+}
+
+// stagedBefore returns the load that has all the rows of a refused data file, or 0.
+func stagedBefore(refusal error) int64 {
+	p, ok := errors.AsType[*problem.Problem](refusal)
+	if !ok || p.MayDiffer {
+		return 0
+	}
+	return p.LoadID
+}
+
+// generated names the loaded columns that are numbered or stamped. Today's date is not among them:
+// it says when the rows happened.
+func (j *Job) generated(loaded []int) (names []string) {
+	for _, position := range loaded {
+		f := j.fields[position]
+		if f.source == fromSequence || f.source == fromRecnum || f.source == fromSysdate && f.timed {
+			names = append(names, f.name)
+		}
+	}
+	return names
 }
 
 // loadedFields returns the positions of the fields that are sent.

@@ -21,14 +21,22 @@ type FileOptions struct {
 	Force      bool    // even if they would have moved stock
 	DryRun     bool    // read the body and stage nothing
 	Part       *string // once the body is read, its sheet: two of one workbook are not a repeated body
-	// RefuseRepeat guards against a resend however few the rows, as for a file that a person picks.
+	// RefuseRepeat refuses a file that was loaded under any mapping: a person who picks it
+	// again seldom makes all the same choices.
 	RefuseRepeat bool
+	// SharedKey is the key of a command that loads several files, each under a key of its own.
+	// The same rows are not staged again under it, whatever their file is then called.
+	SharedKey string
+	// Generated are the columns whose values the loader makes up, and that do not tell one load from another.
+	Generated []string
 
 	handBack bool
 }
 
 // needsOwnTransaction is for a load whose transaction does more than add its rows.
-func (l *load) needsOwnTransaction() bool { return l.Replace || l.handBack && l.refused.rows > 0 }
+func (l *load) needsOwnTransaction() bool {
+	return l.Replace || l.suppliesIDs || l.handBack && l.refused.rows > 0
+}
 
 // StageAndHandBack is Stage for a sender that takes its unreadable rows back, to
 // correct and send again. They are archived as discarded, so that no operator
@@ -61,25 +69,35 @@ func (l *load) refusals(yield func(problem.RowError, error) bool) {
 	}
 }
 
-// beforeRows runs in the load's own transaction, once the load is known to be new.
-func (l *load) beforeRows(ctx context.Context, conn *pgx.Conn) error {
-	if !l.needsOwnTransaction() {
+// begin opens the load's own transaction. A truncate comes before the look for repeats, since a file may
+// replace its own earlier load only if no batch can post any of that one.
+func (l *load) begin(ctx context.Context, conn *pgx.Conn) (err error) {
+	if _, err := conn.Exec(ctx, "BEGIN"); err != nil {
+		return fmt.Errorf("begin a load: %w", err)
+	}
+	if _, err := conn.Exec(ctx, `SELECT set_config('backroom.actor', $1, true)`, l.Client); err != nil {
+		return fmt.Errorf("name the sender for the archive: %w", err)
+	}
+	switch {
+	case !l.Replace:
+	case !l.Feed.MovesStock || l.Force:
+		_, err = conn.Exec(ctx, "DELETE FROM "+l.Feed.Relation()) // its trigger archives them
+	default:
+		err = conn.QueryRow(ctx, "SELECT count(*) FROM "+l.Feed.Relation()).Scan(&l.unposted)
+	}
+	if err != nil {
+		return fmt.Errorf("empty %s: %w", l.Feed.Table, err)
+	}
+	return nil
+}
+
+// checkUnposted refuses a truncate that was not forced and would lose rows. It is for a load that is known to be new.
+func (l *load) checkUnposted() error {
+	if l.unposted == 0 {
 		return nil
 	}
-	if _, err := conn.Exec(ctx, `SELECT set_config('backroom.actor', $1, true)`, l.Client); err != nil || !l.Replace {
-		return err
-	}
-	if !l.Feed.MovesStock || l.Force {
-		_, err := conn.Exec(ctx, "DELETE FROM "+l.Feed.Relation()) // its trigger archives them
-		return err
-	}
-	var others int64
-	if err := conn.QueryRow(ctx, "SELECT count(*) FROM "+l.Feed.Relation()).Scan(&others); err != nil || others == 0 {
-		return err
-	}
-	return problem.New(problem.Conflict,
-		"%s holds %d rows that have not been posted, and emptying it would lose them, so nothing was changed; append instead, or set force (--force)",
-		l.Feed.Table, others)
+	return problem.New(problem.Conflict, "%s holds %d rows that have not been posted, and emptying it would lose them, "+
+		"so nothing was changed; append instead, or set force (--force)", l.Feed.Table, l.unposted)
 }
 
 // afterRows is the SQL, if any, that goes between the load's last COPY and its commit.

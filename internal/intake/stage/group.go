@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"backroom/internal/intake/fingerprint"
 )
 
 // group lets the small loads of one feed share commits. There is no timer: a
@@ -14,6 +16,8 @@ import (
 // loads that arrive meanwhile wait, and the first of them then writes them all.
 type group struct {
 	*writer
+	recipe  *fingerprint.Recipe
+	guarded sync.Map // the digests of the guarded loads that wait or are being written
 
 	mu          sync.Mutex
 	writers     int
@@ -29,6 +33,9 @@ var mostWriters = min(max(runtime.GOMAXPROCS(0), 2), poolSize-largeWriters)
 
 var errAbandoned = errors.New("the shared write was abandoned")
 
+// errHasTwin turns away a load that may repeat another in the group. One statement cannot see its own claims.
+var errHasTwin = errors.New("an equal load is being written")
+
 type member struct {
 	load *load
 	turn chan turn
@@ -41,6 +48,14 @@ type turn struct {
 }
 
 func (g *group) commit(l *load) error {
+	if l.guard != unguarded {
+		for _, digest := range [...]string{string(l.content), string(l.body[:digestBytes])} {
+			if _, taken := g.guarded.LoadOrStore(digest, nil); taken {
+				return errHasTwin
+			}
+			defer g.guarded.Delete(digest)
+		}
+	}
 	self := &member{load: l, turn: make(chan turn, 1)}
 	g.mu.Lock()
 	g.waiting, g.waitingWork = append(g.waiting, self), g.waitingWork+loadWork+l.received

@@ -2,8 +2,6 @@ package stage
 
 import (
 	"bufio"
-	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +15,7 @@ import (
 
 	"backroom/internal/feed"
 	"backroom/internal/intake/decode"
+	"backroom/internal/intake/fingerprint"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/problem"
 )
@@ -29,8 +28,6 @@ const (
 	sparseGrowth   = 10
 	// An unreadable row of two bytes takes some hundreds to keep, so the body's limit alone bounds too little.
 	mostUnreadable = 1_000_000
-	// Below this many rows, two equal bodies can be two real baskets.
-	guardedRows = 100
 )
 
 // load is a request whose body has been decoded.
@@ -43,8 +40,8 @@ type load struct {
 	suppliesIDs     bool
 	firstRow        []byte // its fields, for the reply to a single row
 	firstSupplied   int64
-	requestHash     []byte // of everything that a retry must repeat
-	fingerprint     []byte // of the rows, when a resend must be refused
+	rows            *fingerprint.Rows // nil on a feed where a resend does no harm
+	identity
 
 	location, otherLocation, item int // the columns' positions, or -1
 	scratch                       []byte
@@ -56,9 +53,11 @@ type load struct {
 	id         int64
 	firstRowID int64
 	created    time.Time
+	unposted   int64 // the rows in the way of a truncate
 }
 
 func newLoad(request Request, memory *spoolMemory) *load {
+	request.FileName = baseName(request.FileName)
 	return &load{
 		Request: request, staged: &spool{memory: memory}, refused: &spool{memory: memory},
 		location: request.Feed.Index(request.Feed.Location), otherLocation: request.Feed.Index(request.Feed.OtherLocation),
@@ -94,13 +93,7 @@ func (l *load) receive(limits Limits, onPart func() error) error {
 	if err != nil {
 		return err
 	}
-	sum := body.hash.Sum128().Bytes()
-	if l.Key != "" {
-		l.requestHash = hashOf(sum, l.Feed.Table, l.Target)
-	}
-	if l.Feed.MovesStock && (l.received >= guardedRows || l.RefuseRepeat) {
-		l.fingerprint = slices.Concat(hashOf(sum, l.Feed.Table, *cmp.Or(l.Part, new("")))[:fileDigestBytes], hashOf(sum, l.Feed.Table, l.Layout.Meaning())[:fileDigestBytes])
-	}
+	l.identify(body.hash.Sum128().Bytes())
 	return l.refusal()
 }
 
@@ -115,11 +108,6 @@ func (l *load) checkGrowth(body *meteredBody) error {
 			l.received, sparseGrowth)
 	}
 	return nil
-}
-
-func hashOf(body [16]byte, table, rest string) []byte {
-	sum := sha256.Sum256([]byte(string(body[:]) + table + "\x00" + rest))
-	return sum[:]
 }
 
 func (l *load) add(row *decode.Row, onPart func() error) error {
@@ -146,6 +134,9 @@ func (l *load) add(row *decode.Row, onPart func() error) error {
 		id = noID
 	}
 	l.suppliesIDs = l.suppliesIDs || supplied
+	if l.rows != nil {
+		l.rows.Add(row.Fields)
+	}
 	l.scratch = row.AppendFields(l.scratch[:0])
 	if row.No == 1 {
 		l.firstRow, l.firstSupplied = slices.Clone(l.scratch), id

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"backroom/internal/intake/decode"
+	"backroom/internal/intake/fingerprint"
 	"backroom/internal/retail"
 	"backroom/internal/workload"
 )
@@ -14,10 +15,13 @@ import (
 func BenchmarkReceive(b *testing.B) {
 	const rows = 1000
 	bodies := slices.Collect(workload.JSONArrays(workload.NewRetailer(1, 100, 20_000).Sales(workload.TypicalDay(100*rows)), rows))
-	memory := &spoolMemory{}
+	memory, recipe := &spoolMemory{}, fingerprint.NewRecipe(retail.Sales)
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
 		l := newLoad(Request{Feed: retail.Sales, Key: "k", Format: decode.JSON, Body: bytes.NewReader(bodies[i%len(bodies)])}, memory)
+		if err := l.startFingerprint(recipe); err != nil {
+			b.Fatal(err)
+		}
 		if err := l.receive(DefaultLimits, nil); err != nil {
 			b.Fatal(err)
 		}

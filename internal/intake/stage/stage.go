@@ -9,6 +9,7 @@ package stage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 
 	"backroom/internal/feed"
 	"backroom/internal/intake/decode"
+	"backroom/internal/intake/fingerprint"
 	"backroom/internal/postgres"
 	"backroom/internal/problem"
 )
@@ -34,16 +36,21 @@ var DefaultLimits = Limits{BodyBytes: 2 << 30, RowBytes: 1 << 20, Queue: 2048}
 
 // Request is one load, as it arrives by any route.
 type Request struct {
-	Feed   *feed.Feed
-	Client string
-	Stores []int64 // the sender's stores; none means all
-	Key    string  // the Idempotency-Key, if any
-	Target string  // what, besides the body, a retry with the same key must repeat
-	Layout decode.Layout
-	RowID  *int64 // for a PUT: the id of the body's one row
-	Atomic bool   // refuse the load if any row is unreadable
-	Format decode.Format
-	Body   io.Reader
+	Feed    *feed.Feed
+	Client  string
+	Stores  []int64 // the sender's stores; none means all
+	Key     string  // the Idempotency-Key, if any
+	Target  string  // what, besides the body's bytes, a retry with the same key repeats
+	Subject string  // what it must repeat if it has the same rows in other bytes
+	Layout  decode.Layout
+	RowID   *int64 // for a PUT: the id of the body's one row
+	Atomic  bool   // refuse the load if any row is unreadable
+	Format  decode.Format
+	Body    io.Reader
+
+	IsFile       bool   // it is guarded against a resend however few its rows
+	FileName     string // as the sender gave it, if it did
+	SeesAllLoads bool   // the sender may be told of another's load
 	FileOptions
 }
 
@@ -83,6 +90,8 @@ func New(databaseURL string, limits Limits) (*Stager, error) {
 		"lock_timeout": "1s",
 		// The claim is planned once, whatever its arrays hold.
 		"plan_cache_mode": "force_generic_plan",
+		// A plan that is made while the fingerprints are few must still serve when they are many.
+		"enable_seqscan": "off",
 	})
 	if err != nil {
 		return nil, err
@@ -111,11 +120,14 @@ func (s *Stager) stage(ctx context.Context, l *load) (*Receipt, error) {
 	if len(s.queued) == cap(s.queued) && !l.DryRun {
 		return nil, s.busy() // before the work of decoding
 	}
+	if err := l.startFingerprint(s.groupOf(l.Feed).recipe); err != nil {
+		return nil, err
+	}
 	if err := l.receive(s.limits, func() error { return s.handOver(ctx, l) }); err != nil {
 		return nil, err
 	}
 	if l.DryRun {
-		return l.receipt(), nil
+		return s.rehearse(ctx, l)
 	}
 	select {
 	case s.queued <- struct{}{}:
@@ -124,16 +136,33 @@ func (s *Stager) stage(ctx context.Context, l *load) (*Receipt, error) {
 		return nil, s.busy()
 	}
 
-	if err := s.refuseKnownFile(ctx, l); err != nil {
-		return nil, err
+	// What a load repeats may be purged or replaced before it is named. The load is then new after all.
+	const tries = 3
+	for range tries {
+		if err := s.commit(ctx, l); err != nil {
+			return nil, err
+		}
+		if l.id != 0 {
+			return l.receipt(), nil
+		}
+		receipt, err := s.answerRepeat(ctx, l)
+		if !errors.Is(err, errNoRepeat) {
+			return receipt, err
+		}
 	}
-	if err := s.commit(ctx, l); err != nil {
-		return nil, err
+	return nil, fmt.Errorf("find out why a load was not staged: %w", errNoRepeat)
+}
+
+// rehearse answers a dry run. A file that was loaded before is told what the real load would be told.
+func (s *Stager) rehearse(ctx context.Context, l *load) (*Receipt, error) {
+	if !l.IsFile {
+		return l.receipt(), nil
 	}
-	if l.id == 0 {
-		return s.answerRepeat(ctx, l)
+	receipt, err := s.answerRepeat(ctx, l)
+	if errors.Is(err, errNoRepeat) {
+		return l.receipt(), nil
 	}
-	return l.receipt(), nil
+	return receipt, err
 }
 
 func (s *Stager) busy() error {
@@ -154,8 +183,9 @@ func (s *Stager) commit(ctx context.Context, l *load) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	case !l.needsOwnTransaction() && !l.suppliesIDs:
-		if err := s.groupOf(l.Feed).commit(l); !postgres.RolledBack(err) {
+	case !l.needsOwnTransaction():
+		err := s.groupOf(l.Feed).commit(l)
+		if !postgres.RolledBack(err) && !errors.Is(err, errHasTwin) {
 			return err
 		}
 		// Whichever load sank the group will now fail by itself.
@@ -179,7 +209,7 @@ func (s *Stager) commitAlone(ctx context.Context, l *load) error {
 func (s *Stager) groupOf(f *feed.Feed) *group {
 	g, ok := s.groups.Load(f)
 	if !ok {
-		g, _ = s.groups.LoadOrStore(f, &group{writer: newWriter(s.pool, f)})
+		g, _ = s.groups.LoadOrStore(f, &group{writer: &writer{pool: s.pool, feed: f}, recipe: fingerprint.NewRecipe(f)})
 	}
 	return g.(*group)
 }

@@ -215,7 +215,7 @@ func TestARepeatedLargeBodyIsRefusedUnlessItHasANewKey(t *testing.T) {
 
 	statuses := make(chan int, 8)
 	for range cap(statuses) {
-		go func() { statuses <- s.Post(sales, body+"\n").Status }()
+		go func() { statuses <- s.Post(sales+"?set=store:3", body).Status }()
 	}
 	staged := 0
 	for range cap(statuses) {

@@ -15,9 +15,6 @@ import (
 // writeWithSuppliedIDs writes a load whose sender chose row ids. It claims them
 // first, because a row whose id was used before is refused and the receipt must say so.
 func (w *writer) writeWithSuppliedIDs(ctx context.Context, conn *pgx.Conn, l *load) error {
-	if _, err := conn.Exec(ctx, "BEGIN"); err != nil {
-		return err
-	}
 	// Sifted into a copy, so that l stays as it was sent if this attempt must be repeated.
 	sifted := *l
 	sifted.errors = slices.Clone(l.errors)
@@ -40,7 +37,7 @@ func (w *writer) writeWithSuppliedIDs(ctx context.Context, conn *pgx.Conn, l *lo
 	if err := noteLowestID(ctx, conn, l.Feed, lowest); err != nil {
 		return err
 	}
-	claimed, err := claim(ctx, conn, &pgconn.Batch{}, w.claimSQL, []*load{&sifted}, nil)
+	claimed, err := w.claim(ctx, conn, &pgconn.Batch{}, []*load{&sifted}, nil)
 	if err != nil || len(claimed) == 0 {
 		return err // a retry finds all its ids used, and must get the first reply, not a refusal
 	}

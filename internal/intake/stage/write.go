@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -13,14 +14,13 @@ import (
 
 // writer commits loads to one feed.
 type writer struct {
-	pool                       *pgxpool.Pool
-	feed                       *feed.Feed
-	claimSQL, claimWithRowsSQL string
+	pool     *pgxpool.Pool
+	feed     *feed.Feed
+	rendered sync.Map // statement to its SQL
 }
 
-func newWriter(pool *pgxpool.Pool, f *feed.Feed) *writer {
-	return &writer{pool: pool, feed: f, claimSQL: claimSQL(f, false), claimWithRowsSQL: claimSQL(f, true)}
-}
+// Fewer rows than this are quicker to insert than to copy.
+const fewestCopied = 100
 
 // write commits loads in one transaction. It leaves the id of a load that repeats
 // an earlier one at 0, and writes nothing of it.
@@ -36,19 +36,24 @@ func (w *writer) write(ctx context.Context, loads []*load) error {
 	conn := pooled.Conn()
 	defer rollBack(ctx, conn)
 
-	if loads[0].suppliesIDs { // such a load is always alone
-		return w.writeWithSuppliedIDs(ctx, conn, loads[0])
+	first, batch := loads[0], &pgconn.Batch{}
+	if first.needsOwnTransaction() { // such a load is always alone
+		if err := first.begin(ctx, conn); err != nil {
+			return err
+		}
+		if first.suppliesIDs {
+			return w.writeWithSuppliedIDs(ctx, conn, first)
+		}
+		return w.claimAndCopy(ctx, conn, batch, loads)
 	}
 	var received, refused int64
-	guarded := false
 	for _, l := range loads {
-		received, refused, guarded = received+l.received, refused+l.refused.rows, guarded || l.fingerprint != nil
+		received, refused = received+l.received, refused+l.refused.rows
 	}
-	batch := &pgconn.Batch{}
-	if received < guardedRows && refused == 0 && !guarded && !loads[0].Replace {
+	if received < fewestCopied && refused == 0 {
 		rows, err := rowArrays(w.feed, loads)
 		if err == nil {
-			_, err = claim(ctx, conn, batch, w.claimWithRowsSQL, loads, rows)
+			_, err = w.claim(ctx, conn, batch, loads, rows)
 		}
 		return err
 	}
@@ -64,7 +69,7 @@ func rollBack(ctx context.Context, conn *pgx.Conn) {
 }
 
 func (w *writer) claimAndCopy(ctx context.Context, conn *pgx.Conn, batch *pgconn.Batch, loads []*load) error {
-	claimed, err := claim(ctx, conn, batch, w.claimSQL, loads, nil)
+	claimed, err := w.claim(ctx, conn, batch, loads, nil)
 	if err != nil {
 		return err
 	}
@@ -75,7 +80,7 @@ func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*c
 	if len(loads) == 0 {
 		return nil
 	}
-	if err := loads[0].beforeRows(ctx, conn); err != nil {
+	if err := loads[0].checkUnposted(); err != nil {
 		return err
 	}
 	var staged, refused []*copyPart

@@ -31,8 +31,8 @@ const loadIsGone = `NOT EXISTS (SELECT FROM rms.load WHERE load_id = t.load_id)`
 
 const nightIsOld = `t.status IN ('completed', 'cancelled') AND t.end_datetime < $before`
 
-// history lists everything that grows, each after what refers to it. The fingerprints in
-// backroom.load_body stay: nothing else keeps an old file with no line numbers from posting twice.
+// history lists everything that grows, each after what refers to it. The fingerprints of files
+// and large bodies stay: nothing else keeps an old file with no line numbers from posting twice.
 func history(feeds feed.Set) []rule {
 	// staged selects from every row that is waiting or rejected.
 	staged := func(columns string) string {
@@ -49,6 +49,9 @@ func history(feeds feed.Set) []rule {
 		{table: "backroom.sql_sending", before: keys, old: `began < $before`},
 		{table: "backroom.supplied_id", before: keys, old: `create_datetime < $before`, key: "row_id, staging_table", inUse: staged("row_id, staging_table")},
 		{table: "rms.load", before: loads, old: `create_datetime < $before`, key: "load_id", inUse: staged("load_id")},
+		{table: "backroom.load_content", before: loads, old: `client_id IS NOT NULL AND ` + loadIsGone},
+		{table: "backroom.load_sample", before: loads, old: loadIsGone},
+		{table: "backroom.upgraded_key", before: loads, old: loadIsGone},
 		{table: "backroom.ignored_value", before: loads, old: loadIsGone + `
 			AND (load_id IS NOT NULL OR NOT EXISTS (SELECT FROM rms.batch WHERE batch_id = t.batch_id))`},
 		{table: "rms.message", before: loads, old: `status NOT IN ('parked', 'held') AND ` + loadIsGone},

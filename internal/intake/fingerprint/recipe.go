@@ -1,0 +1,71 @@
+package fingerprint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"backroom/internal/feed"
+	"backroom/internal/postgres/pgbin"
+)
+
+// Recipe says how one feed's rows are digested. It is safe for concurrent use.
+type Recipe struct {
+	table   string
+	columns []column // by name, so that their order in the table does not matter
+
+	// Positions among a row's fields. -1 is a column that the feed lacks, or that does not count.
+	documentAt, lineAt, idAt int
+	keyAt                    []int
+}
+
+type column struct {
+	at        int
+	name      string
+	nameHash  uint64
+	spelling  spelling
+	byDefault []byte // as appendValue writes it
+}
+
+// NewRecipe leaves out the generated columns, whose values a loader makes up afresh on each run.
+// They are given by position, with the id after the business columns.
+func NewRecipe(f *feed.Feed, generated ...int) *Recipe {
+	all := append(slices.Clip(f.Columns), f.IDColumn())
+	position := func(name string) int {
+		at := feed.Index(all, name)
+		if slices.Contains(generated, at) {
+			return -1
+		}
+		return at
+	}
+	r := &Recipe{table: f.Table, documentAt: position(f.DocumentNo), lineAt: position(f.LineNo), idAt: position(f.ID)}
+	for _, name := range f.Key {
+		r.keyAt = append(r.keyAt, position(name))
+	}
+	for _, declared := range all {
+		r.columns = append(r.columns, newColumn(f, &declared, position(declared.Name)))
+	}
+	slices.SortFunc(r.columns, func(a, b column) int { return strings.Compare(a.name, b.name) })
+	return r
+}
+
+func newColumn(f *feed.Feed, declared *feed.Column, at int) column {
+	c := column{at: at, name: declared.Name, nameHash: xxh3.HashString(declared.Name), spelling: spellingOf(f, declared)}
+	field, unreadable := declared.Type.Parse(nil, []byte(declared.Default))
+	if unreadable == nil && pgbin.CellOf(field) != nil {
+		c.byDefault = c.appendValue(nil, field)
+	}
+	return c
+}
+
+func (r *Recipe) hasKey(fields [][]byte) bool {
+	for _, at := range r.keyAt {
+		if !hasValue(fields, at) {
+			return false
+		}
+	}
+	return len(r.keyAt) > 0
+}
+
+func hasValue(fields [][]byte, at int) bool { return at >= 0 && len(fields[at]) > lengthBytes }

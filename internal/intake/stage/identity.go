@@ -1,0 +1,157 @@
+package stage
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"slices"
+	"strconv"
+
+	"backroom/internal/feed"
+	"backroom/internal/intake/fingerprint"
+	"backroom/internal/problem"
+)
+
+// Below this many rows, two equal JSON bodies can be two real baskets.
+const guardedRows = 100
+
+// A file's sample is larger, to find the few rows that could be read when most could not.
+const jsonSampleRows, fileSampleRows = 64, 1024
+
+// guard says what a load with no key must not share with an earlier one: see backroom.repeated_load.
+type guard string
+
+const (
+	unguarded guard = ""
+	guardKey  guard = "key" // nothing, but its key holds for every client
+	guardRows guard = "rows"
+	guardFile guard = "file" // nor the file, under any mapping
+)
+
+// identity is what a load is known by when it is sent again.
+type identity struct {
+	// requestHash is kept with the key. It digests the request's bytes and then, if they have one, its rows.
+	requestHash []byte
+	content     []byte // the fingerprint of its readable rows; nil if they are not remembered
+	guard       guard
+
+	// Only a guarded load has these.
+	body      []byte // a digest of the file, and one of the file under its mapping
+	sample    string // an SQL array
+	sharedKey string
+}
+
+const digestBytes = 16
+
+// startFingerprint prepares to digest the rows, on a feed where a resend would post twice.
+func (l *load) startFingerprint(recipe *fingerprint.Recipe) error {
+	if !l.Feed.MovesStock || l.RowID != nil {
+		return nil
+	}
+	if len(l.Generated) > 0 {
+		columns := append(slices.Clip(l.Feed.Columns), l.Feed.IDColumn())
+		positions := make([]int, len(l.Generated))
+		for i, name := range l.Generated {
+			at, unknown := feed.Find(columns, name)
+			if unknown != nil {
+				return problem.New(problem.BadRequest, "generated: %s", unknown).At(0, name)
+			}
+			positions[i] = at
+		}
+		recipe = fingerprint.NewRecipe(l.Feed, positions...)
+	}
+	sampleRows := jsonSampleRows
+	if l.IsFile {
+		sampleRows = fileSampleRows
+	}
+	l.rows = new(recipe.NewRows(sampleRows))
+	return nil
+}
+
+// identify works out the identity of a load that has been read whole, given the digest of its bytes.
+func (l *load) identify(body [digestBytes]byte) {
+	if l.Key != "" {
+		l.requestHash = hashOf(body, l.Feed.Table, l.Target)
+	}
+	if l.rows == nil || l.isSmallUpsert() {
+		return
+	}
+	content, subject := l.rows.Sum(), l.Subject
+	l.guard = l.chooseGuard()
+	if l.guard == unguarded && l.isLoneSale() {
+		subject = l.Target // nothing is remembered of it, so its key holds only for this route
+	} else {
+		l.content = content[:]
+	}
+	if l.Key != "" {
+		rows := hashOf(content, strconv.FormatInt(l.received, 10), subject)
+		l.requestHash = append(l.requestHash, rows[:digestBytes]...)
+	}
+	if l.guard == unguarded {
+		return
+	}
+	l.body = slices.Concat(
+		hashOf(body, l.Feed.Table, *cmp.Or(l.Part, new("")))[:digestBytes],
+		hashOf(body, l.Feed.Table, l.Layout.Meaning())[:digestBytes])
+	if l.Key != "" && l.SharedKey != l.Key {
+		l.sharedKey = l.SharedKey
+	}
+	if l.needsSample() {
+		l.sample = sqlArray(l.rows.Sample())
+	}
+}
+
+func (l *load) chooseGuard() guard {
+	switch {
+	case l.RefuseRepeat:
+		return guardFile
+	case l.IsFile && l.isLoneSale():
+		return guardKey
+	case l.IsFile, l.received >= guardedRows:
+		return guardRows
+	}
+	return unguarded
+}
+
+// isSmallUpsert is for a few rows that each name a row of the table. Sending them again stores nothing twice.
+func (l *load) isSmallUpsert() bool {
+	return l.rows.AllKeyed() && l.received < guardedRows && !l.RefuseRepeat
+}
+
+// isLoneSale is for a line that another customer's purchase, or the till's next line, may well equal.
+func (l *load) isLoneSale() bool {
+	return l.Feed.Register != "" && l.received == 1 && !l.rows.LastIsNumbered()
+}
+
+// needsSample is false where rows replace, since a corrected file doubles nothing there.
+// It also spares the busiest senders: programs whose rows are all readable, and that use keys.
+func (l *load) needsSample() bool {
+	return l.Feed.Replaced == "" && (l.IsFile || l.Key == "" || l.refused.rows > 0)
+}
+
+// isRetryOf reports whether the request that first used the load's key had the same bytes or the same rows.
+func (l *load) isRetryOf(firstHash []byte) bool {
+	if bytes.HasPrefix(firstHash, l.requestHash[:sha256.Size]) {
+		return true
+	}
+	rows := l.requestHash[sha256.Size:]
+	return len(rows) > 0 && bytes.HasSuffix(firstHash, rows)
+}
+
+func hashOf(digest [digestBytes]byte, name, rest string) []byte {
+	sum := sha256.Sum256([]byte(string(digest[:]) + name + "\x00" + rest))
+	return sum[:]
+}
+
+// sqlArray is empty, which is sent as NULL, for no values.
+func sqlArray(values []int64) string {
+	if len(values) == 0 {
+		return ""
+	}
+	text := []byte{'{'}
+	for _, value := range values {
+		text = append(strconv.AppendInt(text, value, 10), ',')
+	}
+	text[len(text)-1] = '}'
+	return string(text)
+}
