@@ -21,8 +21,8 @@ func loadsCommand(s *site) *cobra.Command {
 	var table string
 	var limit int
 	cmd := &cobra.Command{
-		Use: "loads [LOAD_ID]", Short: "Show where the latest loads' rows are, or one load and the values that it did not apply",
-		Args: cobra.MaximumNArgs(1),
+		Use: "loads [LOAD_ID]", Args: cobra.MaximumNArgs(1),
+		Short: "Show where the latest loads' rows are, or one load and the values that it did not apply",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.withAPI(cmd.Context(), &r, server.DefaultSettings(), func(a *api) error {
 				if len(args) == 1 {

@@ -168,7 +168,8 @@ func (l *lookup) byRange(ctx context.Context, location *pgbin.Array, codes [][]b
 	limit := len(wanted) * 3 / 2
 	sql := fmt.Sprintf(`
 		SELECT %[1]s, %[2]s FROM %[3]s t
-		 WHERE %[4]s = (SELECT ($1::%[5]s[])[1]) AND %[1]s BETWEEN (SELECT ($2::text[])[1]) AND (SELECT ($2::text[])[2])
+		 WHERE %[4]s = (SELECT ($1::%[5]s[])[1])
+		   AND %[1]s BETWEEN (SELECT ($2::text[])[1]) AND (SELECT ($2::text[])[2])
 		 ORDER BY t.%[1]s LIMIT %[6]d`, l.names[1], l.selected, l.table, l.names[0], location.Of.Name, limit)
 	read, err := pgbin.Query(ctx, l.tx.Conn(), sql, []*pgbin.Array{location, bounds}, func(cells [][]byte) {
 		for ; len(wanted) > 0 && bytes.Compare(codes[wanted[0]], cells[0]) <= 0; wanted = wanted[1:] {

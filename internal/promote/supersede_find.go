@@ -92,4 +92,3 @@ func (c *Chunk) findUnreadable(ctx context.Context) ([]*rejection, error) {
 	})
 	return found, err
 }
-

@@ -86,7 +86,9 @@ func checkItems(ctx context.Context, chunk *promote.Chunk) (promote.Checks, erro
 	}
 	selected := []string{"item_parent", "(SELECT count(*) FROM rms.item_master barcode WHERE barcode.item_parent = t.item)"}
 	err := promote.Lookup(ctx, chunk.Tx, "rms.item_master", keys, selected, func(n int, _ promote.Version, cells [][]byte) {
-		*inOrder[n] = family{exists: true, isBarcode: cells[0] != nil, barcodes: pgbin.Int(cells[1]), parent: string(cells[0])}
+		*inOrder[n] = family{
+			exists: true, isBarcode: cells[0] != nil, barcodes: pgbin.Int(cells[1]), parent: string(cells[0]),
+		}
 	})
 	if err != nil {
 		return promote.Checks{}, err
@@ -141,7 +143,8 @@ func rolesOfNewBarcodes(ctx context.Context, chunk *promote.Chunk, families map[
 	roles := newPackRoles()
 	for _, row := range chunk.Rows {
 		code, parent := row.Cells[itemCode], row.Cells[itemParent]
-		if self := families[string(code)]; self != nil && self.exists && len(parent) > 0 && self.parent != string(parent) {
+		self := families[string(code)]
+		if self != nil && self.exists && len(parent) > 0 && self.parent != string(parent) {
 			roles.want(code)
 		}
 	}

@@ -133,7 +133,7 @@ func (c *corrector) find(ctx context.Context, change *promote.Change) (*books.Op
 	return opening, nil
 }
 
-// changedValues returns, by column, only the row's opening values that differ from the stored ones, or nil if none does.
+// changedValues returns, by column, the row's opening values that differ from the stored ones, or nil if none does.
 func changedValues(row *promote.Row, opening *books.Opening) (changed [][]byte) {
 	for _, column := range openingColumns {
 		cell := row.Cells[column.at]

@@ -54,7 +54,8 @@ func TestRowsForOneKeyCorrectEachOtherHoweverTheyAreChunked(t *testing.T) {
 		s := openShop(t, func(s *server.Settings) { s.Batch.ChunkRows = chunkRows })
 		s.stage("if_inv_adj", adjustment, "2, LONELY, 2026-03-14, 1, Found")
 		s.stage("if_item_loc", ranging,
-			"1, LONELY, 3, 1, 10", "1, LONELY, 4", "1, LONELY, -1, , 7", "1, LONELY, , , 20", "2, LONELY, 3", "2, LONELY, 4")
+			"1, LONELY, 3, 1, 10", "1, LONELY, 4", "1, LONELY, -1, , 7", "1, LONELY, , , 20",
+			"2, LONELY, 3", "2, LONELY, 4")
 		s.Run("item_loc_upload", 2).Has("rows_rejected", "1")
 		s.expectJournal("0|1|LONELY|14|10|30|10", "0|1|LONELY|14|-10|-30|-10", "0|1|LONELY|14|10|40|10",
 			"0|1|LONELY|14|-10|-40|-10", "0|1|LONELY|14|20|80|20")
@@ -120,7 +121,8 @@ func TestALoadSaysWhichOpeningValuesCameTooLate(t *testing.T) {
 	s.SetVdate("2026-03-15")
 	s.Get(s.rangeAgain("1, A, 6, 3, 80", "1, B, 5.00, 2, 100", "1, CHEESE, -1")).
 		Has("rows_promoted", "3", "rows_partly_applied", "2", "partly_applied.0.column", "stock_on_hand",
-			"partly_applied.1.column", "unit_cost", "partly_applied.2.column", "unit_retail", "partly_applied.2.rows", "2")
+			"partly_applied.1.column", "unit_cost",
+			"partly_applied.2.column", "unit_retail", "partly_applied.2.rows", "2")
 	s.Expect(`SELECT DISTINCT column_name, substring(advice, 'if_[a-z_]+') FROM backroom.ignored_value ORDER BY 1`,
 		"stock_on_hand|if_stock_count; unit_cost|if_receipt; unit_retail|if_price_change")
 	s.expectStock("A", "100|2|5|5")

@@ -31,7 +31,9 @@ var (
 	packRules = append(inRange(Packs), aboveZero(Packs, "pack_qty"))
 
 	packNotFound = promote.Reason{Code: "PACK_NOT_FOUND", Message: "The pack is not in item_master"}
-	invalidPack  = promote.Reason{Code: "INVALID_PACK", Message: "A pack cannot hold a pack, and neither it nor a component can be a barcode"}
+	invalidPack  = promote.Reason{
+		Code: "INVALID_PACK", Message: "A pack cannot hold a pack, and neither it nor a component can be a barcode",
+	}
 
 	packHoldsStock = promote.Reason{Code: stockHeld.Code, Message: "An item cannot become a pack while it has stock"}
 	// Even equal quantities are in doubt: 2 and 2 may mean 2 or 4.
@@ -44,8 +46,9 @@ var packUpload = &promote.Program{
 	Independent: `NOT EXISTS (SELECT FROM ` + Packs.Waiting() + ` outer_pack WHERE outer_pack.item = w.pack_no)
 	          AND NOT EXISTS (SELECT FROM ` + Packs.Waiting() + ` inner_pack WHERE inner_pack.pack_no = w.item)`,
 	NewJudge: func() promote.Judge {
-		begin := new(packer).check
-		return (&promote.Upsert{Feed: Packs, Table: "rms.packitem", Kept: []string{"pack_qty"}, Begin: begin}).NewJudge()
+		return (&promote.Upsert{
+			Feed: Packs, Table: "rms.packitem", Kept: []string{"pack_qty"}, Begin: new(packer).check,
+		}).NewJudge()
 	},
 }
 
@@ -80,7 +83,8 @@ func (p *packer) check(ctx context.Context, chunk *promote.Chunk) (promote.Check
 				Reason: invalidPack, Detail: names,
 				Broken: func(c *promote.Change) bool {
 					pack, component := roles.of(c.After)
-					return pack == component || pack.isBarcode || pack.isComponent || component.isBarcode || component.isPack
+					return pack == component || pack.isBarcode || pack.isComponent ||
+						component.isBarcode || component.isPack
 				},
 			}, {
 				Reason: componentRepeated,
@@ -96,7 +100,7 @@ func (p *packer) check(ctx context.Context, chunk *promote.Chunk) (promote.Check
 					return !pack.isPack && pack.holdsStock
 				},
 				Detail: func(c *promote.Change) string {
-					return promote.Values(Packs, c.After, packCode) + " has stock; count it to zero at every location first"
+					return promote.Values(Packs, c.After, packCode) + " has stock; count it to zero everywhere first"
 				},
 			}}),
 		Accepted: func(c *promote.Change) {

@@ -32,7 +32,7 @@ var writeOffRules = []lineRule{
 		},
 		Detail: func(l *line) string {
 			return l.values(l.locs[0], l.itemAt, l.quantityAt) +
-				" would take the stock that is stranded on this code past zero; write off no more than item_loc_soh shows"
+				" would take the stock that is stranded on this code past zero; item_loc_soh shows how much"
 		},
 	}, {
 		// The count would take the write-off back out, and the stock would stay.

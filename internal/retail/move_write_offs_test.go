@@ -17,10 +17,12 @@ func TestStrandedStockIsWrittenOffOnItsOwnCode(t *testing.T) {
 			INSERT INTO packitem VALUES ('CHEESE', 'A', 6), ('LONELY', 'UNRANGED', 1)`)
 
 		s.refuses("if_inv_adj", adjustment,
-			"1, CHEESE, 2026-03-14, -101, Stranded -> INVALID_VALUE", "1, OLD, 2026-03-14, 5, Stranded -> INVALID_VALUE",
+			"1, CHEESE, 2026-03-14, -101, Stranded -> INVALID_VALUE",
+			"1, OLD, 2026-03-14, 5, Stranded -> INVALID_VALUE",
 			"1, LONELY, 2026-03-13, -10, Stranded -> INVALID_VALUE")
 		s.post("if_inv_adj", adjustment,
-			"1, CHEESE, 2026-03-14, 1, Found", "1, CHEESE, 2026-03-14, -60, Stranded", "1, CHEESE, 2026-03-14, -40, Stranded",
+			"1, CHEESE, 2026-03-14, 1, Found", "1, CHEESE, 2026-03-14, -60, Stranded",
+			"1, CHEESE, 2026-03-14, -40, Stranded",
 			"1, CHEESE, 2026-03-14, -2, Lost", "1, OLD, 2026-03-14, 4, Stranded", "1, OLD, 2026-03-14, 1, Found",
 			"1, LONELY, 2026-03-14, -10, Stranded").Has("rows_rejected", "0")
 		s.Expect(`SELECT item, stock_on_hand FROM item_loc_soh WHERE loc = 1 ORDER BY 1`,

@@ -52,7 +52,8 @@ func (s *Openings) Want(loc int64, item *Item) int32 {
 	n, known := s.numbers[key]
 	if !known {
 		n = int32(len(s.openings))
-		position := Position{Position: valuation.Position{Loc: loc, Item: item.Code, Dept: item.Dept}, earliest: FirstDay}
+		position := Position{earliest: FirstDay}
+		position.Loc, position.Item, position.Dept = loc, item.Code, item.Dept
 		s.numbers[key], s.openings = n, append(s.openings, Opening{Position: position})
 	}
 	return n
