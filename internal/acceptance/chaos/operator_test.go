@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgerrcode"
 )
 
 // openChain promotes the stores, the warehouse and the items, all with the same opening stock.
@@ -60,7 +62,7 @@ func (r *run) runNight() {
 		case night.Status == "failed":
 			// A full disk is for an operator to mend. A night must come through every other fault by itself.
 			for _, b := range night.Batches {
-				if b.Status == "failed" && !strings.Contains(b.Error, "No space left") {
+				if b.Status == "failed" && !blamesFullDisk(b.Error) {
 					r.surprise(b.Job + " failed: " + b.Error)
 				}
 			}
@@ -70,4 +72,10 @@ func (r *run) runNight() {
 		}
 		time.Sleep(300 * time.Millisecond)
 	}
+}
+
+// blamesFullDisk goes by the code as well, because PostgreSQL reports a write that half fitted
+// as "wrote only 4096 of 8192 bytes".
+func blamesFullDisk(failure string) bool {
+	return strings.Contains(failure, "SQLSTATE "+pgerrcode.DiskFull) || strings.Contains(failure, "No space left")
 }

@@ -129,7 +129,8 @@ func (n *node) resize(bytes uint64) error {
 	if bytes == 0 {
 		var disk syscall.Statfs_t
 		must(n.t, syscall.Statfs(n.disk, &disk))
-		bytes = (disk.Blocks-disk.Bfree)*uint64(disk.Bsize) + 32<<10
+		const spare = 36 << 10 // four pages and a half, so that a write can also fail part way
+		bytes = (disk.Blocks-disk.Bfree)*uint64(disk.Bsize) + spare
 	}
 	return syscall.Mount("chaos", n.disk, "tmpfs", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes))
 }
