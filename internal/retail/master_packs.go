@@ -37,7 +37,9 @@ var (
 
 	packHoldsStock = promote.Reason{Code: stockHeld.Code, Message: "An item cannot become a pack while it has stock"}
 	// Even equal quantities are in doubt: 2 and 2 may mean 2 or 4.
-	componentRepeated = promote.Reason{Code: "CONFLICT", Message: "One load gives a pack's component more than once"}
+	componentRepeated = promote.Reason{
+		Code: promote.Conflict, Message: "One load gives a pack's component more than once",
+	}
 )
 
 var packUpload = &promote.Program{

@@ -18,6 +18,10 @@ func TestALoadThatRepeatsAComponentIsInConflict(t *testing.T) {
 			Has("rows_promoted", "1", "rows_rejected", "4")
 		s.Expect(`SELECT DISTINCT error_code FROM if_pack_item`, "CONFLICT")
 
+		s.Post("rejections/retry", `{"staging_table":"if_pack_item","q":{"item":"A"},"force":true,"reason":"Both"}`).
+			Is(200)
+		s.Run("pack_upload", 2).Has("rows_promoted", "0", "rows_rejected", "2")
+
 		const retry = `UPDATE if_pack_item SET status = 'N' WHERE pack_qty = 3`
 		s.Exec(retry)
 		s.Run("pack_upload", 2).Has("rows_rejected", "1")
