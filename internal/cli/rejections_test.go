@@ -33,4 +33,9 @@ func TestRejectionsAreResolvedByCommand(t *testing.T) {
 
 	out, _ := shell.Run(0, "store-days", "--date", "2026-03-14", "--store", "1", "--json")
 	out.Has("items.*.posted_units", "3")
+
+	s.Promote("if_tran_data", "saposupld", Array(Sale(`"tran_no":"T","line_no":1`), Sale(`"tran_no":"T","line_no":1`)))
+	run(1, "needs a reason", "retry", "--code", "DUPLICATE", "--force")
+	run(0, "Rows retried: 1.", "retry", "--code", "DUPLICATE", "--force", "--reason", "two sales")
+	s.Run("saposupld", 1).Has("rows_promoted", "1")
 }

@@ -47,6 +47,20 @@ func TestARowIsMendedAndOnlyWhatWasTypedChanges(t *testing.T) {
 	s.Expect(`SELECT actor FROM audit WHERE reason = 'mistyped'`, "person:"+v.Name)
 }
 
+func TestASuspectedRowIsPostedAnywayWithAReason(t *testing.T) {
+	t.Parallel()
+	s, v := shop(t)
+	const numbers = `"tran_no":"T","line_no":1`
+	sell(s, sale(numbers), sale(numbers, `"quantity":2`), sale(`"item":"NOPE"`))
+	v.Get("/rejections/if_tran_data?code=ITEM_NOT_FOUND").Lacks("Post anyway")
+	v.Get("/rejections/if_tran_data?code=CONFLICT").Says("Post anyway", "quantity 2", "quantity 1")
+	question := v.Get("/rejections/if_tran_data/force?code=CONFLICT").Says("Post 1 row anyway?")
+	question.Confirm("").Is(400)
+	question.Confirm("the till was reset").Follow().Says("to be posted")
+	s.Run("saposupld", 1).Has("rows_promoted", "1")
+	s.Expect(`SELECT actor FROM audit WHERE reason = 'the till was reset'`, "person:"+v.Name)
+}
+
 func TestARowOfAUsersOwnTableKeepsItsTypesThroughAnEdit(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)

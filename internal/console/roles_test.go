@@ -25,7 +25,7 @@ func leastRole(route console.Route) auth.Role {
 		return auth.Admin
 	case matches(` /(account|signout)$`):
 		return auth.Viewer
-	case matches(`^POST|/(upload|start|run|retry|discard|apply|undo|restart|release|hold|skip|cancel)$`):
+	case matches(`^POST|/(upload|start|run|retry|force|discard|apply|undo|restart|release|hold|skip|cancel)$`):
 		return auth.Operator
 	}
 	return auth.Viewer

@@ -96,7 +96,7 @@ func (p *pricer) executeChunk(ctx context.Context, tx pgx.Tx) (batch.Chunk, erro
 	if err := p.stock.Write(ctx, tx, books.Price, books.HistoryThrough); err != nil {
 		return batch.Chunk{}, err
 	}
-	if err := prices.Write(ctx, tx); err != nil {
+	if err := prices.Write(ctx, tx, p.run.BatchID); err != nil {
 		return batch.Chunk{}, err
 	}
 	return done, p.journal.Write(ctx, tx)

@@ -119,9 +119,9 @@ var whyNotRun = map[valuation.Status]string{
 }
 
 // Write stores the tags, the events' statuses and the history.
-func (p *Prices) Write(ctx context.Context, tx pgx.Tx) error {
+func (p *Prices) Write(ctx context.Context, tx pgx.Tx, batchID int64) error {
 	var tags, events promote.Update
-	var ignored promote.Ignored
+	ignored := promote.Ignored{BatchID: batchID}
 	regular, selling := tags.Column("unit_retail", pgbin.NumericType), tags.Column("selling_unit_retail", pgbin.NumericType)
 	clearance, statuses := tags.Column("clear_ind", pgbin.TextType), events.Column("status", pgbin.TextType)
 	for i := range p.Tags {
