@@ -65,9 +65,11 @@ REVOKE ALL ON PROCEDURE backroom.index_unreadable_keys, backroom.add_clear_colum
 CALL backroom.add_clear_column('if_item', 'clear_columns');
 CALL backroom.add_clear_column('if_item_loc', 'clear_columns');
 CALL backroom.add_clear_column('if_store_day', 'clear_columns');
+CALL backroom.add_clear_column('if_order', 'clear_columns');
 
 -- Nothing has recorded what was set after the rows that are unreadable now. Where the stored row was written
--- after such a row arrived, all its values count as newer. Rejected rows need nothing: a later row discarded them.
+-- after such a row arrived, or may have been, all its values count as newer.
+-- Rejected rows need nothing: a later row would have discarded them.
 -- sources has the production table's name for each staged column, where that differs.
 CREATE PROCEDURE pg_temp.log_the_past(name text, production text, key text[], upper_case text[], sources jsonb)
 LANGUAGE plpgsql AS $$
@@ -135,3 +137,92 @@ BEGIN
 END $$;
 
 DROP PROCEDURE pg_temp.log_the_past;
+
+-- The totals that a day will have once its waiting closes are promoted.
+CREATE VIEW backroom.waiting_close AS
+SELECT tran_date, store,
+       CASE WHEN w.total_lines IS NULL THEN c.total_lines ELSE w.total_lines[1] END AS total_lines,
+       CASE WHEN w.total_units IS NULL THEN c.total_units ELSE w.total_units[1] END AS total_units,
+       CASE WHEN w.total_retail IS NULL THEN c.total_retail ELSE w.total_retail[1] END AS total_retail,
+       staged
+  FROM (SELECT tran_date, store,
+               array_agg(total_lines ORDER BY arrival DESC)
+                   FILTER (WHERE total_lines IS NOT NULL OR clear_columns ~* '\mtotal_lines\M') AS total_lines,
+               array_agg(total_units ORDER BY arrival DESC)
+                   FILTER (WHERE total_units IS NOT NULL OR clear_columns ~* '\mtotal_units\M') AS total_units,
+               array_agg(total_retail ORDER BY arrival DESC)
+                   FILTER (WHERE total_retail IS NOT NULL OR clear_columns ~* '\mtotal_retail\M') AS total_retail,
+               coalesce(min(create_datetime), now()) AS staged
+          FROM backroom.if_store_day_waiting, LATERAL coalesce(backroom_arrival, store_day_id) arrival GROUP BY 1, 2) w
+  LEFT JOIN rms.store_close c USING (tran_date, store);
+
+-- As in migration 15, but with those totals.
+-- History is read in the order of the result, so a page costs the same however much there is. That takes both ORDER BYs.
+CREATE OR REPLACE VIEW backroom.store_days AS
+WITH unposted AS NOT MATERIALIZED (
+    SELECT tran_date, store, status, error_code, nullif(quantity, 'NaN') AS units,
+           nullif(coalesce(total_retail, round(quantity * unit_retail - coalesce(discount_amount, 0), 4)), 'NaN') AS value
+      FROM rms.if_tran_data
+), parts (tran_date, store, kind, lines, units, value, closed) AS (
+    SELECT tran_date, store, 'posted', lines, units, value, NULL::timestamptz FROM backroom.posted_day
+    UNION ALL
+    SELECT tran_date, store, 'waiting', count(*), sum(units), sum(value), NULL FROM unposted WHERE status <> 'R' OR status IS NULL GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, CASE error_code WHEN 'DUPLICATE' THEN 'duplicate' ELSE 'rejected' END, count(*), sum(units), sum(value), NULL
+      FROM unposted WHERE status = 'R' GROUP BY 1, 2, 3
+    UNION ALL
+    SELECT CASE staging_table WHEN 'if_tran_data' THEN left(as_read->>'tran_date', 10)::date END, store, 'rejected', count(*),
+           sum((as_read->>'quantity')::numeric),
+           sum(coalesce((as_read->>'total_retail')::numeric,
+               round((as_read->>'quantity')::numeric * (as_read->>'unit_retail')::numeric - coalesce((as_read->>'discount_amount')::numeric, 0), 4))), NULL
+      FROM rms.unreadable_row WHERE staging_table = 'if_tran_data' GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, 'repeated', -count(*), -sum(units), -sum(value), NULL FROM backroom.repeated_sale GROUP BY 1, 2
+    UNION ALL
+    SELECT tran_date, store, 'close', total_lines, total_units, total_retail, close_datetime FROM rms.store_close
+    UNION ALL -- a store has closed as soon as it says so, whenever store_day_upload runs
+    SELECT tran_date, store, 'new close', total_lines, total_units, total_retail, staged FROM backroom.waiting_close
+    UNION ALL
+    SELECT tran_date, store, verdict, NULL::bigint, NULL::numeric, NULL::numeric, NULL FROM backroom.store_finding
+), days AS (
+    SELECT tran_date, store,
+           coalesce(sum(lines) FILTER (WHERE kind = 'waiting'), 0)::bigint AS waiting_lines,
+           coalesce(sum(units) FILTER (WHERE kind = 'waiting'), 0) AS waiting_units,
+           coalesce(sum(value) FILTER (WHERE kind = 'waiting'), 0) AS waiting_value,
+           coalesce(sum(lines) FILTER (WHERE kind = 'posted'), 0)::bigint AS posted_lines,
+           coalesce(sum(units) FILTER (WHERE kind = 'posted'), 0) AS posted_units,
+           coalesce(sum(value) FILTER (WHERE kind = 'posted'), 0) AS posted_value,
+           coalesce(sum(lines) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0)::bigint AS rejected_lines,
+           coalesce(sum(units) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0) AS rejected_units,
+           coalesce(sum(value) FILTER (WHERE kind IN ('rejected', 'duplicate')), 0) AS rejected_value,
+           coalesce(sum(lines) FILTER (WHERE kind = 'duplicate'), 0)::bigint AS duplicate_lines,
+           coalesce(sum(lines) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected', 'repeated')), 0)::bigint AS received_lines,
+           coalesce(sum(units) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected', 'repeated')), 0) AS received_units,
+           coalesce(sum(value) FILTER (WHERE kind IN ('waiting', 'posted', 'rejected', 'repeated')), 0) AS received_value,
+           CASE WHEN bool_or(kind = 'new close') THEN min(lines) FILTER (WHERE kind = 'new close')
+                ELSE min(lines) FILTER (WHERE kind = 'close') END AS closed_lines,
+           CASE WHEN bool_or(kind = 'new close') THEN min(units) FILTER (WHERE kind = 'new close')
+                ELSE min(units) FILTER (WHERE kind = 'close') END AS closed_units,
+           CASE WHEN bool_or(kind = 'new close') THEN min(value) FILTER (WHERE kind = 'new close')
+                ELSE min(value) FILTER (WHERE kind = 'close') END AS closed_value,
+           min(closed) AS close_datetime, bool_or(kind = 'silent') AS silent
+      FROM parts WHERE isfinite(tran_date) AND store IS NOT NULL
+     GROUP BY tran_date, store ORDER BY tran_date DESC, store
+)
+SELECT d.*, CASE
+       WHEN closed_lines <> received_lines OR closed_units <> received_units OR closed_value <> received_value THEN 'mismatch'
+       WHEN close_datetime IS NOT NULL THEN 'matched'
+       WHEN silent AND received_lines + duplicate_lines = 0 THEN 'silent'
+       WHEN tran_date >= (SELECT backroom.today()) THEN 'open'
+       -- A store that closes after midnight has until 2 hours past its latest close of the week before.
+       -- Closes that came over a day late, as loaded history does, show no habit.
+       WHEN tran_date = (SELECT backroom.today() - 1) AND (
+            SELECT true FROM rms.store_close c, LATERAL (SELECT c.close_datetime + (d.tran_date - c.tran_date) * interval '24 hours' AS due) usual
+             WHERE c.store = d.store AND c.tran_date BETWEEN d.tran_date - 7 AND d.tran_date - 1
+               AND due > now() - interval '2 hours'
+               AND due AT TIME ZONE (SELECT coalesce(time_zone, 'UTC') FROM rms.system_options) < d.tran_date + 2 LIMIT 1) THEN 'open'
+       WHEN coalesce((SELECT true FROM rms.store_close c WHERE c.tran_date = d.tran_date LIMIT 1),
+                     (SELECT true FROM rms.store_close c WHERE c.store = d.store AND c.tran_date < d.tran_date AND c.tran_date >= d.tran_date - interval '7 days' LIMIT 1),
+                     tran_date IN (SELECT tran_date FROM backroom.if_store_day_waiting)) THEN 'missing_close'
+       ELSE 'unchecked' END AS verdict
+  FROM days d ORDER BY tran_date DESC, store;

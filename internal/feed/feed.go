@@ -22,7 +22,7 @@ type Feed struct {
 	State         string   // the column that holds N or R
 	Columns       []Column // the business columns, in table order
 	Key           []string // of a master feed: the columns that name a production row
-	Clear         string   // of a master feed: the ClearColumn among Columns, if any column can be emptied
+	Clear         string   // the ClearColumn among Columns, if any column can be emptied
 	Partition     string   // the column that divides the work among threads
 	Document      string   // the column that groups rows into all-or-nothing documents, if any
 	Location      string   // the column that a feeder's stores apply to, if any

@@ -2,6 +2,7 @@ package promote
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ type columnList struct {
 	columns []int
 	unknown []string
 }
+
+// mostLists bounds the memory of a thread whose rows all have other lists.
+const mostLists = 10_000
 
 // listed remembers its answers, since most rows of a load have the same list.
 func (c *Chunk) listed(names []byte) columnList {
@@ -38,6 +42,9 @@ func (c *Chunk) listed(names []byte) columnList {
 		default:
 			list.columns = append(list.columns, column)
 		}
+	}
+	if len(c.upserts.lists) >= mostLists {
+		clear(c.upserts.lists)
 	}
 	c.upserts.lists[string(names)] = list
 	return list
@@ -90,7 +97,7 @@ func (c *Chunk) Emptied(row *Row) (columns []int) {
 }
 
 // EmptyToKeep yields the columns that a row's sender gave with no value, and did not ask to clear.
-func (c *Chunk) EmptyToKeep(row *Row) func(yield func(int) bool) {
+func (c *Chunk) EmptyToKeep(row *Row) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		cleared := c.toClear(row.Cells).columns
 		for _, column := range c.listed(row.SentEmpty()).columns {

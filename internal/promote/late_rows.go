@@ -55,7 +55,6 @@ func (r *Row) blankOvertaken(overtaken columnSet) {
 // before returns a Judge that finds the overtaken values of a chunk, and then calls judge.
 func (l *lateRows) before(judge Judge) Judge {
 	return func(ctx context.Context, chunk *Chunk) error {
-		clear(chunk.upserts.lists)
 		clear(chunk.upserts.overtaken)
 		if err := l.findOvertaken(ctx, chunk); err != nil {
 			return fmt.Errorf("look for newer values than those in %s: %w", chunk.Feed.Table, err)

@@ -80,8 +80,8 @@ func (p *Program) work(run batch.Run, share batch.Share, condition string, follo
 	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition, byDate: p.ByDate})
 	chunk := newChunk(p.Feed, run)
 	judge := p.NewJudge()
+	chunk.upserts = newUpsertState(p.Feed)
 	if p.Feed.Upserts() {
-		chunk.upserts = newUpsertState(p.Feed)
 		judge = (&lateRows{list: taker.list, follows: follows}).before(judge)
 	}
 	measuresDocuments := p.Feed.Document != "" && share.From == nil // the first thread does it for all

@@ -81,3 +81,34 @@ func TestABarcodeBecomesAnItemOnlyWhileItHoldsNoStock(t *testing.T) {
 	s.Expect(`SELECT item, error_code FROM if_item`, "B|STOCK_HELD")
 	s.Expect(`SELECT item, item_parent FROM item_master WHERE item_parent IS NOT NULL ORDER BY 1`, "B|CHEESE; P|Q")
 }
+
+func TestAWaitingCloseCountsAsItWillBePromoted(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	const day = `"store":1,"tran_date":"2026-03-14"`
+	const closed = `SELECT closed_lines, closed_units, closed_value FROM backroom.store_days WHERE store = 1`
+	s.Promote("if_store_day", "store_day_upload", `{`+day+`,"total_lines":1,"total_units":1,"total_retail":1}`)
+	s.Post("if_store_day/", `[{`+day+`,"total_lines":2,"total_units":2},
+		{`+day+`,"store_day_id":7,"total_lines":3,"clear_columns":"total_lines, total_units"}]`).Is(201)
+	s.Expect(closed, "3||1")
+	s.Run("store_day_upload", 1)
+	s.Expect(closed, "3||1")
+}
+
+func TestAnOrdersDateCanBeEmptied(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	s.Promote("if_supplier", "supplier_upload", `{"supplier":1,"sup_name":"Farm","currency_code":"USD"}`)
+	for _, step := range []struct{ members, rejected, dated string }{
+		{`"not_after_date":"2026-04-01"`, "0", "t"},
+		{`"not_after_date":null`, "0", "t"},
+		{`"clear_columns":"unit_cost"`, "1", "t"},
+		{`"clear_columns":"not_after_date"`, "0", "f"},
+	} {
+		line := `{"order_no":1,"supplier":1,"loc":1,"item":"A","qty_ordered":1,"unit_cost":1,` + step.members + `}`
+		s.Promote("if_order", "order_upload", line).Has("rows_rejected", step.rejected)
+		s.Expect(`SELECT not_after_date IS NOT NULL FROM ordhead`, step.dated)
+	}
+}

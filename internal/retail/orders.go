@@ -18,7 +18,7 @@ import (
 var Orders = &feed.Feed{
 	Table: "if_order", Program: "order_upload", Description: "Purchase orders, a row for each line",
 	ID: "order_id", State: "process_status",
-	Document: "order_no", Partition: "order_no", Location: "loc", Item: "item",
+	Document: "order_no", Partition: "order_no", Location: "loc", Item: "item", Clear: feed.ClearName,
 	Columns: []feed.Column{
 		{Name: "order_no", Type: feed.ID, Required: true, Doc: "Below 10^12 for a new order. Its lines in one load are promoted or rejected together."},
 		{Name: "supplier", Type: supplierNo, Required: true},
@@ -28,6 +28,7 @@ var Orders = &feed.Feed{
 		{Name: "unit_cost", Type: feed.Money, Required: true, Doc: "In the supplier's currency."},
 		{Name: "not_after_date", Type: feed.Date, Doc: "Of the whole order."},
 		{Name: "status", Type: letterCode, Upper: true, Doc: "C cancels what is still open of the line, and A opens it again."},
+		feed.ClearColumn(feed.ClearName),
 	},
 }
 
@@ -72,6 +73,9 @@ func (r *rangeReader) uploadOrders(ctx context.Context, chunk *promote.Chunk) er
 		}
 		for i, row := range document.Rows {
 			amend(stored[i], row, l.supplier)
+			if len(chunk.Emptied(row)) > 0 {
+				stored[i].Order.NotAfter, stored[i].Order.Undated = nil, true
+			}
 		}
 	}
 
@@ -113,6 +117,9 @@ type orderLine struct {
 // judge rejects the line if it breaks a rule. A line that exists can be amended
 // after its location or supplier has closed, or it could never be cancelled.
 func (l *orderLine) judge(chunk *promote.Chunk, names *rangedRow) {
+	if chunk.RejectsClear(l.row, func(column int) bool { return column == orderNotAfter }) {
+		return
+	}
 	var storeFault *promote.Reason
 	if !names.store.Active && !l.stored.Exists {
 		storeFault = &storeNotActive

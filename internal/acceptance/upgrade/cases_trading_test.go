@@ -139,7 +139,8 @@ var tradingCases = []upgradeCase{
 			Connect(s.t, asRole(s.URL, loaderRole)).Exec(s.fill(`
 				INSERT INTO if_stock_count (loc, count_date, item, quantity, area)
 				VALUES ($store, '2026-03-14', 'B', 3, 'floor'), ($store, '2026-03-14', 'B', 4, 'back');
-				INSERT INTO if_item (item, item_desc, dept) VALUES ('BY_SQL', 'By SQL', 10)`))
+				INSERT INTO if_item (item, item_desc, dept) VALUES ('BY_SQL', 'By SQL', 10);
+				INSERT INTO if_item (item, clear_columns) VALUES ('BY_SQL', 'class')`))
 			s.RunAll("item_upload", "saposupld", "stock_count_post")
 			s.holds("A", "97")
 			s.holds("B", "7")

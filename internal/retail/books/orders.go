@@ -18,6 +18,7 @@ type Order struct {
 	Exists       bool
 	Currency     string
 	NotAfter     []byte // a cell, to replace the stored one
+	Undated      bool   // the stored date is emptied first
 	Amended      bool   // it must be written
 }
 
@@ -186,7 +187,11 @@ func (o *Orders) writeHeads(ctx context.Context, tx pgx.Tx, batchID int64, today
 	numbers, suppliers, currencies := heads.Column("order_no", pgbin.Int8Type), heads.Column("supplier", pgbin.Int8Type), heads.Column("currency_code", pgbin.TextType)
 	written, notAfter := heads.Column("written_date", pgbin.DateType), heads.Column("not_after_date", pgbin.DateType)
 	origins, batches := heads.Column("origin", pgbin.TextType), heads.Column("batch_id", pgbin.Int8Type)
+	var undated []int64
 	for _, head := range o.heads {
+		if head.Undated {
+			undated = append(undated, head.No)
+		}
 		if head.Amended {
 			numbers.AddInt8(head.No)
 			suppliers.AddInt8(head.Supplier)
@@ -195,6 +200,11 @@ func (o *Orders) writeHeads(ctx context.Context, tx pgx.Tx, batchID int64, today
 			notAfter.Add(head.NotAfter)
 			origins.AddText("feed")
 			batches.AddInt8(batchID)
+		}
+	}
+	if undated != nil {
+		if _, err := tx.Exec(ctx, `UPDATE rms.ordhead SET not_after_date = NULL WHERE order_no = ANY($1)`, undated); err != nil {
+			return fmt.Errorf("empty the dates of orders: %w", err)
 		}
 	}
 	return heads.Insert(ctx, tx, "rms.ordhead", `ON CONFLICT (order_no) DO UPDATE SET not_after_date = excluded.not_after_date WHERE excluded.not_after_date IS NOT NULL`)
