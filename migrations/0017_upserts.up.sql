@@ -30,7 +30,8 @@ DECLARE
     name  text;
 BEGIN
     FOREACH name IN ARRAY key LOOP
-        parts := parts || CASE WHEN name = ANY(upper_case) THEN upper(as_read->>name) ELSE as_read->>name END || chr(31);
+        parts := parts || CASE WHEN name = ANY(upper_case) THEN upper(as_read->>name) ELSE as_read->>name END
+                       || chr(31);
     END LOOP;
     RETURN ('x' || left(encode(sha256(convert_to(parts, 'UTF8')), 'hex'), 16))::bit(64)::bigint;
 END $$;
@@ -74,7 +75,8 @@ CALL backroom.add_clear_column('if_order', 'clear_columns');
 CREATE PROCEDURE pg_temp.log_the_past(name text, production text, key text[], upper_case text[], sources jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
-    id_column text := (SELECT attname FROM pg_attribute WHERE attrelid = ('rms.' || name)::regclass AND attidentity <> '');
+    id_column text := (SELECT attname FROM pg_attribute
+                        WHERE attrelid = ('rms.' || name)::regclass AND attidentity <> '');
     same_key  text;
 BEGIN
     CALL backroom.index_unreadable_keys(name, key, upper_case);
@@ -82,7 +84,8 @@ BEGIN
         SELECT string_agg(format('p.%I = %s(u.as_read->>%L)::%s', attname,
                    CASE WHEN part = ANY(upper_case) THEN 'upper' END, part, format_type(atttypid, atttypmod)), ' AND ')
           INTO same_key
-          FROM unnest(key) part JOIN pg_attribute ON attrelid = production::regclass AND attname = coalesce(sources->>part, part);
+          FROM unnest(key) part
+          JOIN pg_attribute ON attrelid = production::regclass AND attname = coalesce(sources->>part, part);
         EXECUTE format($q$
             WITH known AS (
                 SELECT u.row_id, backroom.key_hash(u.as_read, $2, $3) AS key, ARRAY(
@@ -99,7 +102,8 @@ BEGIN
             INSERT INTO backroom.upsert_log (batch_id, last_arrival, staging_table, columns, keys, arrivals)
             SELECT 0, max(row_id) + 1, $1, columns, array_agg(key), array_agg(row_id + 1)
               FROM known GROUP BY columns, row_id / 100000
-            $q$, production, same_key, name || '_ids', id_column, name || '_waiting') USING name, key, upper_case, sources;
+            $q$, production, same_key, name || '_ids', id_column, name || '_waiting')
+        USING name, key, upper_case, sources;
     EXCEPTION WHEN data_exception OR integrity_constraint_violation OR syntax_error_or_access_rule_violation
                    OR invalid_schema_name OR feature_not_supported THEN
         NULL; -- a user's table has changed or gone, or a key does not fit it, so nothing can be known
@@ -111,7 +115,8 @@ CALL pg_temp.log_the_past('if_item', 'rms.item_master', '{item}', '{}', '{}');
 CALL pg_temp.log_the_past('if_item_loc', 'rms.item_loc', '{loc,item}', '{}', '{}');
 CALL pg_temp.log_the_past('if_pack_item', 'rms.packitem', '{pack_no,item}', '{}', '{}');
 CALL pg_temp.log_the_past('if_supplier', 'rms.sups', '{supplier}', '{}', '{}');
-CALL pg_temp.log_the_past('if_currency_rate', 'rms.currency_rates', '{currency_code,effective_date}', '{currency_code}', '{}');
+CALL pg_temp.log_the_past('if_currency_rate', 'rms.currency_rates',
+    '{currency_code,effective_date}', '{currency_code}', '{}');
 CALL pg_temp.log_the_past('if_store_day', 'rms.store_close', '{store,tran_date}', '{}', '{}');
 
 DO $$
@@ -120,9 +125,11 @@ DECLARE
     clear text;
 BEGIN
     FOR feed IN
-        SELECT name, 'if_' || name AS staging, format('%I.%I', definition->>'schema', definition->>'table') AS production,
+        SELECT name, 'if_' || name AS staging,
+               format('%I.%I', definition->>'schema', definition->>'table') AS production,
                ARRAY(SELECT jsonb_array_elements_text(definition->'key')) AS key,
-               (SELECT jsonb_object_agg(c->>'name', c->>'source') FROM jsonb_array_elements(definition->'columns') c) AS sources
+               (SELECT jsonb_object_agg(c->>'name', c->>'source')
+                  FROM jsonb_array_elements(definition->'columns') c) AS sources
           FROM backroom.user_feed WHERE definition->'key'->0 IS NOT NULL
     LOOP
         CALL pg_temp.log_the_past(feed.staging, feed.production, feed.key, '{}', feed.sources);
@@ -131,7 +138,8 @@ BEGIN
             clear := clear || '_';
         END LOOP;
         CALL backroom.add_clear_column(feed.staging, clear);
-        UPDATE backroom.user_feed SET definition = definition || jsonb_build_object('clear_column', clear), version = DEFAULT
+        UPDATE backroom.user_feed
+           SET definition = definition || jsonb_build_object('clear_column', clear), version = DEFAULT
          WHERE name = feed.name;
     END LOOP;
 END $$;

@@ -13,41 +13,56 @@ import (
 // keyHash stands for one value of a feed's key. The SQL function backroom.key_hash gives the same number.
 type keyHash int64
 
-// keyHasher hashes the keys of one feed.
+// noKey is the hash of a key with an empty part, which names no stored row.
+const noKey keyHash = 0
+
+// KeyPartEnd follows each part of a key in the text that is hashed.
+const KeyPartEnd = 0x1f
+
+func hashOf(text []byte) keyHash {
+	if text == nil {
+		return noKey
+	}
+	sum := sha256.Sum256(text)
+	return keyHash(binary.BigEndian.Uint64(sum[:]))
+}
+
+// keyHasher hashes the keys of one feed, as they were sent.
 type keyHasher struct {
 	feed    *feed.Feed
 	columns []int
+	key     [][]byte
 	text    []byte
 }
 
-func newKeyHasher(f *feed.Feed) *keyHasher { return &keyHasher{feed: f, columns: indexes(f, f.Key)} }
-
-// ofRow takes cells by business column. A key with an empty part names no stored row, and has no hash.
-func (h *keyHasher) ofRow(cells [][]byte) (hash keyHash, named bool) {
-	return h.hash(func(n int) []byte { return cells[h.columns[n]] })
+func newKeyHasher(f *feed.Feed) *keyHasher {
+	return &keyHasher{feed: f, columns: indexes(f, f.Key), key: make([][]byte, len(f.Key))}
 }
 
-// ofKey is ofRow for the key's cells alone.
-func (h *keyHasher) ofKey(cells [][]byte) (hash keyHash, named bool) {
-	return h.hash(func(n int) []byte { return cells[n] })
+// pick returns the key among a row's cells. It is valid until the next call.
+func (h *keyHasher) pick(cells [][]byte) [][]byte {
+	for n, column := range h.columns {
+		h.key[n] = cells[column]
+	}
+	return h.key
 }
 
-func (h *keyHasher) hash(part func(n int) []byte) (hash keyHash, named bool) {
-	const separator = 0x1f
+func (h *keyHasher) ofRow(cells [][]byte) keyHash { return h.ofKey(h.pick(cells)) }
+
+func (h *keyHasher) ofKey(key [][]byte) keyHash {
 	h.text = h.text[:0]
-	for n, position := range h.columns {
-		column, cell := &h.feed.Columns[position], part(n)
+	for n, cell := range key {
 		if len(cell) == 0 {
-			return 0, false
+			return noKey
 		}
+		column := &h.feed.Columns[h.columns[n]]
 		if column.Upper {
 			cell = bytes.ToUpper(cell)
 		}
 		// As text, in which 1.0 is 1, and in which an unreadable row keeps its values.
-		h.text = append(column.Type.AppendText(h.text, cell), separator)
+		h.text = append(column.Type.AppendText(h.text, cell), KeyPartEnd)
 	}
-	sum := sha256.Sum256(h.text)
-	return keyHash(binary.BigEndian.Uint64(sum[:])), true
+	return hashOf(h.text)
 }
 
 // ofUnreadable is the SQL for the hash of a row of rms.unreadable_row, as backroom.index_unreadable_keys indexes it.

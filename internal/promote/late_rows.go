@@ -3,7 +3,6 @@ package promote
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -70,14 +69,15 @@ func (l *lateRows) findOvertaken(ctx context.Context, chunk *Chunk) error {
 	if !slices.ContainsFunc(chunk.rows, func(r rowRef) bool { return r.arrival < l.horizon }) {
 		return nil
 	}
-	keys, known := map[int]keyHash{}, true
-	for i, row := range chunk.Rows {
-		if key, named := chunk.upserts.keys.ofRow(row.Cells); named && row.Arrival < l.horizon {
-			keys[i] = key
-			known = known && row.Arrival >= l.since && l.wasAsked(key)
-		}
+	list := chunk.newKeyList()
+	for _, row := range chunk.Rows {
+		list.addRow(row.Cells)
 	}
-	if !known { // at the first late row, and again only if rows have been edited since
+	keys, err := list.finish(ctx, chunk.Tx)
+	if err != nil {
+		return err
+	}
+	if !l.knows(chunk, keys) { // at the first late row, and again only if rows have been edited since
 		if err := l.listKeys(ctx, chunk, keys); err != nil {
 			return err
 		}
@@ -86,11 +86,21 @@ func (l *lateRows) findOvertaken(ctx context.Context, chunk *Chunk) error {
 		}
 	}
 	for i, row := range chunk.Rows {
-		if key, late := keys[i]; late && l.logged[key] != nil {
-			l.overtake(chunk, row, l.logged[key])
+		if logged := l.logged[keys[i]]; logged != nil {
+			l.overtake(chunk, row, logged)
 		}
 	}
 	return nil
+}
+
+// knows reports whether the log has been read for all the late rows of a chunk, whose keys it is given.
+func (l *lateRows) knows(chunk *Chunk, keys []keyHash) bool {
+	for i, row := range chunk.rows {
+		if row.arrival < l.horizon && (row.arrival < l.since || !l.wasAsked(keys[i])) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *lateRows) wasAsked(key keyHash) bool {
@@ -111,13 +121,13 @@ func (l *lateRows) readHorizon(ctx context.Context, chunk *Chunk) error {
 	return err
 }
 
-// listKeys gathers the keys of the chunk's late rows, which it is given, and of those that still wait in the share.
-func (l *lateRows) listKeys(ctx context.Context, chunk *Chunk, inChunk map[int]keyHash) error {
-	l.asked, l.since = l.asked[:0], math.MaxInt64
-	ask := func(key keyHash, arrival int64) { l.asked, l.since = append(l.asked, key), min(l.since, arrival) }
-	for i, key := range inChunk {
-		ask(key, chunk.rows[i].arrival)
+// listKeys gathers the keys of the late rows that still wait in the share, beside those of the chunk.
+func (l *lateRows) listKeys(ctx context.Context, chunk *Chunk, inChunk []keyHash) error {
+	l.since = l.horizon
+	for _, row := range chunk.rows {
+		l.since = min(l.since, row.arrival)
 	}
+	waiting := chunk.newKeyList()
 	f := chunk.Feed
 	var args postgres.Args
 	sql := fmt.Sprintf(`SELECT %[1]s, %[2]s FROM %[3]s w WHERE %[1]s < %[4]d AND %[5]s`,
@@ -126,16 +136,19 @@ func (l *lateRows) listKeys(ctx context.Context, chunk *Chunk, inChunk map[int]k
 		return err
 	}
 	err := postgres.EachRow(ctx, chunk.Tx, sql, args, func(cells [][]byte) error {
-		if key, named := chunk.upserts.keys.ofKey(cells[1:]); named {
-			ask(key, pgbin.Int(cells[0]))
-		}
+		l.since = min(l.since, pgbin.Int(cells[0]))
+		waiting.addKey(cells[1:])
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	if _, err := chunk.Tx.Exec(ctx, ByAddressOrKey); err != nil {
+		return err
+	}
+	keys, err := waiting.finish(ctx, chunk.Tx)
+	l.asked = append(keys, inChunk...)
 	slices.Sort(l.asked)
-	_, err = chunk.Tx.Exec(ctx, ByAddressOrKey)
 	return err
 }
 

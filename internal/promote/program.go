@@ -30,6 +30,8 @@ type Program struct {
 	// Independent is an SQL condition on a waiting row, w. Rows that fail it depend on other
 	// shares, and are left to the consolidation step, which takes them in order of arrival. "" is all rows.
 	Independent string
+	// StoredKeys is optional, for an upsert.
+	StoredKeys StoredKeys
 	// ByDate names a date column, to take the rows in order of it and their arrival, whatever their locations.
 	ByDate string
 	// Then is another feed of the same program, which the consolidation step promotes. It excludes Independent.
@@ -80,7 +82,7 @@ func (p *Program) work(run batch.Run, share batch.Share, condition string, follo
 	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition, byDate: p.ByDate})
 	chunk := newChunk(p.Feed, run)
 	judge := p.NewJudge()
-	chunk.upserts = newUpsertState(p.Feed)
+	chunk.upserts = newUpsertState(p.Feed, p.StoredKeys)
 	if p.Feed.Upserts() {
 		judge = (&lateRows{list: taker.list, follows: follows}).before(judge)
 	}

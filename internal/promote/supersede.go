@@ -26,7 +26,7 @@ func (c *Chunk) supersede(ctx context.Context) error {
 	if _, err := c.Tx.Exec(ctx, ByAddressOrKey); err != nil {
 		return err
 	}
-	if err := c.markRejectedAgain(ctx); err != nil {
+	if err := c.markRejectedAgain(ctx); err != nil || len(c.upserts.applied) == 0 {
 		return err
 	}
 	rejected, err := c.findRejected(ctx)
@@ -48,11 +48,12 @@ func (c *Chunk) supersede(ctx context.Context) error {
 	}
 	// Through the parent table, whose trigger archives the rows.
 	f := c.Feed
-	err = c.discard(ctx, rejected, fmt.Sprintf(`%s WHERE %s = 'R' AND %s = ANY($1::bigint[])`, f.Relation(), f.State, f.ID))
-	if err != nil {
+	from := fmt.Sprintf(`%s WHERE %s = 'R' AND %s = ANY($1::bigint[])`, f.Relation(), f.State, f.ID)
+	if err := c.discard(ctx, rejected, from); err != nil {
 		return err
 	}
-	return c.discard(ctx, unreadable, `rms.unreadable_row WHERE `+requeue.UnreadableAmong(f, `SELECT unnest($1::bigint[])`))
+	from = `rms.unreadable_row WHERE ` + requeue.UnreadableAmong(f, `SELECT unnest($1::bigint[])`)
+	return c.discard(ctx, unreadable, from)
 }
 
 // isCovered is false for a row that no later one has met, even if it holds only its key.
@@ -64,7 +65,7 @@ func (c *Chunk) markRejectedAgain(ctx context.Context) error {
 	row := c.newRow()
 	for i, overtaken := range c.upserts.overtaken {
 		if c.rows[i].rejected {
-			key, _ := c.upserts.keys.ofRow(c.load(row, i).Cells)
+			key := c.upserts.keys.ofRow(c.load(row, i).Cells)
 			again = append(again, &rejection{id: row.ID, key: key, overtaken: overtaken})
 		}
 	}
@@ -146,7 +147,8 @@ func (c *Chunk) discard(ctx context.Context, rejections []*rejection, from strin
 	if ids.Len == 0 {
 		return nil
 	}
-	_, err := c.Tx.Exec(ctx, `SELECT set_config('backroom.reason', 'superseded', true), set_config('backroom.actor', $1, true)`,
+	_, err := c.Tx.Exec(ctx, `
+		SELECT set_config('backroom.reason', 'superseded', true), set_config('backroom.actor', $1, true)`,
 		fmt.Sprintf("batch %d", c.BatchID))
 	if err == nil {
 		_, err = pgbin.Query(ctx, c.Tx.Conn(), `DELETE FROM `+from, []*pgbin.Array{ids}, nil)

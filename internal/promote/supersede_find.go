@@ -13,17 +13,19 @@ import (
 // mayMeetRejected returns the applied rows that may share a key with a rejected one.
 // A look-up for each row is dear, so while rejections are few, their keys are compared here first.
 func (c *Chunk) mayMeetRejected(ctx context.Context) ([]appliedRow, error) {
+	if c.upserts.manyRejected {
+		return c.upserts.applied, nil
+	}
 	sql := fmt.Sprintf(`SELECT %s FROM %s LIMIT %d`, strings.Join(c.Feed.Key, ", "), c.Feed.Rejected(), c.Len())
 	keys := map[keyHash]bool{}
 	read, err := pgbin.Query(ctx, c.Tx.Conn(), sql, nil, func(cells [][]byte) {
-		if key, named := c.upserts.keys.ofKey(cells); named {
-			keys[key] = true
-		}
+		keys[c.upserts.keys.ofKey(cells)] = true
 	})
 	switch {
 	case err != nil || read == 0:
 		return nil, err
 	case read == int64(c.Len()):
+		c.upserts.manyRejected = true
 		return c.upserts.applied, nil
 	}
 	return slices.DeleteFunc(slices.Clone(c.upserts.applied), func(a appliedRow) bool { return !keys[a.key] }), nil
@@ -59,7 +61,7 @@ func (c *Chunk) findRejected(ctx context.Context) ([]*rejection, error) {
 		pgbin.Unnest(keys.arrays), strings.Join(f.Key, ", "), strings.Join(matches, " AND "))
 	var found []*rejection
 	_, err = pgbin.Query(ctx, c.Tx.Conn(), sql, keys.arrays, func(cells [][]byte) {
-		key, _ := hasher.ofRow(cells[2:])
+		key := hasher.ofRow(cells[2:])
 		held := c.held(newColumnSet(f), cells[2:])
 		found = append(found, &rejection{id: pgbin.Int(cells[0]), arrival: pgbin.Int(cells[1]), key: key, held: held})
 	})
@@ -71,7 +73,8 @@ func (c *Chunk) findRejected(ctx context.Context) ([]*rejection, error) {
 func (c *Chunk) findUnreadable(ctx context.Context) ([]*rejection, error) {
 	f, hash := c.Feed, c.upserts.keys.ofUnreadable()
 	var exist bool
-	err := c.Tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM rms.unreadable_row WHERE staging_table = $1)`, f.Table).Scan(&exist)
+	const anyUnreadable = `SELECT EXISTS (SELECT FROM rms.unreadable_row WHERE staging_table = $1)`
+	err := c.Tx.QueryRow(ctx, anyUnreadable, f.Table).Scan(&exist)
 	if err != nil || !exist {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package promote
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
@@ -15,24 +16,27 @@ import (
 // upsertState is what a chunk of an upsert feed has beside its rows.
 type upsertState struct {
 	keys       *keyHasher
-	clear      int // the column that Feed.Clear names, or -1
+	storedKeys StoredKeys // optional
+	clear      int        // the column that Feed.Clear names, or -1
 	howToEmpty string
 	lists      map[string]columnList
 	overtaken  map[int]columnSet // by row: the columns that later rows have set
 	applied    []appliedRow
+
+	manyRejected bool // too many to compare with each chunk in memory
 }
 
-// appliedRow is a promoted row that named a key.
+// appliedRow is a promoted row.
 type appliedRow struct {
-	index   int // in the chunk
-	key     keyHash
+	index   int     // in the chunk
+	key     keyHash // as it was sent
 	arrival int64
 	set     columnSet
 }
 
-func newUpsertState(f *feed.Feed) upsertState {
+func newUpsertState(f *feed.Feed, storedKeys StoredKeys) upsertState {
 	return upsertState{
-		keys: newKeyHasher(f), clear: f.Index(f.Clear),
+		keys: newKeyHasher(f), storedKeys: storedKeys, clear: f.Index(f.Clear),
 		lists: map[string]columnList{}, overtaken: map[int]columnSet{},
 		howToEmpty: "An empty value keeps the stored one. To empty it, also name the column in " + f.Clear,
 	}
@@ -62,6 +66,8 @@ func (c *Chunk) settleUpserts(ctx context.Context) error {
 	if err := c.logApplied(ctx); err != nil {
 		return err
 	}
+	// A key that was left to a sequence is nobody else's.
+	c.upserts.applied = slices.DeleteFunc(c.upserts.applied, func(a appliedRow) bool { return a.key == noKey })
 	if err := c.supersede(ctx); err != nil {
 		return fmt.Errorf("discard superseded rows of %s: %w", c.Feed.Table, err)
 	}
@@ -77,9 +83,8 @@ func (c *Chunk) listApplied() {
 		if c.rows[i].rejected {
 			continue
 		}
-		if key, named := c.upserts.keys.ofRow(row.Cells); named {
-			applied = append(applied, appliedRow{i, key, row.Arrival, c.held(sets[i*width:][:width], row.Cells)})
-		}
+		set := c.held(sets[i*width:][:width], row.Cells)
+		applied = append(applied, appliedRow{i, c.upserts.keys.ofRow(row.Cells), row.Arrival, set})
 	}
 	for _, cell := range c.ignored {
 		if column := c.Feed.Index(cell.column); column >= 0 {
@@ -89,20 +94,40 @@ func (c *Chunk) listApplied() {
 	c.upserts.applied = applied
 }
 
+// appliedKeys returns the hashes of the applied rows' keys as they are stored.
+func (c *Chunk) appliedKeys(ctx context.Context) ([]keyHash, error) {
+	keys, row := c.newKeyList(), c.newRow()
+	for _, applied := range c.upserts.applied {
+		if c.upserts.storedKeys == nil {
+			keys.hashes = append(keys.hashes, applied.key)
+		} else {
+			keys.addRow(c.load(row, applied.index).Cells)
+		}
+	}
+	return keys.finish(ctx, c.Tx)
+}
+
 // logApplied writes one row of the log for each distinct set of columns.
 func (c *Chunk) logApplied(ctx context.Context) error {
 	type entry struct {
 		keys, arrivals pgbin.Array
 		lastArrival    int64
 	}
+	keys, err := c.appliedKeys(ctx)
+	if err != nil {
+		return fmt.Errorf("work out the keys of %s: %w", c.Feed.Table, err)
+	}
 	entries := map[string]*entry{}
-	for _, row := range c.upserts.applied {
+	for n, row := range c.upserts.applied {
+		if keys[n] == noKey {
+			continue
+		}
 		e := entries[string(row.set)]
 		if e == nil {
 			e = &entry{keys: pgbin.Array{Of: pgbin.Int8Type}, arrivals: pgbin.Array{Of: pgbin.Int8Type}}
 			entries[string(row.set)] = e
 		}
-		e.keys.AddInt8(int64(row.key))
+		e.keys.AddInt8(int64(keys[n]))
 		e.arrivals.AddInt8(row.arrival)
 		e.lastArrival = max(e.lastArrival, row.arrival)
 	}

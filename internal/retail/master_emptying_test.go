@@ -2,6 +2,8 @@ package retail_test
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "backroom/internal/server/servertest"
@@ -11,15 +13,20 @@ func TestAnEmptyValueKeepsTheStoredOneAndItsLoadSaysSo(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
 	s.Promote("if_item", "item_upload", `[
-		{"item":"A","item_desc":"Apple","dept":1,"class":7,"subclass":null}, {"item":"A","subclass":null}, {"item":"A","dept":2}]`)
+		{"item":"A","item_desc":"Apple","dept":1,"class":7,"subclass":null}, {"item":"A","subclass":null},
+			{"item":"A","dept":2}]`)
 	s.Get("loads/1").Has("rows_partly_applied", "0")
 
-	s.Post("if_item/batchload", "item,item_desc,class,subclass\nA,,,\nA,Apple,8,\n", "Content-Type", "text/csv").Is(200)
+	s.Post("if_item/batchload", "item,item_desc,class,subclass\nA,,,\nA,Apple,8,\n", "Content-Type",
+		"text/csv").Is(200)
 	s.Run("item_upload", 1)
 	s.Expect(storedItem, "Apple|2|8|A")
-	s.Get("loads/2").Has("rows_partly_applied", "1", "partly_applied.0.column", "class", "partly_applied.1.column", "item_desc").
-		Has("partly_applied.0.advice", "An empty value keeps the stored one. To empty it, also name the column in clear_columns").
-		Has("partly_applied.1.advice", "An empty value keeps the stored one. This column must have a value; send another to change it")
+	s.Get("loads/2").Has("rows_partly_applied", "1", "partly_applied.0.column", "class", "partly_applied.1.column",
+		"item_desc").
+		Has("partly_applied.0.advice",
+			"An empty value keeps the stored one. To empty it, also name the column in clear_columns").
+		Has("partly_applied.1.advice",
+			"An empty value keeps the stored one. This column must have a value; send another to change it")
 }
 
 func TestClearColumnsEmptiesAColumnByEveryRoute(t *testing.T) {
@@ -28,12 +35,27 @@ func TestClearColumnsEmptiesAColumnByEveryRoute(t *testing.T) {
 	for name, send := range map[string]func(){
 		"JSON": func() { s.Post("if_item/", `{"item":"A","class":null,"clear_columns":"class"}`).Is(201) },
 		"CSV": func() {
-			s.Post("if_item/batchload", "item,class,subclass,clear_columns\nA,,8,\"CLASS, subclass\"\n", "Content-Type", "text/csv").Is(200)
+			s.Post("if_item/batchload", "item,class,subclass,clear_columns\nA,,8,\"CLASS, subclass\"\n",
+				"Content-Type", "text/csv").Is(200)
 		},
 		"set": func() { s.Post("if_item/?set=clear_columns:class,subclass", `{"item":"A","subclass":8}`).Is(201) },
+		"message": func() {
+			s.Post("messages/", `{"family":"item","type":"ItemMod","message_id":"1",
+				"payload":[{"item":"A","clear_columns":"class"}]}`).Is(201)
+		},
+		"control file": func() {
+			control := filepath.Join(t.TempDir(), "items.ctl")
+			const text = "LOAD DATA INFILE * APPEND INTO TABLE if_item FIELDS TERMINATED BY ',' TRAILING NULLCOLS\n" +
+				"(item, class, clear_columns CONSTANT 'class')\nBEGINDATA\nA,\n"
+			if err := os.WriteFile(control, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			ShellOn(t, s.URL).Run(0, "load", "control="+control, "log="+control+".log")
+		},
 		"SQL": func() { s.Exec(`INSERT INTO if_item (item, clear_columns) VALUES ('A', 'class')`) },
 		"PATCH": func() {
-			s.Do(http.MethodPatch, s.Post("if_item/", `{"item":"A"}`).Link("self"), `{"clear_columns":"class"}`).Is(200)
+			s.Do(http.MethodPatch, s.Post("if_item/", `{"item":"A"}`).Link("self"),
+				`{"clear_columns":"class"}`).Is(200)
 		},
 	} {
 		s.Promote("if_item", "item_upload", `{"item":"A","item_desc":"Apple","dept":1,"class":7,"subclass":8}`)
@@ -60,11 +82,13 @@ func TestOnlyAnOptionalColumnCanBeEmptied(t *testing.T) {
 
 	const replenishment = "supplier,lead_time_days,repl_method,min_stock,max_stock,min_days,max_days"
 	s.Promote("if_item_loc", "item_loc_upload", `[
-		{"loc":1,"item":"A","supplier":1,"lead_time_days":1,"repl_method":"M","min_stock":1,"max_stock":2,"min_days":1,"max_days":2},
+		{"loc":1,"item":"A","supplier":1,"lead_time_days":1,"repl_method":"M","min_stock":1,"max_stock":2,
+			"min_days":1,"max_days":2},
 		{"loc":1,"item":"A","clear_columns":"`+replenishment+`"}]`).Has("rows_promoted", "2")
 	s.Expect(`SELECT num_nonnulls(`+replenishment+`) FROM item_loc WHERE loc = 1 AND item = 'A'`, "0")
 
-	s.Promote("if_store_day", "store_day_upload", `{"store":1,"tran_date":"2026-03-14","total_lines":1,"total_units":2}`)
+	s.Promote("if_store_day", "store_day_upload", `{"store":1,"tran_date":"2026-03-14","total_lines":1,
+		"total_units":2}`)
 	s.Promote("if_store_day", "store_day_upload", `{"store":1,"tran_date":"2026-03-14","clear_columns":"total_units"}`)
 	s.Expect(`SELECT total_lines, total_units FROM store_close`, "1|")
 }

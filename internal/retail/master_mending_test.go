@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	storedItem  = `SELECT item_desc, dept, class, status FROM item_master WHERE item = 'A'`
-	superseded  = `SELECT count(*) FROM archived_row WHERE reason = 'superseded'`
-	ignoredHere = `SELECT string_agg(DISTINCT column_name, ',') FROM backroom.ignored_value WHERE load_id = `
+	storedItem      = `SELECT item_desc, dept, class, status FROM item_master WHERE item = 'A'`
+	superseded      = `SELECT count(*) FROM archived_row WHERE reason = 'superseded'`
+	overtakenAdvice = "A row that arrived later has set this column, and its value stays. To change it, send a new row"
+	ignoredHere     = `SELECT string_agg(DISTINCT column_name, ',') FROM backroom.ignored_value WHERE load_id = `
 )
 
 func chunksOf(rows int) func(*server.Settings) {
@@ -23,7 +24,8 @@ func chunksOf(rows int) func(*server.Settings) {
 
 // firstRejection returns the id of the oldest rejected or unreadable row.
 func firstRejection(s *Server, table, id string) string {
-	return s.Query(fmt.Sprintf(`SELECT min(id) FROM (SELECT %s FROM %s UNION ALL SELECT row_id FROM unreadable_row) r (id)`, id, table))
+	return s.Query(fmt.Sprintf(`
+		SELECT min(id) FROM (SELECT %s FROM %s UNION ALL SELECT row_id FROM unreadable_row) r (id)`, id, table))
 }
 
 func TestMendingAMasterRowNeverUndoesNewerValues(t *testing.T) {
@@ -49,14 +51,16 @@ func TestMendingAMasterRowNeverUndoesNewerValues(t *testing.T) {
 		old  string
 		mend func(s *Server, id string)
 	}{
-		"unreadable, by PATCH":  {unreadable, edit(http.MethodPatch, `{"dept":10}`)},
-		"unreadable, by PUT":    {unreadable, edit(http.MethodPut, whole)},
-		"unreadable, by retry":  {unreadable, retry(`{"dept":10}`)},
-		"rejected, by PATCH":    {rejected, edit(http.MethodPatch, `{"status":"A"}`)},
-		"rejected, by SQL":      {rejected, bySQL(`status = 'A'`)},
-		"unreadable as a whole": {`[1]`, retry(`{"item":"A","item_desc":"Old","dept":10,"class":7,"status":"A","subclass":null,"standard_uom":null,"item_parent":null}`)},
-		"an unreadable key":     {strings.Replace(whole, `"A"`, `"`+strings.Repeat("A", 30)+`"`, 1), retry(`{"item":"A"}`)},
-		"a wrong key, by SQL":   {strings.Replace(rejected, `"A"`, `"a"`, 1), bySQL(`status = 'A', item = 'A'`)},
+		"unreadable, by PATCH": {unreadable, edit(http.MethodPatch, `{"dept":10}`)},
+		"unreadable, by PUT":   {unreadable, edit(http.MethodPut, whole)},
+		"unreadable, by retry": {unreadable, retry(`{"dept":10}`)},
+		"rejected, by PATCH":   {rejected, edit(http.MethodPatch, `{"status":"A"}`)},
+		"rejected, by SQL":     {rejected, bySQL(`status = 'A'`)},
+		"unreadable as a whole": {`[1]`, retry(`{"item":"A","item_desc":"Old","dept":10,"class":7,"status":"A",
+			"subclass":null,"standard_uom":null,"item_parent":null}`)},
+		"an unreadable key": {strings.Replace(whole, `"A"`, `"`+strings.Repeat("A", 30)+`"`, 1),
+			retry(`{"item":"A"}`)},
+		"a wrong key, by SQL": {strings.Replace(rejected, `"A"`, `"a"`, 1), bySQL(`status = 'A', item = 'A'`)},
 	} {
 		for _, sameLoad := range []bool{true, false} {
 			t.Run(fmt.Sprint(name, ", same load ", sameLoad), func(t *testing.T) {
@@ -79,11 +83,13 @@ func TestMendingAMasterRowNeverUndoesNewerValues(t *testing.T) {
 				s.Run("item_upload", 2).Has("rows_promoted", "1")
 				s.Expect(storedItem, "New|20|7|I")
 				s.Get("loads/"+load).Has("rows_promoted", "2", "rows_partly_applied", "1").
-					Has("partly_applied.0.advice", "A row that arrived later has set this column, and its value stays. To change it, send a new row")
+					Has("partly_applied.0.advice",
+						overtakenAdvice)
 				s.Expect(ignoredHere+load, "dept,item_desc,status")
 
 				s.RunAll("purge")
-				s.Expect(`SELECT (SELECT count(*) FROM backroom.upsert_log), count(*) FROM backroom.overtaken_row`, "0|0")
+				s.Expect(`SELECT (SELECT count(*) FROM backroom.upsert_log), count(*) FROM backroom.overtaken_row`,
+					"0|0")
 			})
 		}
 	}
@@ -93,7 +99,8 @@ func TestAMasterRowIsSupersededOnceLaterRowsHaveSetAllThatItHolds(t *testing.T) 
 	t.Parallel()
 	s := Start(t)
 	s.Promote("if_item", "item_upload", `[
-		{"item":"A","item_desc":"First","dept":1}, {"item":"A","dept":"ten","class":7}, {"item":"A","status":"?","class":7}]`)
+		{"item":"A","item_desc":"First","dept":1}, {"item":"A","dept":"ten","class":7}, {"item":"A","status":"?",
+			"class":7}]`)
 	for _, step := range []struct{ row, superseded string }{
 		{`{"item":"A","class":8,"dept":null}`, "0"},
 		{`{"item":"B","item_desc":"Other","dept":2,"status":"A"}`, "0"},
@@ -117,7 +124,8 @@ func TestARejectedRangingKeepsTheOpeningStockThatNoLaterRowSet(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
 	s.OpenShop()
-	s.Promote("if_item_loc", "item_loc_upload", `{"loc":1,"item":"LONELY","unit_retail":4,"stock_on_hand":500,"case_size":0}`)
+	s.Promote("if_item_loc", "item_loc_upload", `{"loc":1,"item":"LONELY","unit_retail":4,"stock_on_hand":500,
+		"case_size":0}`)
 	s.Promote("if_item_loc", "item_loc_upload", `{"loc":1,"item":"LONELY","unit_retail":5,"case_size":6}`)
 	s.Expect(`SELECT stock_on_hand, error_code FROM if_item_loc`, "500|INVALID_VALUE")
 
@@ -131,8 +139,10 @@ func TestARejectedRangingKeepsTheOpeningStockThatNoLaterRowSet(t *testing.T) {
 func TestAnAutomaticRetryKeepsWhatItsOwnBatchHasSet(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
-	s.Promote("if_item", "item_upload", `{"item":"A","item_desc":"Old","dept":10,"item_parent":"P"}`).Has("rows_rejected", "1")
-	s.Promote("if_item", "item_upload", `[{"item":"A","item_desc":"New","dept":20}, {"item":"P","item_desc":"Parent","dept":20}]`).
+	s.Promote("if_item", "item_upload", `{"item":"A","item_desc":"Old","dept":10,
+		"item_parent":"P"}`).Has("rows_rejected", "1")
+	s.Promote("if_item", "item_upload", `[{"item":"A","item_desc":"New","dept":20}, {"item":"P","item_desc":"Parent",
+		"dept":20}]`).
 		Has("rows_promoted", "3")
 	s.Expect(`SELECT item_desc, dept, item_parent FROM item_master WHERE item = 'A'`, "New|20|P")
 }
@@ -156,7 +166,8 @@ func TestMasterRowsApplyInOrderOfArrivalWhateverTheirIDs(t *testing.T) {
 	s := Start(t)
 	s.Post("if_item/", `{"item":"A","item_desc":"First","dept":1}`).Is(201)
 	s.Post("if_item/", `[{"item_id":9,"item":"A","dept":2,"class":2}, {"item_id":7,"item":"A","dept":3}]`).Is(201)
-	s.Exec(`INSERT INTO if_item (item_id, item, item_desc, status) VALUES (5, 'A', 'Second', 'I'), (3, 'A', 'Third', NULL)`)
+	s.Exec(`INSERT INTO if_item (item_id, item, item_desc, status) VALUES (5, 'A', 'Second', 'I'), (3, 'A', 'Third',
+		NULL)`)
 	s.Run("item_upload", 2)
 	s.Expect(storedItem, "Third|3|2|I")
 
@@ -187,7 +198,7 @@ func TestRowsThatAreMendedInAnyOrderGiveTheSameTableAsCleanOnes(t *testing.T) {
 				n := random.IntN(len(faulty))
 				id, row, _ := strings.Cut(faulty[n], " ")
 				faulty = append(faulty[:n], faulty[n+1:]...)
-				if mended.Query(`SELECT count(*) FROM archived_row WHERE reason = 'superseded' AND row_id = `+id) == "0" {
+				if mended.Query(superseded+` AND row_id = `+id) == "0" {
 					mended.Do(http.MethodPut, "if_item/"+id, row).Is(200)
 				}
 				if random.IntN(3) == 0 {

@@ -1,8 +1,8 @@
 // Package userfeed makes a feed of any PostgreSQL table, from its catalog and an optional YAML file.
 //
 // The result of promotion is that of writing the rows one by one in order of arrival, each in a
-// savepoint of its own, and the table's own constraints give every verdict. For speed, a screen first foresees which rows
-// will pass, and those are written together. A wrong forecast costs only time: see judge.
+// savepoint of its own, and the table's own constraints give every verdict. For speed, a screen first foresees
+// which rows will pass, and those are written together. A wrong forecast costs only time: see judge.
 //
 // Staging tables and their columns get plain lower-case names, so that only this package quotes any.
 package userfeed

@@ -173,7 +173,7 @@ var errUnforeseen = errors.New("a row went otherwise than the screen expected")
 // attempt does work in a savepoint. It reports false, with nothing done, if the rows may be to blame for its failure.
 func (j *judge) attempt(ctx context.Context, work func() error) (bool, error) {
 	err := pgx.BeginFunc(ctx, j.chunk.Tx, func(pgx.Tx) error { return work() })
-	if errors.Is(err, errUnforeseen) || postgres.RolledBack(err) && !postgres.Contended(err) && !postgres.Unreachable(err) {
+	if errors.Is(err, errUnforeseen) || mayBlameRows(err) {
 		// If they are not, it will happen again one by one.
 		if j.noted {
 			return false, nil

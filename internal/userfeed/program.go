@@ -46,7 +46,9 @@ func (p *program) current(ctx context.Context, tx pgx.Tx) (*target, *promote.Pro
 	if err != nil {
 		return nil, nil, err
 	}
-	return t, &promote.Program{Feed: t.feed, NewJudge: t.newJudge, Independent: t.independence()}, nil
+	return t, &promote.Program{
+		Feed: t.feed, NewJudge: t.newJudge, Independent: t.independence(), StoredKeys: t.storedKeys(),
+	}, nil
 }
 
 func stored(ctx context.Context, db postgres.Querier, name string) (*Definition, error) {

@@ -56,13 +56,15 @@ func renameSQL(f *feed.Feed, from, to string) string {
 		UPDATE rms.unreadable_row SET as_read = as_read - '%[3]s' || jsonb_build_object('%[4]s', as_read->'%[3]s')
 		 WHERE staging_table = '%[2]s' AND as_read ? '%[3]s';
 		UPDATE backroom.upsert_log SET columns = array_replace(columns, '%[3]s', '%[4]s') WHERE staging_table = '%[2]s';
-		UPDATE backroom.overtaken_row SET columns = array_replace(columns, '%[3]s', '%[4]s') WHERE staging_table = '%[2]s'`,
+		UPDATE backroom.overtaken_row SET columns = array_replace(columns, '%[3]s', '%[4]s')
+		 WHERE staging_table = '%[2]s'`,
 		f.Relation(), f.Table, from, to)
 }
 
 // dropSQL drops a staged column. The update archives each row that has a value, so that none is lost.
 func dropSQL(f *feed.Feed, name string) string {
-	return fmt.Sprintf(`UPDATE %[1]s SET %[2]s = NULL WHERE %[2]s IS NOT NULL; ALTER TABLE %[1]s DROP %[2]s`, f.Relation(), name)
+	return fmt.Sprintf(`UPDATE %[1]s SET %[2]s = NULL WHERE %[2]s IS NOT NULL; ALTER TABLE %[1]s DROP %[2]s`,
+		f.Relation(), name)
 }
 
 // indexRejections lets rejected rows be found by key, by document and by missing parent.
@@ -82,9 +84,9 @@ func (t *target) indexRejections(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
-	// Rejections are superseded by their keys as sent. If those can differ for one stored row, a retry could undo a later row.
+	// Where the keys that are sent can differ for one stored row, a later row is not always known. A person decides.
 	if slices.ContainsFunc(t.key, func(c *column) bool {
-		return c.transform != "" || c.defaultNamesARow() || c.Loose || c.typeName() == "citext" || !isScalar(t.staged()[c.at])
+		return c.respells() || !isScalar(t.staged()[c.at])
 	}) {
 		return nil
 	}

@@ -197,7 +197,8 @@ func (t *target) rowOf(value func(*column) string, from string) string {
 	return fmt.Sprintf("(SELECT %s%s) AS %s", list(t.sent, ", ", func(c *column) string { return value(c) + " AS " + c.quoted() }), from, quote(t.Table))
 }
 
-// fallback is the value of a column that a new row leaves empty. The row's drawn number and marks are in the subquery called from.
+// fallback is the value of a column that a new row leaves empty.
+// The row's drawn number and marks are in the subquery called from.
 func (t *target) fallback(c *column, from string) string {
 	switch {
 	case c == t.drawn:

@@ -120,7 +120,8 @@ func (t *target) updateSQL() string {
 	assignments := list(t.updated(), ", ", func(c *column) string {
 		return fmt.Sprintf(`%s = coalesce(%s, %s)`, c.quoted(), c.cast(), t.stored(c, `"~given"`))
 	})
-	update := fmt.Sprintf(`UPDATE %s AS "~stored" SET %s FROM %s WHERE %s`, t.Relation(), assignments, t.givenRows(), where)
+	update := fmt.Sprintf(`UPDATE %s AS "~stored" SET %s FROM %s WHERE %s`,
+		t.Relation(), assignments, t.givenRows(), where)
 	return t.counted(update, t.keptSQL(`"~given"`, func(c *column) string { return `"~given".` + c.slot() }))
 }
 
@@ -130,5 +131,6 @@ func (t *target) counted(write, kept string) string {
 	})
 	return fmt.Sprintf(`WITH "~written" AS (%s RETURNING (%s)::text AS "~kept"%s)
 		SELECT count(*), string_agg("~kept", '') FROM "~written" AS %s WHERE %s IS NULL`,
-		write, kept, list(needed, "", func(c *column) string { return `, "~stored".` + c.quoted() }), quote(t.Table), t.brokenRule())
+		write, kept, list(needed, "", func(c *column) string { return `, "~stored".` + c.quoted() }),
+		quote(t.Table), t.brokenRule())
 }

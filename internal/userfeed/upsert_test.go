@@ -10,7 +10,8 @@ import (
 )
 
 const bookTable = `CREATE TABLE public.book (
-	id int PRIMARY KEY, title text NOT NULL DEFAULT '?', price numeric CHECK (price > 0), in_print boolean DEFAULT true)`
+	id int PRIMARY KEY, title text NOT NULL DEFAULT '?', price numeric CHECK (price > 0),
+		in_print boolean DEFAULT true)`
 
 // manyBooks repeats some members for the ids from 1.
 func manyBooks(count int, members string) string {
@@ -27,8 +28,10 @@ func TestARejectedRowStaysUntilLaterRowsHaveSetAllThatItHolds(t *testing.T) {
 	s.Exec(bookTable)
 	add(s, "public.book")
 	s.Promote("if_book", "book_upload", `[
-		{"id":1,"title":"Emma","price":-1,"in_print":true}, {"id":2,"title":"Lost","price":"x"}, {"id":3,"title":"Lost","price":-1}]`)
-	s.Promote("if_book", "book_upload", `[{"id":1,"in_print":false}, {"id":2,"title":"Two"}, {"id":3,"title":"Three"}]`)
+		{"id":1,"title":"Emma","price":-1,"in_print":true}, {"id":2,"title":"Lost","price":"x"}, {"id":3,
+			"title":"Lost","price":-1}]`)
+	s.Promote("if_book", "book_upload", `[{"id":1,"in_print":false}, {"id":2,"title":"Two"}, {"id":3,
+		"title":"Three"}]`)
 	s.Get("loads/1").Has("rows_rejected", "3")
 
 	// What is known of a column, and of the key, outlives their names.
@@ -86,8 +89,10 @@ func TestRulesAndDocumentsSeeWhatARowEmpties(t *testing.T) {
 		"rules: [{code: UNPRICED, message: It needs a price, check: price IS NOT NULL OR NOT in_print}]")
 	s.Promote("if_book", "book_upload", manyBooks(20, `"price":5`))
 	s.Promote("if_book", "book_upload", manyBooks(20, `"clear_columns":"price"`))
-	s.Promote("if_book", "book_upload", `[{"id":1,"title":"T","price":9}, {"id":2,"title":"T","clear_columns":"nope"}]`)
-	s.Expect(`SELECT error_code, count(*) FROM if_book GROUP BY 1 ORDER BY 1`, "CANNOT_CLEAR|1; DOCUMENT_REJECTED|1; UNPRICED|20")
+	s.Promote("if_book", "book_upload", `[{"id":1,"title":"T","price":9}, {"id":2,"title":"T",
+		"clear_columns":"nope"}]`)
+	s.Expect(`SELECT error_code, count(*) FROM if_book GROUP BY 1 ORDER BY 1`,
+		"CANNOT_CLEAR|1; DOCUMENT_REJECTED|1; UNPRICED|20")
 	s.Expect(`SELECT DISTINCT price FROM public.book`, "5")
 	s.ExpectNoFallback("book_upload")
 }
@@ -95,10 +100,13 @@ func TestRulesAndDocumentsSeeWhatARowEmpties(t *testing.T) {
 func TestATransformDoesNotBringBackAnOvertakenValue(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
-	s.Exec(`CREATE TABLE public.person (id text PRIMARY KEY, site text, name text, label text, age int CHECK (age > 0))`)
-	add(s, "public.person", "transforms:", "  id: site || id", "  name: coalesce(name, 'none')", "  label: concat('Dear ', name)")
+	s.Exec(`CREATE TABLE public.person (id text PRIMARY KEY, site text, name text, label text,
+		age int CHECK (age > 0))`)
+	add(s, "public.person", "transforms:", "  id: site || id", "  name: coalesce(name, 'none')",
+		"  label: concat('Dear ', name)")
 	s.Promote("if_person", "person_upload", `[
-		{"site":"a","id":"1","name":"Old","age":-1}, {"site":"a","id":"1","name":"New"}, {"site":"b","id":"1","name":"Other","age":9}]`)
+		{"site":"a","id":"1","name":"Old","age":-1}, {"site":"a","id":"1","name":"New"}, {"site":"b","id":"1",
+			"name":"Other","age":9}]`)
 	s.Post("rejections/retry", `{"staging_table":"if_person","set":{"age":5}}`).Is(200)
 	s.Run("person_upload", 1)
 	s.Expect(`SELECT id, name, label, age FROM public.person ORDER BY 1`, "a1|New|Dear New|5; b1|Other|Dear Other|9")
@@ -122,7 +130,8 @@ func TestUserRowsApplyInOrderOfArrivalWhateverTheirIDs(t *testing.T) {
 	add(s, "public.book")
 	s.Post("if_book/", manyBooks(20, `"title":"First","price":1`)).Is(201)
 	s.Post("if_book/", `[{"book_id":9,"id":1,"price":2}, {"book_id":7,"id":1,"price":3}]`).Is(201)
-	s.Exec(`INSERT INTO if_book (book_id, id, title, price) VALUES (5, 1, 'Second', NULL), (3, 1, 'Third', NULL), (1, 1, NULL, -1)`)
+	s.Exec(`INSERT INTO if_book (book_id, id, title, price) VALUES (5, 1, 'Second', NULL), (3, 1, 'Third', NULL), (1,
+		1, NULL, -1)`)
 	s.Run("book_upload", 2)
 	s.Expect(`SELECT title, price FROM public.book WHERE id = 1`, "Third|3")
 	s.Do(http.MethodPatch, "if_book/1", `{"price":4}`).Is(200)
@@ -153,4 +162,18 @@ func TestATablesOwnClearColumnsKeepsItsName(t *testing.T) {
 	expectSync("added clear_columns_", "mode: upsert")
 	s.Promote("if_book", "book_upload", `{"id":1,"clear_columns_":"clear_columns"}`)
 	s.Expect(`SELECT clear_columns IS NULL FROM public.book`, "t")
+}
+
+func TestMendingRespectsLaterRowsWithAnotherSpellingOfTheKey(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Exec(`CREATE TABLE public.shelf (
+		site text DEFAULT 'main', no text, label text, size int CHECK (size > 0), PRIMARY KEY (site, no))`)
+	add(s, "public.shelf", "transforms: {no: no::int::text}")
+	s.Promote("if_shelf", "shelf_upload", `[
+		{"no":"007","label":"Old","size":-1}, {"no":"x","label":"Not a number"}, {"site":"main","no":"7",
+			"label":"New"}]`)
+	s.Post("rejections/retry", `{"staging_table":"if_shelf","set":{"size":5}}`).Is(200)
+	s.Run("shelf_upload", 1).Has("rows_promoted", "1", "rows_rejected", "1")
+	s.Expect(`SELECT * FROM public.shelf`, "main|7|New|5")
 }

@@ -4,20 +4,6 @@ package upgrade_test
 
 var upsertCases = []upgradeCase{
 	{
-		name: "a master row that was left unreadable does not undo newer values",
-		posted: func(s *shop) {
-			const items = "item,item_desc,dept,class,status"
-			s.post("if_item", items, "OVERTAKEN,Old,ten,7,A", "ALONE,Alone,ten,,A", "READABLE,Readable,10,,A")
-			s.post("if_item", items, "OVERTAKEN,New,20,,I")
-		},
-		after: func(s *shop) {
-			s.mend("if_item", `{"item":"OVERTAKEN"}`, `{"dept":10}`)
-			s.mend("if_item", `{"item":"ALONE"}`, `{"dept":10}`)
-			s.expect(`SELECT item_desc, dept, class, status FROM item_master WHERE item IN ('OVERTAKEN', 'ALONE') ORDER BY item`,
-				"Alone|10||A; New|20|7|I")
-		},
-	},
-	{
 		name: "a user feed keeps newer values, and gains a way to empty a column",
 		posted: func(s *shop) {
 			s.Exec(`CREATE TABLE public.member ("No" int PRIMARY KEY, age int, email text, clear_columns text)`)
