@@ -784,7 +784,7 @@ type IfCurrencyRatePatch struct {
 
 // IfInvAdj Stock written off or on, with the reason.
 type IfInvAdj struct {
-	// AdjNo With line_no, it stops the line from posting twice.
+	// AdjNo It stops the line from posting twice.
 	AdjNo          *string    `json:"adj_no"`
 	CreateDatetime *time.Time `json:"create_datetime"`
 	ErrorCode      *string    `json:"error_code"`
@@ -823,7 +823,7 @@ type IfInvAdjBulk struct {
 //
 // Example: {"item":"A","loc":1,"quantity":"1.5","reason":"A","tran_date":"2026-03-14"}
 type IfInvAdjInput struct {
-	// AdjNo With line_no, it stops the line from posting twice.
+	// AdjNo It stops the line from posting twice.
 	AdjNo *string `json:"adj_no,omitempty"`
 
 	// InvAdjID Assigned by Backroom, unless the sender supplies one below 10^12.
@@ -863,7 +863,7 @@ type IfInvAdjPage struct {
 
 // IfInvAdjPatch The columns to change in a row of if_inv_adj. Null empties one.
 type IfInvAdjPatch struct {
-	// AdjNo With line_no, it stops the line from posting twice.
+	// AdjNo It stops the line from posting twice.
 	AdjNo *string `json:"adj_no,omitempty"`
 
 	// Item An item, one of its barcodes, or a pack.
@@ -883,7 +883,10 @@ type IfInvAdjPatch struct {
 
 // IfItem Items and their barcodes.
 type IfItem struct {
-	Class          *int64     `json:"class"`
+	Class *int64 `json:"class"`
+
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns   *string    `json:"clear_columns"`
 	CreateDatetime *time.Time `json:"create_datetime"`
 	Dept           *int64     `json:"dept"`
 	ErrorCode      *string    `json:"error_code"`
@@ -926,6 +929,9 @@ type IfItemBulk struct {
 type IfItemInput struct {
 	Class *int64 `json:"class,omitempty"`
 
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+
 	// Dept Required when the row is new.
 	Dept *int64 `json:"dept,omitempty"`
 
@@ -952,12 +958,15 @@ type IfItemInput struct {
 // IfItemLoc Ranging: the items that each location carries.
 type IfItemLoc struct {
 	// CaseSize Exact, with up to 8 digits before the point and 4 after.
-	CaseSize       *json.Number `json:"case_size"`
-	CreateDatetime *time.Time   `json:"create_datetime"`
-	ErrorCode      *string      `json:"error_code"`
-	ErrorDetail    *string      `json:"error_detail"`
-	ErrorMsg       *string      `json:"error_msg"`
-	Item           *string      `json:"item"`
+	CaseSize *json.Number `json:"case_size"`
+
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns   *string    `json:"clear_columns"`
+	CreateDatetime *time.Time `json:"create_datetime"`
+	ErrorCode      *string    `json:"error_code"`
+	ErrorDetail    *string    `json:"error_detail"`
+	ErrorMsg       *string    `json:"error_msg"`
+	Item           *string    `json:"item"`
 
 	// ItemLocID Assigned by Backroom, unless the sender supplies one below 10^12.
 	ItemLocID    int64  `json:"item_loc_id"`
@@ -985,14 +994,14 @@ type IfItemLoc struct {
 	// Status A is active, I inactive, C discontinued, D deleted. Sales post whatever it is.
 	Status *string `json:"status"`
 
-	// StockOnHand An opening value: it is ignored once the item is ranged. Exact, with up to 8 digits before the point and 4 after.
+	// StockOnHand An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 8 digits before the point and 4 after.
 	StockOnHand *json.Number `json:"stock_on_hand"`
 	Supplier    *int64       `json:"supplier"`
 
-	// UnitCost An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after.
+	// UnitCost An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after.
 	UnitCost *json.Number `json:"unit_cost"`
 
-	// UnitRetail An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after.
+	// UnitRetail An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after.
 	UnitRetail *json.Number `json:"unit_retail"`
 }
 
@@ -1007,7 +1016,10 @@ type IfItemLocBulk struct {
 type IfItemLocInput struct {
 	// CaseSize The default is 1. Exact, with up to 8 digits before the point and 4 after.
 	CaseSize *json.Number `json:"case_size,omitempty"`
-	Item     string       `json:"item"`
+
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+	Item         string  `json:"item"`
 
 	// ItemLocID Assigned by Backroom, unless the sender supplies one below 10^12.
 	ItemLocID    *int64 `json:"item_loc_id,omitempty"`
@@ -1028,14 +1040,14 @@ type IfItemLocInput struct {
 	// Status A is active, I inactive, C discontinued, D deleted. Sales post whatever it is. The default is A.
 	Status *string `json:"status,omitempty"`
 
-	// StockOnHand An opening value: it is ignored once the item is ranged. The default is 0. Exact, with up to 8 digits before the point and 4 after.
+	// StockOnHand An opening value. It can be corrected on the business date of the ranging, until stock moves. The default is 0. Exact, with up to 8 digits before the point and 4 after.
 	StockOnHand *json.Number `json:"stock_on_hand,omitempty"`
 	Supplier    *int64       `json:"supplier,omitempty"`
 
-	// UnitCost An opening value: it is ignored once the item is ranged. The default is 0. Exact, with up to 16 digits before the point and 4 after.
+	// UnitCost An opening value. It can be corrected on the business date of the ranging, until stock moves. The default is 0. Exact, with up to 16 digits before the point and 4 after.
 	UnitCost *json.Number `json:"unit_cost,omitempty"`
 
-	// UnitRetail An opening value: it is ignored once the item is ranged. Required when the row is new. Exact, with up to 16 digits before the point and 4 after.
+	// UnitRetail An opening value. It can be corrected on the business date of the ranging, until stock moves. Required when the row is new. Exact, with up to 16 digits before the point and 4 after.
 	UnitRetail *json.Number `json:"unit_retail,omitempty"`
 }
 
@@ -1059,11 +1071,14 @@ type IfItemLocPage struct {
 // IfItemLocPatch The columns to change in a row of if_item_loc. Null empties one.
 type IfItemLocPatch struct {
 	// CaseSize Exact, with up to 8 digits before the point and 4 after.
-	CaseSize     *json.Number `json:"case_size,omitempty"`
-	Item         *string      `json:"item,omitempty"`
-	LeadTimeDays *int64       `json:"lead_time_days,omitempty"`
-	Loc          *int64       `json:"loc,omitempty"`
-	MaxDays      *int64       `json:"max_days,omitempty"`
+	CaseSize *json.Number `json:"case_size,omitempty"`
+
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+	Item         *string `json:"item,omitempty"`
+	LeadTimeDays *int64  `json:"lead_time_days,omitempty"`
+	Loc          *int64  `json:"loc,omitempty"`
+	MaxDays      *int64  `json:"max_days,omitempty"`
 
 	// MaxStock Exact, with up to 8 digits before the point and 4 after.
 	MaxStock *json.Number `json:"max_stock,omitempty"`
@@ -1078,14 +1093,14 @@ type IfItemLocPatch struct {
 	// Status A is active, I inactive, C discontinued, D deleted. Sales post whatever it is.
 	Status *string `json:"status,omitempty"`
 
-	// StockOnHand An opening value: it is ignored once the item is ranged. Exact, with up to 8 digits before the point and 4 after.
+	// StockOnHand An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 8 digits before the point and 4 after.
 	StockOnHand *json.Number `json:"stock_on_hand,omitempty"`
 	Supplier    *int64       `json:"supplier,omitempty"`
 
-	// UnitCost An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after.
+	// UnitCost An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after.
 	UnitCost *json.Number `json:"unit_cost,omitempty"`
 
-	// UnitRetail An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after.
+	// UnitRetail An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after.
 	UnitRetail *json.Number `json:"unit_retail,omitempty"`
 }
 
@@ -1109,7 +1124,10 @@ type IfItemPage struct {
 // IfItemPatch The columns to change in a row of if_item. Null empties one.
 type IfItemPatch struct {
 	Class *int64 `json:"class,omitempty"`
-	Dept  *int64 `json:"dept,omitempty"`
+
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+	Dept         *int64  `json:"dept,omitempty"`
 
 	// Item Letter case and leading zeros matter.
 	Item     *string `json:"item,omitempty"`
@@ -1434,7 +1452,7 @@ type IfReceipt struct {
 	// ReceiptID Assigned by Backroom, unless the sender supplies one below 10^12.
 	ReceiptID int64 `json:"receipt_id"`
 
-	// ReceiptNo With line_no, it stops the line from posting twice.
+	// ReceiptNo It stops the line from posting twice.
 	ReceiptNo *string `json:"receipt_no"`
 
 	// Status R is rejected; anything else is waiting.
@@ -1466,7 +1484,7 @@ type IfReceiptInput struct {
 	// ReceiptID Assigned by Backroom, unless the sender supplies one below 10^12.
 	ReceiptID *int64 `json:"receipt_id,omitempty"`
 
-	// ReceiptNo With line_no, it stops the line from posting twice.
+	// ReceiptNo It stops the line from posting twice.
 	ReceiptNo *string `json:"receipt_no,omitempty"`
 
 	// TranDate Like 2026-03-14, or RFC 3339.
@@ -1504,7 +1522,7 @@ type IfReceiptPatch struct {
 	// Quantity Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after.
 	Quantity *json.Number `json:"quantity,omitempty"`
 
-	// ReceiptNo With line_no, it stops the line from posting twice.
+	// ReceiptNo It stops the line from posting twice.
 	ReceiptNo *string `json:"receipt_no,omitempty"`
 
 	// TranDate Like 2026-03-14, or RFC 3339.
@@ -1516,6 +1534,8 @@ type IfReceiptPatch struct {
 
 // IfStockCount Stock counts.
 type IfStockCount struct {
+	// Area Where in the location it was counted. Areas add up, and each is replaced by itself.
+	Area           *string    `json:"area"`
 	CountDate      *time.Time `json:"count_date"`
 	CreateDatetime *time.Time `json:"create_datetime"`
 	ErrorCode      *string    `json:"error_code"`
@@ -1530,7 +1550,7 @@ type IfStockCount struct {
 	LoadID *int64 `json:"load_id"`
 	Loc    *int64 `json:"loc"`
 
-	// Quantity All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after.
+	// Quantity At the close of count_date. The lines of one load add up, and a later load replaces them. Exact, with up to 8 digits before the point and 4 after.
 	Quantity *json.Number `json:"quantity"`
 
 	// Status R is rejected; anything else is waiting.
@@ -1549,6 +1569,9 @@ type IfStockCountBulk struct {
 //
 // Example: {"count_date":"2026-03-14","item":"A","loc":1,"quantity":"1.5"}
 type IfStockCountInput struct {
+	// Area Where in the location it was counted. Areas add up, and each is replaced by itself.
+	Area *string `json:"area,omitempty"`
+
 	// CountDate Like 2026-03-14, or RFC 3339.
 	CountDate string `json:"count_date"`
 
@@ -1556,7 +1579,7 @@ type IfStockCountInput struct {
 	Item string `json:"item"`
 	Loc  int64  `json:"loc"`
 
-	// Quantity All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after.
+	// Quantity At the close of count_date. The lines of one load add up, and a later load replaces them. Exact, with up to 8 digits before the point and 4 after.
 	Quantity json.Number `json:"quantity,omitempty"`
 
 	// StockCountID Assigned by Backroom, unless the sender supplies one below 10^12.
@@ -1582,6 +1605,9 @@ type IfStockCountPage struct {
 
 // IfStockCountPatch The columns to change in a row of if_stock_count. Null empties one.
 type IfStockCountPatch struct {
+	// Area Where in the location it was counted. Areas add up, and each is replaced by itself.
+	Area *string `json:"area,omitempty"`
+
 	// CountDate Like 2026-03-14, or RFC 3339.
 	CountDate *string `json:"count_date,omitempty"`
 
@@ -1589,7 +1615,7 @@ type IfStockCountPatch struct {
 	Item *string `json:"item,omitempty"`
 	Loc  *int64  `json:"loc,omitempty"`
 
-	// Quantity All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after.
+	// Quantity At the close of count_date. The lines of one load add up, and a later load replaces them. Exact, with up to 8 digits before the point and 4 after.
 	Quantity *json.Number `json:"quantity,omitempty"`
 }
 
@@ -1629,6 +1655,8 @@ type IfStoreBulk struct {
 
 // IfStoreDay The totals that a store closed its day on.
 type IfStoreDay struct {
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns   *string    `json:"clear_columns"`
 	CreateDatetime *time.Time `json:"create_datetime"`
 	ErrorCode      *string    `json:"error_code"`
 	ErrorDetail    *string    `json:"error_detail"`
@@ -1665,7 +1693,9 @@ type IfStoreDayBulk struct {
 //
 // Example: {"store":1,"tran_date":"2026-03-14"}
 type IfStoreDayInput struct {
-	Store int64 `json:"store"`
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+	Store        int64   `json:"store"`
 
 	// StoreDayID Assigned by Backroom, unless the sender supplies one below 10^12.
 	StoreDayID *int64 `json:"store_day_id,omitempty"`
@@ -1702,7 +1732,9 @@ type IfStoreDayPage struct {
 
 // IfStoreDayPatch The columns to change in a row of if_store_day. Null empties one.
 type IfStoreDayPatch struct {
-	Store *int64 `json:"store,omitempty"`
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+	Store        *int64  `json:"store,omitempty"`
 
 	// TotalLines The day's till lines. A total that is empty is not checked.
 	TotalLines *int64 `json:"total_lines,omitempty"`
@@ -1887,7 +1919,7 @@ type IfTranData struct {
 	// TranDate The day as written, whatever time and zone follow it.
 	TranDate *time.Time `json:"tran_date"`
 
-	// TranNo The till receipt. With line_no, it stops the line from posting twice.
+	// TranNo The till receipt. It stops the line from posting twice.
 	TranNo *string `json:"tran_no"`
 
 	// UnitRetail The price of one selling_uom. Exact, with up to 16 digits before the point and 4 after.
@@ -1930,7 +1962,7 @@ type IfTranDataInput struct {
 	// TranDate The day as written, whatever time and zone follow it. Like 2026-03-14, or RFC 3339.
 	TranDate string `json:"tran_date"`
 
-	// TranNo The till receipt. With line_no, it stops the line from posting twice.
+	// TranNo The till receipt. It stops the line from posting twice.
 	TranNo *string `json:"tran_no,omitempty"`
 
 	// UnitRetail The price of one selling_uom. Exact, with up to 16 digits before the point and 4 after.
@@ -1980,7 +2012,7 @@ type IfTranDataPatch struct {
 	// TranDate The day as written, whatever time and zone follow it. Like 2026-03-14, or RFC 3339.
 	TranDate *string `json:"tran_date,omitempty"`
 
-	// TranNo The till receipt. With line_no, it stops the line from posting twice.
+	// TranNo The till receipt. It stops the line from posting twice.
 	TranNo *string `json:"tran_no,omitempty"`
 
 	// UnitRetail The price of one selling_uom. Exact, with up to 16 digits before the point and 4 after.
@@ -2014,7 +2046,7 @@ type IfTransfer struct {
 	// TransferID Assigned by Backroom, unless the sender supplies one below 10^12.
 	TransferID int64 `json:"transfer_id"`
 
-	// TsfNo With line_no, it stops the line from posting twice.
+	// TsfNo It stops the line from posting twice.
 	TsfNo *string `json:"tsf_no"`
 }
 
@@ -2043,7 +2075,7 @@ type IfTransferInput struct {
 	// TransferID Assigned by Backroom, unless the sender supplies one below 10^12.
 	TransferID *int64 `json:"transfer_id,omitempty"`
 
-	// TsfNo With line_no, it stops the line from posting twice.
+	// TsfNo It stops the line from posting twice.
 	TsfNo *string `json:"tsf_no,omitempty"`
 }
 
@@ -2079,7 +2111,7 @@ type IfTransferPatch struct {
 	// TranDate Like 2026-03-14, or RFC 3339.
 	TranDate *string `json:"tran_date,omitempty"`
 
-	// TsfNo With line_no, it stops the line from posting twice.
+	// TsfNo It stops the line from posting twice.
 	TsfNo *string `json:"tsf_no,omitempty"`
 }
 
@@ -2249,11 +2281,20 @@ type Load struct {
 	// ClientID The sender.
 	ClientID       string    `json:"client_id"`
 	CreateDatetime time.Time `json:"create_datetime"`
-	IdempotencyKey *string   `json:"idempotency_key"`
-	Links          []Link    `json:"links"`
-	LoadID         int64     `json:"load_id"`
-	RowsDiscarded  int64     `json:"rows_discarded"`
-	RowsPromoted   int64     `json:"rows_promoted"`
+
+	// FileName Without its folder. Null if the sender gave none.
+	FileName       *string `json:"file_name"`
+	IdempotencyKey *string `json:"idempotency_key"`
+	Links          []Link  `json:"links"`
+	LoadID         int64   `json:"load_id"`
+
+	// PartlyApplied For each such column: its name, its rows, the first of them, and advice on how to change the value.
+	PartlyApplied []map[string]any `json:"partly_applied"`
+	RowsDiscarded int64            `json:"rows_discarded"`
+
+	// RowsPartlyApplied Promoted rows with a value that did not take effect.
+	RowsPartlyApplied int64 `json:"rows_partly_applied"`
+	RowsPromoted      int64 `json:"rows_promoted"`
 
 	// RowsReceived Always waiting + promoted + rejected + discarded.
 	RowsReceived int64 `json:"rows_received"`
@@ -2788,9 +2829,12 @@ type Problem struct {
 	// Instance Also in the server's log.
 	Instance string `json:"instance"`
 
-	// LoadID The load that a repeated body first made.
-	LoadID  *int64 `json:"load_id,omitempty"`
-	Message string `json:"message"`
+	// LoadID The earlier load that this one repeats.
+	LoadID *int64 `json:"load_id,omitempty"`
+
+	// MayDiffer This one may have rows that the earlier load lacks.
+	MayDiffer *bool  `json:"may_differ,omitempty"`
+	Message   string `json:"message"`
 
 	// Row Position in the body, from 1.
 	Row    *int64  `json:"row,omitempty"`
@@ -2992,11 +3036,11 @@ type ReconcileFinding struct {
 	Detail    string `json:"detail"`
 	FindingNo int64  `json:"finding_no"`
 
-	// Kind stock, ledger or load.
+	// Kind stock, ledger, load, row or day.
 	Kind  string `json:"kind"`
 	Links []Link `json:"links"`
 
-	// Location Empty for a load.
+	// Location Empty for a load or a row.
 	Location *int64 `json:"location"`
 
 	// Subject The row's path, such as item_loc_soh/1,A.
@@ -3116,6 +3160,9 @@ type RejectionTask struct {
 
 	// Expect Change nothing, and answer 409, unless rows is exactly this.
 	Expect *int64 `json:"expect,omitempty"`
+
+	// Force For retry, by an operator and with a reason: post movements that were rejected as DUPLICATE or CONFLICT. Every other rule still holds.
+	Force *bool `json:"force,omitempty"`
 
 	// Q A filter on the columns of rejections/ and of the staging table. {} is every rejection.
 	Q *map[string]any `json:"q,omitempty"`
@@ -3324,6 +3371,39 @@ type StockCount struct {
 	RowID int64 `json:"row_id"`
 }
 
+// StockCountArea What each area adds to a posted count.
+type StockCountArea struct {
+	// Area In capitals.
+	Area      *string    `json:"area"`
+	CountDate *time.Time `json:"count_date"`
+	Item      *string    `json:"item"`
+	Links     []Link     `json:"links"`
+
+	// LoadID That row's load; null if it came by SQL.
+	LoadID *int64 `json:"load_id"`
+	Loc    *int64 `json:"loc"`
+
+	// Quantity Exact, with up to 8 digits before the point and 4 after.
+	Quantity *json.Number `json:"quantity"`
+}
+
+// StockCountAreaPage A page of stock_count_area.
+type StockCountAreaPage struct {
+	// Count The rows on this page.
+	Count   int64            `json:"count"`
+	HasMore bool             `json:"hasMore"`
+	Items   []StockCountArea `json:"items"`
+	Limit   int64            `json:"limit"`
+	Links   []Link           `json:"links"`
+
+	// NextCursor Only when paging by cursor and there is more.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Offset     int64   `json:"offset"`
+
+	// Total All matching rows. Only with `total=true`.
+	Total *int64 `json:"total,omitempty"`
+}
+
 // StockCountPage A page of stock_count.
 type StockCountPage struct {
 	// Count The rows on this page.
@@ -3408,7 +3488,7 @@ type StoreDay struct {
 	// PostedValue Exact, with up to 26 digits before the point and 4 after.
 	PostedValue json.Number `json:"posted_value"`
 
-	// ReceivedLines Waiting, posted and rejected, less duplicates: what a close is compared with.
+	// ReceivedLines Waiting, posted and rejected, less lines that were sent again: what a close is compared with.
 	ReceivedLines int64 `json:"received_lines"`
 
 	// ReceivedUnits Exact, with up to 26 digits before the point and 4 after.
@@ -3470,7 +3550,7 @@ type StoreFinding struct {
 	ClosedValue *json.Number `json:"closed_value"`
 	Links       []Link       `json:"links"`
 
-	// ReceivedLines Waiting, posted and rejected, less duplicates: what a close is compared with.
+	// ReceivedLines Waiting, posted and rejected, less lines that were sent again: what a close is compared with.
 	ReceivedLines int64 `json:"received_lines"`
 
 	// ReceivedUnits Exact, with up to 26 digits before the point and 4 after.
@@ -3923,6 +4003,9 @@ type FileErrorsMax = string
 // FileForce defines model for FileForce.
 type FileForce = bool
 
+// FileGenerated defines model for FileGenerated.
+type FileGenerated = []string
+
 // FileLineEnd defines model for FileLineEnd.
 type FileLineEnd = string
 
@@ -3932,6 +4015,9 @@ type FileLineMax = string
 // FileLocale defines model for FileLocale.
 type FileLocale = string
 
+// FileName defines model for FileName.
+type FileName = string
+
 // FileRefuseRepeat defines model for FileRefuseRepeat.
 type FileRefuseRepeat = bool
 
@@ -3940,6 +4026,9 @@ type FileResponseEncoding = string
 
 // FileResponseFormat defines model for FileResponseFormat.
 type FileResponseFormat = string
+
+// FileSharedKey defines model for FileSharedKey.
+type FileSharedKey = string
 
 // FileSheet defines model for FileSheet.
 type FileSheet = string
@@ -4479,6 +4568,9 @@ type StageIfCurrencyRateParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -4559,10 +4651,19 @@ type BatchloadIfCurrencyRateParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -4597,6 +4698,9 @@ type BulkStageIfCurrencyRateParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -4720,6 +4824,9 @@ type StageIfInvAdjParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -4800,10 +4907,19 @@ type BatchloadIfInvAdjParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -4838,6 +4954,9 @@ type BulkStageIfInvAdjParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -4961,6 +5080,9 @@ type StageIfItemParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -5041,10 +5163,19 @@ type BatchloadIfItemParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -5079,6 +5210,9 @@ type BulkStageIfItemParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -5202,6 +5336,9 @@ type StageIfItemLocParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -5282,10 +5419,19 @@ type BatchloadIfItemLocParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -5320,6 +5466,9 @@ type BulkStageIfItemLocParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -5443,6 +5592,9 @@ type StageIfOrderParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -5523,10 +5675,19 @@ type BatchloadIfOrderParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -5561,6 +5722,9 @@ type BulkStageIfOrderParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -5684,6 +5848,9 @@ type StageIfPackItemParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -5764,10 +5931,19 @@ type BatchloadIfPackItemParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -5802,6 +5978,9 @@ type BulkStageIfPackItemParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -5925,6 +6104,9 @@ type StageIfPriceChangeParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -6005,10 +6187,19 @@ type BatchloadIfPriceChangeParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -6043,6 +6234,9 @@ type BulkStageIfPriceChangeParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -6166,6 +6360,9 @@ type StageIfReceiptParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -6246,10 +6443,19 @@ type BatchloadIfReceiptParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -6284,6 +6490,9 @@ type BulkStageIfReceiptParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -6407,6 +6616,9 @@ type StageIfStockCountParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -6487,10 +6699,19 @@ type BatchloadIfStockCountParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -6525,6 +6746,9 @@ type BulkStageIfStockCountParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -6648,6 +6872,9 @@ type StageIfStoreParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -6728,10 +6955,19 @@ type BatchloadIfStoreParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -6766,6 +7002,9 @@ type BulkStageIfStoreParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -6889,6 +7128,9 @@ type StageIfStoreDayParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -6969,10 +7211,19 @@ type BatchloadIfStoreDayParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -7007,6 +7258,9 @@ type BulkStageIfStoreDayParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -7130,6 +7384,9 @@ type StageIfSupplierParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -7210,10 +7467,19 @@ type BatchloadIfSupplierParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -7248,6 +7514,9 @@ type BulkStageIfSupplierParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -7371,6 +7640,9 @@ type StageIfTranDataParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -7451,10 +7723,19 @@ type BatchloadIfTranDataParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -7489,6 +7770,9 @@ type BulkStageIfTranDataParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -7612,6 +7896,9 @@ type StageIfTransferParams struct {
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
 
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 
@@ -7692,10 +7979,19 @@ type BatchloadIfTransferParams struct {
 	// Force Truncate even if the rows would have moved stock.
 	Force *FileForce `form:"force,omitempty" json:"force,omitempty"`
 
-	// RefuseRepeat On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows.
+	// RefuseRepeat On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`.
 	RefuseRepeat *FileRefuseRepeat `form:"refuseRepeat,omitempty" json:"refuseRepeat,omitempty"`
 
-	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0.
+	// SharedKey A key that several files share, beside each one's own. The same rows are staged once under it.
+	SharedKey *FileSharedKey `form:"sharedKey,omitempty" json:"sharedKey,omitempty"`
+
+	// Generated A column whose values the loader makes up. It is left out when loads are compared.
+	Generated *FileGenerated `form:"generated,omitempty" json:"generated,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
+
+	// DryRun Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat.
 	DryRun *FileDryRun `form:"dryRun,omitempty" json:"dryRun,omitempty"`
 
 	// BadRows `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections.
@@ -7730,6 +8026,9 @@ type BulkStageIfTransferParams struct {
 
 	// Ignore A field to drop. Any other unknown field is 400.
 	Ignore *Ignore `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// FileName The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`.
+	FileName *FileName `form:"fileName,omitempty" json:"fileName,omitempty"`
 
 	// IdempotencyKey Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -8841,6 +9140,51 @@ type ListStockCountParams struct {
 
 // GetStockCountParams defines parameters for GetStockCount.
 type GetStockCountParams struct {
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// ListStockCountAreaParams defines parameters for ListStockCountArea.
+type ListStockCountAreaParams struct {
+	// Q An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`.
+	Q *Filter `form:"q,omitempty" json:"q,omitempty"`
+
+	// Offset How many rows to skip.
+	Offset *Offset `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Total Also count every matching row, as `total`.
+	Total *Total `form:"total,omitempty" json:"total,omitempty"`
+
+	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
+	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
+
+	// Format `csv` and `ndjson` stream every matching row. Without it, `Accept` decides.
+	Format *Format `form:"format,omitempty" json:"format,omitempty"`
+
+	// EscapeFormulas Unless this is false, CSV has an apostrophe before text that a spreadsheet would run.
+	EscapeFormulas *EscapeFormulas `form:"escape_formulas,omitempty" json:"escape_formulas,omitempty"`
+
+	// IfMatch An ETag. The reply is 412 unless it is the current one.
+	IfMatch *IfMatch `json:"If-Match,omitempty"`
+
+	// IfNoneMatch An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412.
+	IfNoneMatch *IfNoneMatch `json:"If-None-Match,omitempty"`
+}
+
+// GetStockCountAreaParams defines parameters for GetStockCountArea.
+type GetStockCountAreaParams struct {
 	// Fields The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them.
 	Fields *Fields `form:"fields,omitempty" json:"fields,omitempty"`
 
@@ -12174,7 +12518,7 @@ type ClientInterface interface {
 
 	// BatchloadIfInvAdjWithBody Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -12183,7 +12527,7 @@ type ClientInterface interface {
 
 	// BulkStageIfInvAdjWithBody Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -12192,7 +12536,7 @@ type ClientInterface interface {
 
 	// BulkStageIfInvAdj Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -12756,7 +13100,7 @@ type ClientInterface interface {
 
 	// BatchloadIfReceiptWithBody Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -12765,7 +13109,7 @@ type ClientInterface interface {
 
 	// BulkStageIfReceiptWithBody Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -12774,7 +13118,7 @@ type ClientInterface interface {
 
 	// BulkStageIfReceipt Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -12853,7 +13197,7 @@ type ClientInterface interface {
 
 	// BatchloadIfStockCountWithBody Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -12862,7 +13206,7 @@ type ClientInterface interface {
 
 	// BulkStageIfStockCountWithBody Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -12871,7 +13215,7 @@ type ClientInterface interface {
 
 	// BulkStageIfStockCount Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -13241,7 +13585,7 @@ type ClientInterface interface {
 
 	// BatchloadIfTranDataWithBody Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -13250,7 +13594,7 @@ type ClientInterface interface {
 
 	// BulkStageIfTranDataWithBody Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -13259,7 +13603,7 @@ type ClientInterface interface {
 
 	// BulkStageIfTranData Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -13338,7 +13682,7 @@ type ClientInterface interface {
 
 	// BatchloadIfTransferWithBody Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -13347,7 +13691,7 @@ type ClientInterface interface {
 
 	// BulkStageIfTransferWithBody Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -13356,7 +13700,7 @@ type ClientInterface interface {
 
 	// BulkStageIfTransfer Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -13881,6 +14225,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /ords/rms/stock_count/{id} (the `GetStockCount` operationId).
 	GetStockCount(ctx context.Context, id string, params *GetStockCountParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListStockCountArea Read a page of rows, or export them all
+	//
+	// Corresponds with GET /ords/rms/stock_count_area/ (the `ListStockCountArea` operationId).
+	ListStockCountArea(ctx context.Context, params *ListStockCountAreaParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetStockCountArea Read one row
+	//
+	// Corresponds with GET /ords/rms/stock_count_area/{id} (the `GetStockCountArea` operationId).
+	GetStockCountArea(ctx context.Context, id string, params *GetStockCountAreaParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListStore Read a page of rows, or export them all
 	//
@@ -15004,7 +15358,7 @@ func (c *Client) StageIfInvAdj(ctx context.Context, params *StageIfInvAdjParams,
 
 // BatchloadIfInvAdjWithBody Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -15023,7 +15377,7 @@ func (c *Client) BatchloadIfInvAdjWithBody(ctx context.Context, params *Batchloa
 
 // BulkStageIfInvAdjWithBody Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -15042,7 +15396,7 @@ func (c *Client) BulkStageIfInvAdjWithBody(ctx context.Context, params *BulkStag
 
 // BulkStageIfInvAdj Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -16366,7 +16720,7 @@ func (c *Client) StageIfReceipt(ctx context.Context, params *StageIfReceiptParam
 
 // BatchloadIfReceiptWithBody Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -16385,7 +16739,7 @@ func (c *Client) BatchloadIfReceiptWithBody(ctx context.Context, params *Batchlo
 
 // BulkStageIfReceiptWithBody Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -16404,7 +16758,7 @@ func (c *Client) BulkStageIfReceiptWithBody(ctx context.Context, params *BulkSta
 
 // BulkStageIfReceipt Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -16593,7 +16947,7 @@ func (c *Client) StageIfStockCount(ctx context.Context, params *StageIfStockCoun
 
 // BatchloadIfStockCountWithBody Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -16612,7 +16966,7 @@ func (c *Client) BatchloadIfStockCountWithBody(ctx context.Context, params *Batc
 
 // BulkStageIfStockCountWithBody Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -16631,7 +16985,7 @@ func (c *Client) BulkStageIfStockCountWithBody(ctx context.Context, params *Bulk
 
 // BulkStageIfStockCount Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -17501,7 +17855,7 @@ func (c *Client) StageIfTranData(ctx context.Context, params *StageIfTranDataPar
 
 // BatchloadIfTranDataWithBody Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -17520,7 +17874,7 @@ func (c *Client) BatchloadIfTranDataWithBody(ctx context.Context, params *Batchl
 
 // BulkStageIfTranDataWithBody Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -17539,7 +17893,7 @@ func (c *Client) BulkStageIfTranDataWithBody(ctx context.Context, params *BulkSt
 
 // BulkStageIfTranData Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -17728,7 +18082,7 @@ func (c *Client) StageIfTransfer(ctx context.Context, params *StageIfTransferPar
 
 // BatchloadIfTransferWithBody Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -17747,7 +18101,7 @@ func (c *Client) BatchloadIfTransferWithBody(ctx context.Context, params *Batchl
 
 // BulkStageIfTransferWithBody Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -17766,7 +18120,7 @@ func (c *Client) BulkStageIfTransferWithBody(ctx context.Context, params *BulkSt
 
 // BulkStageIfTransfer Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -19202,6 +19556,36 @@ func (c *Client) ListStockCount(ctx context.Context, params *ListStockCountParam
 // Corresponds with GET /ords/rms/stock_count/{id} (the `GetStockCount` operationId).
 func (c *Client) GetStockCount(ctx context.Context, id string, params *GetStockCountParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetStockCountRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListStockCountArea Read a page of rows, or export them all
+//
+// Corresponds with GET /ords/rms/stock_count_area/ (the `ListStockCountArea` operationId).
+func (c *Client) ListStockCountArea(ctx context.Context, params *ListStockCountAreaParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListStockCountAreaRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStockCountArea Read one row
+//
+// Corresponds with GET /ords/rms/stock_count_area/{id} (the `GetStockCountArea` operationId).
+func (c *Client) GetStockCountArea(ctx context.Context, id string, params *GetStockCountAreaParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStockCountAreaRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -22854,6 +23238,18 @@ func NewStageIfCurrencyRateRequestWithBody(server string, params *StageIfCurrenc
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -23188,6 +23584,42 @@ func NewBatchloadIfCurrencyRateRequestWithBody(server string, params *BatchloadI
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -23368,6 +23800,18 @@ func NewBulkStageIfCurrencyRateRequestWithBody(server string, params *BulkStageI
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -24115,6 +24559,18 @@ func NewStageIfInvAdjRequestWithBody(server string, params *StageIfInvAdjParams,
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -24449,6 +24905,42 @@ func NewBatchloadIfInvAdjRequestWithBody(server string, params *BatchloadIfInvAd
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -24629,6 +25121,18 @@ func NewBulkStageIfInvAdjRequestWithBody(server string, params *BulkStageIfInvAd
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -25376,6 +25880,18 @@ func NewStageIfItemRequestWithBody(server string, params *StageIfItemParams, con
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -25710,6 +26226,42 @@ func NewBatchloadIfItemRequestWithBody(server string, params *BatchloadIfItemPar
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -25890,6 +26442,18 @@ func NewBulkStageIfItemRequestWithBody(server string, params *BulkStageIfItemPar
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -26637,6 +27201,18 @@ func NewStageIfItemLocRequestWithBody(server string, params *StageIfItemLocParam
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -26971,6 +27547,42 @@ func NewBatchloadIfItemLocRequestWithBody(server string, params *BatchloadIfItem
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -27151,6 +27763,18 @@ func NewBulkStageIfItemLocRequestWithBody(server string, params *BulkStageIfItem
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -27898,6 +28522,18 @@ func NewStageIfOrderRequestWithBody(server string, params *StageIfOrderParams, c
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -28232,6 +28868,42 @@ func NewBatchloadIfOrderRequestWithBody(server string, params *BatchloadIfOrderP
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -28412,6 +29084,18 @@ func NewBulkStageIfOrderRequestWithBody(server string, params *BulkStageIfOrderP
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -29159,6 +29843,18 @@ func NewStageIfPackItemRequestWithBody(server string, params *StageIfPackItemPar
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -29493,6 +30189,42 @@ func NewBatchloadIfPackItemRequestWithBody(server string, params *BatchloadIfPac
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -29673,6 +30405,18 @@ func NewBulkStageIfPackItemRequestWithBody(server string, params *BulkStageIfPac
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -30420,6 +31164,18 @@ func NewStageIfPriceChangeRequestWithBody(server string, params *StageIfPriceCha
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -30754,6 +31510,42 @@ func NewBatchloadIfPriceChangeRequestWithBody(server string, params *BatchloadIf
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -30934,6 +31726,18 @@ func NewBulkStageIfPriceChangeRequestWithBody(server string, params *BulkStageIf
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -31681,6 +32485,18 @@ func NewStageIfReceiptRequestWithBody(server string, params *StageIfReceiptParam
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -32015,6 +32831,42 @@ func NewBatchloadIfReceiptRequestWithBody(server string, params *BatchloadIfRece
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -32195,6 +33047,18 @@ func NewBulkStageIfReceiptRequestWithBody(server string, params *BulkStageIfRece
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -32942,6 +33806,18 @@ func NewStageIfStockCountRequestWithBody(server string, params *StageIfStockCoun
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -33276,6 +34152,42 @@ func NewBatchloadIfStockCountRequestWithBody(server string, params *BatchloadIfS
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -33456,6 +34368,18 @@ func NewBulkStageIfStockCountRequestWithBody(server string, params *BulkStageIfS
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -34203,6 +35127,18 @@ func NewStageIfStoreRequestWithBody(server string, params *StageIfStoreParams, c
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -34537,6 +35473,42 @@ func NewBatchloadIfStoreRequestWithBody(server string, params *BatchloadIfStoreP
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -34717,6 +35689,18 @@ func NewBulkStageIfStoreRequestWithBody(server string, params *BulkStageIfStoreP
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -35464,6 +36448,18 @@ func NewStageIfStoreDayRequestWithBody(server string, params *StageIfStoreDayPar
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -35798,6 +36794,42 @@ func NewBatchloadIfStoreDayRequestWithBody(server string, params *BatchloadIfSto
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -35978,6 +37010,18 @@ func NewBulkStageIfStoreDayRequestWithBody(server string, params *BulkStageIfSto
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -36725,6 +37769,18 @@ func NewStageIfSupplierRequestWithBody(server string, params *StageIfSupplierPar
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -37059,6 +38115,42 @@ func NewBatchloadIfSupplierRequestWithBody(server string, params *BatchloadIfSup
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -37239,6 +38331,18 @@ func NewBulkStageIfSupplierRequestWithBody(server string, params *BulkStageIfSup
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -37986,6 +39090,18 @@ func NewStageIfTranDataRequestWithBody(server string, params *StageIfTranDataPar
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -38320,6 +39436,42 @@ func NewBatchloadIfTranDataRequestWithBody(server string, params *BatchloadIfTra
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -38500,6 +39652,18 @@ func NewBulkStageIfTranDataRequestWithBody(server string, params *BulkStageIfTra
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -39247,6 +40411,18 @@ func NewStageIfTransferRequestWithBody(server string, params *StageIfTransferPar
 
 		}
 
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -39581,6 +40757,42 @@ func NewBatchloadIfTransferRequestWithBody(server string, params *BatchloadIfTra
 
 		}
 
+		if params.SharedKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sharedKey", *params.SharedKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Generated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "generated", *params.Generated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -39761,6 +40973,18 @@ func NewBulkStageIfTransferRequestWithBody(server string, params *BulkStageIfTra
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FileName != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fileName", *params.FileName, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -46946,6 +48170,257 @@ func NewGetStockCountRequest(server string, id string, params *GetStockCountPara
 	return req, nil
 }
 
+// NewListStockCountAreaRequest constructs an http.Request for the ListStockCountArea method
+func NewListStockCountAreaRequest(server string, params *ListStockCountAreaParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/stock_count_area/"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Total != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "total", *params.Total, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EscapeFormulas != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "escape_formulas", *params.EscapeFormulas, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetStockCountAreaRequest constructs an http.Request for the GetStockCountArea method
+func NewGetStockCountAreaRequest(server string, id string, params *GetStockCountAreaParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ords/rms/stock_count_area/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Fields != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fields", *params.Fields, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.IfMatch != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "If-Match", *params.IfMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-Match", headerParam0)
+		}
+
+		if params.IfNoneMatch != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "If-None-Match", *params.IfNoneMatch, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("If-None-Match", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListStoreRequest constructs an http.Request for the ListStore method
 func NewListStoreRequest(server string, params *ListStoreParams) (*http.Request, error) {
 	var err error
@@ -49770,7 +51245,7 @@ type ClientWithResponsesInterface interface {
 
 	// BatchloadIfInvAdjWithBodyWithResponse Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -49779,7 +51254,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfInvAdjWithBodyWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -49788,7 +51263,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfInvAdjWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50400,7 +51875,7 @@ type ClientWithResponsesInterface interface {
 
 	// BatchloadIfReceiptWithBodyWithResponse Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50409,7 +51884,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfReceiptWithBodyWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50418,7 +51893,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfReceiptWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50505,7 +51980,7 @@ type ClientWithResponsesInterface interface {
 
 	// BatchloadIfStockCountWithBodyWithResponse Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50514,7 +51989,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfStockCountWithBodyWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50523,7 +51998,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfStockCountWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50925,7 +52400,7 @@ type ClientWithResponsesInterface interface {
 
 	// BatchloadIfTranDataWithBodyWithResponse Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50934,7 +52409,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfTranDataWithBodyWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -50943,7 +52418,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfTranDataWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -51030,7 +52505,7 @@ type ClientWithResponsesInterface interface {
 
 	// BatchloadIfTransferWithBodyWithResponse Stage a file
 	//
-	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+	// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -51039,7 +52514,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfTransferWithBodyWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -51048,7 +52523,7 @@ type ClientWithResponsesInterface interface {
 
 	// BulkStageIfTransferWithResponse Stage rows and get a receipt
 	//
-	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+	// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -51695,6 +53170,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /ords/rms/stock_count/{id} (the `GetStockCount` operationId).
 	GetStockCountWithResponse(ctx context.Context, id string, params *GetStockCountParams, reqEditors ...RequestEditorFn) (*GetStockCountResponse, error)
+
+	// ListStockCountAreaWithResponse Read a page of rows, or export them all
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/stock_count_area/ (the `ListStockCountArea` operationId).
+	ListStockCountAreaWithResponse(ctx context.Context, params *ListStockCountAreaParams, reqEditors ...RequestEditorFn) (*ListStockCountAreaResponse, error)
+
+	// GetStockCountAreaWithResponse Read one row
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ords/rms/stock_count_area/{id} (the `GetStockCountArea` operationId).
+	GetStockCountAreaWithResponse(ctx context.Context, id string, params *GetStockCountAreaParams, reqEditors ...RequestEditorFn) (*GetStockCountAreaResponse, error)
 
 	// ListStoreWithResponse Read a page of rows, or export them all
 	//
@@ -62070,6 +63559,104 @@ func (r GetStockCountResponse) StatusCode() int {
 	return 0
 }
 
+// ListStockCountAreaResponse200Headers the declared response headers of an HTTP 200 response for ListStockCountArea
+type ListStockCountAreaResponse200Headers struct {
+	ETag *string
+}
+
+// ListStockCountAreaResponse304Headers the declared response headers of an HTTP 304 response for ListStockCountArea
+type ListStockCountAreaResponse304Headers struct {
+	ETag *string
+}
+
+// ListStockCountAreaResponseDefaultHeaders the declared response headers of an HTTP default response for ListStockCountArea
+type ListStockCountAreaResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type ListStockCountAreaResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StockCountAreaPage
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ListStockCountAreaResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *ListStockCountAreaResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListStockCountAreaResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r ListStockCountAreaResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListStockCountAreaResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// GetStockCountAreaResponse200Headers the declared response headers of an HTTP 200 response for GetStockCountArea
+type GetStockCountAreaResponse200Headers struct {
+	ETag *string
+}
+
+// GetStockCountAreaResponse304Headers the declared response headers of an HTTP 304 response for GetStockCountArea
+type GetStockCountAreaResponse304Headers struct {
+	ETag *string
+}
+
+// GetStockCountAreaResponseDefaultHeaders the declared response headers of an HTTP default response for GetStockCountArea
+type GetStockCountAreaResponseDefaultHeaders struct {
+	ETag            *string
+	Location        *string
+	RetryAfter      *int64
+	WWWAuthenticate *string
+}
+
+type GetStockCountAreaResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StockCountArea
+	// ProblemDefault the response for an HTTP default `application/problem+json` response
+	ProblemDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *GetStockCountAreaResponse200Headers
+	// Headers304 the parsed response headers for an HTTP 304 response
+	Headers304 *GetStockCountAreaResponse304Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetStockCountAreaResponseDefaultHeaders
+}
+
+// Status returns HTTPResponse.Status
+func (r GetStockCountAreaResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetStockCountAreaResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 // ListStoreResponse200Headers the declared response headers of an HTTP 200 response for ListStore
 type ListStoreResponse200Headers struct {
 	ETag *string
@@ -63857,7 +65444,7 @@ func (c *ClientWithResponses) StageIfInvAdjWithResponse(ctx context.Context, par
 
 // BatchloadIfInvAdjWithBodyWithResponse Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -63872,7 +65459,7 @@ func (c *ClientWithResponses) BatchloadIfInvAdjWithBodyWithResponse(ctx context.
 
 // BulkStageIfInvAdjWithBodyWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -63887,7 +65474,7 @@ func (c *ClientWithResponses) BulkStageIfInvAdjWithBodyWithResponse(ctx context.
 
 // BulkStageIfInvAdjWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -64955,7 +66542,7 @@ func (c *ClientWithResponses) StageIfReceiptWithResponse(ctx context.Context, pa
 
 // BatchloadIfReceiptWithBodyWithResponse Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -64970,7 +66557,7 @@ func (c *ClientWithResponses) BatchloadIfReceiptWithBodyWithResponse(ctx context
 
 // BulkStageIfReceiptWithBodyWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -64985,7 +66572,7 @@ func (c *ClientWithResponses) BulkStageIfReceiptWithBodyWithResponse(ctx context
 
 // BulkStageIfReceiptWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -65138,7 +66725,7 @@ func (c *ClientWithResponses) StageIfStockCountWithResponse(ctx context.Context,
 
 // BatchloadIfStockCountWithBodyWithResponse Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -65153,7 +66740,7 @@ func (c *ClientWithResponses) BatchloadIfStockCountWithBodyWithResponse(ctx cont
 
 // BulkStageIfStockCountWithBodyWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -65168,7 +66755,7 @@ func (c *ClientWithResponses) BulkStageIfStockCountWithBodyWithResponse(ctx cont
 
 // BulkStageIfStockCountWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -65870,7 +67457,7 @@ func (c *ClientWithResponses) StageIfTranDataWithResponse(ctx context.Context, p
 
 // BatchloadIfTranDataWithBodyWithResponse Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -65885,7 +67472,7 @@ func (c *ClientWithResponses) BatchloadIfTranDataWithBodyWithResponse(ctx contex
 
 // BulkStageIfTranDataWithBodyWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -65900,7 +67487,7 @@ func (c *ClientWithResponses) BulkStageIfTranDataWithBodyWithResponse(ctx contex
 
 // BulkStageIfTranDataWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -66053,7 +67640,7 @@ func (c *ClientWithResponses) StageIfTransferWithResponse(ctx context.Context, p
 
 // BatchloadIfTransferWithBodyWithResponse Stage a file
 //
-// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+// The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -66068,7 +67655,7 @@ func (c *ClientWithResponses) BatchloadIfTransferWithBodyWithResponse(ctx contex
 
 // BulkStageIfTransferWithBodyWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -66083,7 +67670,7 @@ func (c *ClientWithResponses) BulkStageIfTransferWithBodyWithResponse(ctx contex
 
 // BulkStageIfTransferWithResponse Stage rows and get a receipt
 //
-// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+// Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -67281,6 +68868,32 @@ func (c *ClientWithResponses) GetStockCountWithResponse(ctx context.Context, id 
 		return nil, err
 	}
 	return ParseGetStockCountResponse(rsp)
+}
+
+// ListStockCountAreaWithResponse Read a page of rows, or export them all
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/stock_count_area/ (the `ListStockCountArea` operationId).
+func (c *ClientWithResponses) ListStockCountAreaWithResponse(ctx context.Context, params *ListStockCountAreaParams, reqEditors ...RequestEditorFn) (*ListStockCountAreaResponse, error) {
+	rsp, err := c.ListStockCountArea(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListStockCountAreaResponse(rsp)
+}
+
+// GetStockCountAreaWithResponse Read one row
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ords/rms/stock_count_area/{id} (the `GetStockCountArea` operationId).
+func (c *ClientWithResponses) GetStockCountAreaWithResponse(ctx context.Context, id string, params *GetStockCountAreaParams, reqEditors ...RequestEditorFn) (*GetStockCountAreaResponse, error) {
+	rsp, err := c.GetStockCountArea(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetStockCountAreaResponse(rsp)
 }
 
 // ListStoreWithResponse Read a page of rows, or export them all
@@ -87458,6 +89071,189 @@ func ParseGetStockCountResponse(rsp *http.Response) (*GetStockCountResponse, err
 		response.Headers304 = &headers
 	case true:
 		var headers GetStockCountResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListStockCountAreaResponse parses an HTTP response from a ListStockCountAreaWithResponse call
+func ParseListStockCountAreaResponse(rsp *http.Response) (*ListStockCountAreaResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListStockCountAreaResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StockCountAreaPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ListStockCountAreaResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers ListStockCountAreaResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers ListStockCountAreaResponseDefaultHeaders
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = &value
+		}
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int64
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		if values := rsp.Header.Values("WWW-Authenticate"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "WWW-Authenticate", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WWWAuthenticate = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetStockCountAreaResponse parses an HTTP response from a GetStockCountAreaWithResponse call
+func ParseGetStockCountAreaResponse(rsp *http.Response) (*GetStockCountAreaResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetStockCountAreaResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StockCountArea
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case rsp.StatusCode == 304:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ProblemDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers GetStockCountAreaResponse200Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers200 = &headers
+	case rsp.StatusCode == 304:
+		var headers GetStockCountAreaResponse304Headers
+		if values := rsp.Header.Values("ETag"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ETag = &value
+		}
+		response.Headers304 = &headers
+	case true:
+		var headers GetStockCountAreaResponseDefaultHeaders
 		if values := rsp.Header.Values("ETag"); len(values) > 0 {
 			var value string
 			if err := runtime.BindStyledParameterWithOptions("simple", "ETag", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {

@@ -703,7 +703,7 @@ export interface paths {
         put?: never;
         /**
          * Stage a file
-         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
          */
         post: operations["batchloadIfInvAdj"];
         delete?: never;
@@ -723,7 +723,7 @@ export interface paths {
         put?: never;
         /**
          * Stage rows and get a receipt
-         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `inv_adj_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
          */
         post: operations["bulkStageIfInvAdj"];
         delete?: never;
@@ -1213,7 +1213,7 @@ export interface paths {
         put?: never;
         /**
          * Stage a file
-         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
          */
         post: operations["batchloadIfReceipt"];
         delete?: never;
@@ -1233,7 +1233,7 @@ export interface paths {
         put?: never;
         /**
          * Stage rows and get a receipt
-         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
          */
         post: operations["bulkStageIfReceipt"];
         delete?: never;
@@ -1298,7 +1298,7 @@ export interface paths {
         put?: never;
         /**
          * Stage a file
-         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
          */
         post: operations["batchloadIfStockCount"];
         delete?: never;
@@ -1318,7 +1318,7 @@ export interface paths {
         put?: never;
         /**
          * Stage rows and get a receipt
-         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `stock_count_post` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
          */
         post: operations["bulkStageIfStockCount"];
         delete?: never;
@@ -1638,7 +1638,7 @@ export interface paths {
         put?: never;
         /**
          * Stage a file
-         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
          */
         post: operations["batchloadIfTranData"];
         delete?: never;
@@ -1658,7 +1658,7 @@ export interface paths {
         put?: never;
         /**
          * Stage rows and get a receipt
-         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `saposupld` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
          */
         post: operations["bulkStageIfTranData"];
         delete?: never;
@@ -1723,7 +1723,7 @@ export interface paths {
         put?: never;
         /**
          * Stage a file
-         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`.
+         * @description The body is delimited text with a header, an xlsx workbook, JSON or NDJSON, gzipped or not. It is staged whole or not at all. The reply is the ORDS text, or the receipt under `Accept: application/json`. With no key, a file whose rows equal an earlier load's, in any order, is 409.
          */
         post: operations["batchloadIfTransfer"];
         delete?: never;
@@ -1743,7 +1743,7 @@ export interface paths {
         put?: never;
         /**
          * Stage rows and get a receipt
-         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, a body of 100 rows or more that repeats an earlier one is 409.
+         * @description Unreadable rows are refused one by one and the rest are staged; if none is readable, the reply is 422. The program `wac_calc` then promotes or rejects each staged row. With no key, 100 rows or more that equal an earlier load's, in any order, are 409.
          */
         post: operations["bulkStageIfTransfer"];
         delete?: never;
@@ -2935,6 +2935,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ords/rms/stock_count_area/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of rows, or export them all */
+        get: operations["listStockCountArea"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/ords/rms/stock_count_area/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read one row */
+        get: operations["getStockCountArea"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ords/rms/store/": {
         parameters: {
             query?: never;
@@ -3982,7 +4016,7 @@ export interface components {
         };
         /** @description Stock written off or on, with the reason. */
         IfInvAdj: {
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             adj_no: string | null;
             /** Format: date-time */
             create_datetime: string | null;
@@ -4033,7 +4067,7 @@ export interface components {
          *     }
          */
         IfInvAdjInput: {
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             adj_no?: string | null;
             /**
              * Format: int64
@@ -4077,7 +4111,7 @@ export interface components {
         };
         /** @description The columns to change in a row of if_inv_adj. Null empties one. */
         IfInvAdjPatch: {
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             adj_no?: string | null;
             /** @description An item, one of its barcodes, or a pack. */
             item?: string | null;
@@ -4096,6 +4130,8 @@ export interface components {
         IfItem: {
             /** Format: int64 */
             class: number | null;
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns: string | null;
             /** Format: date-time */
             create_datetime: string | null;
             /** Format: int64 */
@@ -4143,6 +4179,8 @@ export interface components {
         IfItemInput: {
             /** Format: int64 */
             class?: number | null;
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             /**
              * Format: int64
              * @description Required when the row is new.
@@ -4173,6 +4211,8 @@ export interface components {
              * @description Exact, with up to 8 digits before the point and 4 after.
              */
             case_size: number | null;
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns: string | null;
             /** Format: date-time */
             create_datetime: string | null;
             error_code: string | null;
@@ -4216,19 +4256,19 @@ export interface components {
             status: string | null;
             /**
              * Format: decimal
-             * @description An opening value: it is ignored once the item is ranged. Exact, with up to 8 digits before the point and 4 after.
+             * @description An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 8 digits before the point and 4 after.
              */
             stock_on_hand: number | null;
             /** Format: int64 */
             supplier: number | null;
             /**
              * Format: decimal
-             * @description An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after.
+             * @description An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after.
              */
             unit_cost: number | null;
             /**
              * Format: decimal
-             * @description An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after.
+             * @description An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after.
              */
             unit_retail: number | null;
         };
@@ -4247,6 +4287,8 @@ export interface components {
         IfItemLocInput: {
             /** @description The default is 1. Exact, with up to 8 digits before the point and 4 after. */
             case_size?: (string | number) | null;
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             item: string;
             /**
              * Format: int64
@@ -4269,13 +4311,13 @@ export interface components {
             repl_method?: string | null;
             /** @description A is active, I inactive, C discontinued, D deleted. Sales post whatever it is. The default is A. */
             status?: string | null;
-            /** @description An opening value: it is ignored once the item is ranged. The default is 0. Exact, with up to 8 digits before the point and 4 after. */
+            /** @description An opening value. It can be corrected on the business date of the ranging, until stock moves. The default is 0. Exact, with up to 8 digits before the point and 4 after. */
             stock_on_hand?: (string | number) | null;
             /** Format: int64 */
             supplier?: number | null;
-            /** @description An opening value: it is ignored once the item is ranged. The default is 0. Exact, with up to 16 digits before the point and 4 after. */
+            /** @description An opening value. It can be corrected on the business date of the ranging, until stock moves. The default is 0. Exact, with up to 16 digits before the point and 4 after. */
             unit_cost?: (string | number) | null;
-            /** @description An opening value: it is ignored once the item is ranged. Required when the row is new. Exact, with up to 16 digits before the point and 4 after. */
+            /** @description An opening value. It can be corrected on the business date of the ranging, until stock moves. Required when the row is new. Exact, with up to 16 digits before the point and 4 after. */
             unit_retail?: (string | number) | null;
         };
         /** @description A page of if_item_loc. */
@@ -4304,6 +4346,8 @@ export interface components {
         IfItemLocPatch: {
             /** @description Exact, with up to 8 digits before the point and 4 after. */
             case_size?: (string | number) | null;
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             item?: string | null;
             /** Format: int64 */
             lead_time_days?: number | null;
@@ -4321,13 +4365,13 @@ export interface components {
             repl_method?: string | null;
             /** @description A is active, I inactive, C discontinued, D deleted. Sales post whatever it is. */
             status?: string | null;
-            /** @description An opening value: it is ignored once the item is ranged. Exact, with up to 8 digits before the point and 4 after. */
+            /** @description An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 8 digits before the point and 4 after. */
             stock_on_hand?: (string | number) | null;
             /** Format: int64 */
             supplier?: number | null;
-            /** @description An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after. */
+            /** @description An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after. */
             unit_cost?: (string | number) | null;
-            /** @description An opening value: it is ignored once the item is ranged. Exact, with up to 16 digits before the point and 4 after. */
+            /** @description An opening value. It can be corrected on the business date of the ranging, until stock moves. Exact, with up to 16 digits before the point and 4 after. */
             unit_retail?: (string | number) | null;
         };
         /** @description A page of if_item. */
@@ -4356,6 +4400,8 @@ export interface components {
         IfItemPatch: {
             /** Format: int64 */
             class?: number | null;
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             /** Format: int64 */
             dept?: number | null;
             /** @description Letter case and leading zeros matter. */
@@ -4730,7 +4776,7 @@ export interface components {
              * @description Assigned by Backroom, unless the sender supplies one below 10^12.
              */
             receipt_id: number;
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             receipt_no: string | null;
             /** @description R is rejected; anything else is waiting. */
             status: string | null;
@@ -4771,7 +4817,7 @@ export interface components {
              * @description Assigned by Backroom, unless the sender supplies one below 10^12.
              */
             receipt_id?: number | null;
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             receipt_no?: string | null;
             /** @description Like 2026-03-14, or RFC 3339. */
             tran_date: string;
@@ -4812,7 +4858,7 @@ export interface components {
             order_no?: number | null;
             /** @description Above zero, in the item's own unit. Exact, with up to 8 digits before the point and 4 after. */
             quantity?: (string | number) | null;
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             receipt_no?: string | null;
             /** @description Like 2026-03-14, or RFC 3339. */
             tran_date?: string | null;
@@ -4821,6 +4867,8 @@ export interface components {
         };
         /** @description Stock counts. */
         IfStockCount: {
+            /** @description Where in the location it was counted. Areas add up, and each is replaced by itself. */
+            area: string | null;
             /** Format: date-time */
             count_date: string | null;
             /** Format: date-time */
@@ -4840,7 +4888,7 @@ export interface components {
             loc: number | null;
             /**
              * Format: decimal
-             * @description All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after.
+             * @description At the close of count_date. The lines of one load add up, and a later load replaces them. Exact, with up to 8 digits before the point and 4 after.
              */
             quantity: number | null;
             /** @description R is rejected; anything else is waiting. */
@@ -4865,13 +4913,15 @@ export interface components {
          *     }
          */
         IfStockCountInput: {
+            /** @description Where in the location it was counted. Areas add up, and each is replaced by itself. */
+            area?: string | null;
             /** @description Like 2026-03-14, or RFC 3339. */
             count_date: string;
             /** @description An item, or one of its barcodes. */
             item: string;
             /** Format: int64 */
             loc: number;
-            /** @description All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after. */
+            /** @description At the close of count_date. The lines of one load add up, and a later load replaces them. Exact, with up to 8 digits before the point and 4 after. */
             quantity: string | number;
             /**
              * Format: int64
@@ -4903,13 +4953,15 @@ export interface components {
         };
         /** @description The columns to change in a row of if_stock_count. Null empties one. */
         IfStockCountPatch: {
+            /** @description Where in the location it was counted. Areas add up, and each is replaced by itself. */
+            area?: string | null;
             /** @description Like 2026-03-14, or RFC 3339. */
             count_date?: string | null;
             /** @description An item, or one of its barcodes. */
             item?: string | null;
             /** Format: int64 */
             loc?: number | null;
-            /** @description All the item's stock at the close of count_date. A later row for that date replaces it. Exact, with up to 8 digits before the point and 4 after. */
+            /** @description At the close of count_date. The lines of one load add up, and a later load replaces them. Exact, with up to 8 digits before the point and 4 after. */
             quantity?: (string | number) | null;
         };
         /** @description Stores and warehouses. */
@@ -4948,6 +5000,8 @@ export interface components {
         };
         /** @description The totals that a store closed its day on. */
         IfStoreDay: {
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns: string | null;
             /** Format: date-time */
             create_datetime: string | null;
             error_code: string | null;
@@ -4998,6 +5052,8 @@ export interface components {
          *     }
          */
         IfStoreDayInput: {
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             /** Format: int64 */
             store: number;
             /**
@@ -5041,6 +5097,8 @@ export interface components {
         };
         /** @description The columns to change in a row of if_store_day. Null empties one. */
         IfStoreDayPatch: {
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             /** Format: int64 */
             store?: number | null;
             /**
@@ -5252,7 +5310,7 @@ export interface components {
              * @description The day as written, whatever time and zone follow it.
              */
             tran_date: string | null;
-            /** @description The till receipt. With line_no, it stops the line from posting twice. */
+            /** @description The till receipt. It stops the line from posting twice. */
             tran_no: string | null;
             /**
              * Format: decimal
@@ -5299,7 +5357,7 @@ export interface components {
             tran_data_id?: number | null;
             /** @description The day as written, whatever time and zone follow it. Like 2026-03-14, or RFC 3339. */
             tran_date: string;
-            /** @description The till receipt. With line_no, it stops the line from posting twice. */
+            /** @description The till receipt. It stops the line from posting twice. */
             tran_no?: string | null;
             /** @description The price of one selling_uom. Exact, with up to 16 digits before the point and 4 after. */
             unit_retail: string | number;
@@ -5347,7 +5405,7 @@ export interface components {
             total_retail?: (string | number) | null;
             /** @description The day as written, whatever time and zone follow it. Like 2026-03-14, or RFC 3339. */
             tran_date?: string | null;
-            /** @description The till receipt. With line_no, it stops the line from posting twice. */
+            /** @description The till receipt. It stops the line from posting twice. */
             tran_no?: string | null;
             /** @description The price of one selling_uom. Exact, with up to 16 digits before the point and 4 after. */
             unit_retail?: (string | number) | null;
@@ -5387,7 +5445,7 @@ export interface components {
              * @description Assigned by Backroom, unless the sender supplies one below 10^12.
              */
             transfer_id: number;
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             tsf_no: string | null;
         };
         /** @description Rows to stage in if_transfer. */
@@ -5422,7 +5480,7 @@ export interface components {
              * @description Assigned by Backroom, unless the sender supplies one below 10^12.
              */
             transfer_id?: number | null;
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             tsf_no?: string | null;
         };
         /** @description A page of if_transfer. */
@@ -5461,7 +5519,7 @@ export interface components {
             to_loc?: number | null;
             /** @description Like 2026-03-14, or RFC 3339. */
             tran_date?: string | null;
-            /** @description With line_no, it stops the line from posting twice. */
+            /** @description It stops the line from posting twice. */
             tsf_no?: string | null;
         };
         /** @description Each run of an intraday schedule, newest first. */
@@ -5678,12 +5736,21 @@ export interface components {
             client_id: string;
             /** Format: date-time */
             create_datetime: string;
+            /** @description Without its folder. Null if the sender gave none. */
+            file_name: string | null;
             idempotency_key: string | null;
             links: components["schemas"]["Link"][];
             /** Format: int64 */
             load_id: number;
+            /** @description For each such column: its name, its rows, the first of them, and advice on how to change the value. */
+            partly_applied: Record<string, never>[];
             /** Format: int64 */
             rows_discarded: number;
+            /**
+             * Format: int64
+             * @description Promoted rows with a value that did not take effect.
+             */
+            rows_partly_applied: number;
             /** Format: int64 */
             rows_promoted: number;
             /**
@@ -6370,8 +6437,10 @@ export interface components {
             errors?: components["schemas"]["RowError"][];
             /** @description Also in the server's log. */
             instance: string;
-            /** @description The load that a repeated body first made. */
+            /** @description The earlier load that this one repeats. */
             load_id?: number;
+            /** @description This one may have rows that the earlier load lacks. */
+            may_differ?: boolean;
             message: string;
             /** @description Position in the body, from 1. */
             row?: number;
@@ -6542,12 +6611,12 @@ export interface components {
             detail: string;
             /** Format: int64 */
             finding_no: number;
-            /** @description stock, ledger or load. */
+            /** @description stock, ledger, load, row or day. */
             kind: string;
             links: components["schemas"]["Link"][];
             /**
              * Format: int64
-             * @description Empty for a load.
+             * @description Empty for a load or a row.
              */
             location: number | null;
             /** @description The row's path, such as item_loc_soh/1,A. */
@@ -6689,6 +6758,8 @@ export interface components {
              * @description Change nothing, and answer 409, unless rows is exactly this.
              */
             expect?: number;
+            /** @description For retry, by an operator and with a reason: post movements that were rejected as DUPLICATE or CONFLICT. Every other rule still holds. */
+            force?: boolean;
             /** @description A filter on the columns of rejections/ and of the staging table. {} is every rejection. */
             q?: Record<string, never>;
             /** @description For the audit trail. */
@@ -6924,6 +6995,49 @@ export interface components {
              */
             row_id: number;
         };
+        /** @description What each area adds to a posted count. */
+        StockCountArea: {
+            /** @description In capitals. */
+            area: string | null;
+            /** Format: date-time */
+            count_date: string | null;
+            item: string | null;
+            links: components["schemas"]["Link"][];
+            /**
+             * Format: int64
+             * @description That row's load; null if it came by SQL.
+             */
+            load_id: number | null;
+            /** Format: int64 */
+            loc: number | null;
+            /**
+             * Format: decimal
+             * @description Exact, with up to 8 digits before the point and 4 after.
+             */
+            quantity: number | null;
+        };
+        /** @description A page of stock_count_area. */
+        StockCountAreaPage: {
+            /**
+             * Format: int64
+             * @description The rows on this page.
+             */
+            count: number;
+            hasMore: boolean;
+            items: components["schemas"]["StockCountArea"][];
+            /** Format: int64 */
+            limit: number;
+            links: components["schemas"]["Link"][];
+            /** @description Only when paging by cursor and there is more. */
+            next_cursor?: string;
+            /** Format: int64 */
+            offset: number;
+            /**
+             * Format: int64
+             * @description All matching rows. Only with `total=true`.
+             */
+            total?: number;
+        };
         /** @description A page of stock_count. */
         StockCountPage: {
             /**
@@ -7042,7 +7156,7 @@ export interface components {
             posted_value: number;
             /**
              * Format: int64
-             * @description Waiting, posted and rejected, less duplicates: what a close is compared with.
+             * @description Waiting, posted and rejected, less lines that were sent again: what a close is compared with.
              */
             received_lines: number;
             /**
@@ -7134,7 +7248,7 @@ export interface components {
             links: components["schemas"]["Link"][];
             /**
              * Format: int64
-             * @description Waiting, posted and rejected, less duplicates: what a close is compared with.
+             * @description Waiting, posted and rejected, less lines that were sent again: what a close is compared with.
              */
             received_lines: number;
             /**
@@ -7719,7 +7833,7 @@ export interface components {
         FileDecimalMark: string;
         /** @description The field separator. By default the header shows it. */
         FileDelimiter: string;
-        /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+        /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
         FileDryRun: boolean;
         /** @description Whether a doubled closing quote is one quote. True by default. */
         FileEmbeddedRightDouble: boolean;
@@ -7733,18 +7847,24 @@ export interface components {
         FileErrorsMax: string;
         /** @description Truncate even if the rows would have moved stock. */
         FileForce: boolean;
+        /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+        FileGenerated: string[];
         /** @description The record terminator, if it is not a usual line end. */
         FileLineEnd: string;
         /** @description The most bytes in a record, or `UNLIMITED`. */
         FileLineMax: string;
         /** @description Gives the decimal mark, such as `de-DE`. */
         FileLocale: string;
-        /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+        /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+        FileName: string;
+        /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
         FileRefuseRepeat: boolean;
         /** @description The character set of the text reply. */
         FileResponseEncoding: string;
         /** @description `RAW` or `SQL`. Has no effect. */
         FileResponseFormat: string;
+        /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+        FileSharedKey: string;
         /** @description The sheet of a workbook. */
         FileSheet: string;
         /** @description A mask that is tried after `dateFormat`. */
@@ -9177,6 +9297,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -9271,9 +9393,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -9326,6 +9454,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -9555,6 +9685,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -9649,9 +9781,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -9704,6 +9842,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -9933,6 +10073,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -10027,9 +10169,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -10082,6 +10230,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -10311,6 +10461,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -10405,9 +10557,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -10460,6 +10618,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -10689,6 +10849,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -10783,9 +10945,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -10838,6 +11006,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -11067,6 +11237,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -11161,9 +11333,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -11216,6 +11394,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -11445,6 +11625,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -11539,9 +11721,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -11594,6 +11782,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -11823,6 +12013,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -11917,9 +12109,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -11972,6 +12170,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -12201,6 +12401,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -12295,9 +12497,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -12350,6 +12558,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -12579,6 +12789,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -12673,9 +12885,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -12728,6 +12946,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -12957,6 +13177,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -13051,9 +13273,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -13106,6 +13334,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -13335,6 +13565,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -13429,9 +13661,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -13484,6 +13722,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -13713,6 +13953,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -13807,9 +14049,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -13862,6 +14110,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -14091,6 +14341,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -14185,9 +14437,15 @@ export interface operations {
                 truncate?: components["parameters"]["FileTruncate"];
                 /** @description Truncate even if the rows would have moved stock. */
                 force?: components["parameters"]["FileForce"];
-                /** @description On a feed that moves stock, refuse a file that repeats an earlier one, however few its rows. */
+                /** @description On a feed that moves stock, also refuse a file that was loaded under another `map` or `set`. */
                 refuseRepeat?: components["parameters"]["FileRefuseRepeat"];
-                /** @description Read the file and stage nothing. The receipt's `load_id` is 0. */
+                /** @description A key that several files share, beside each one's own. The same rows are staged once under it. */
+                sharedKey?: components["parameters"]["FileSharedKey"];
+                /** @description A column whose values the loader makes up. It is left out when loads are compared. */
+                generated?: components["parameters"]["FileGenerated"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
+                /** @description Read the file and stage nothing. The receipt's `load_id` is 0, unless the file is a repeat. */
                 dryRun?: components["parameters"]["FileDryRun"];
                 /** @description `return` gives JSON that lists every unreadable row, and counts them as discarded. `keep`, the default, keeps them as rejections. */
                 badRows?: components["parameters"]["FileBadRows"];
@@ -14240,6 +14498,8 @@ export interface operations {
                 set?: components["parameters"]["Set"];
                 /** @description A field to drop. Any other unknown field is 400. */
                 ignore?: components["parameters"]["Ignore"];
+                /** @description The name that the load shows as `file_name`. By default, the `filename` of `Content-Disposition`. */
+                fileName?: components["parameters"]["FileName"];
             };
             header?: {
                 /** @description Makes a retry safe. The same key and request get the first reply again; the same key with another request is 422. */
@@ -17009,6 +17269,87 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["StockCount"];
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    listStockCountArea: {
+        parameters: {
+            query?: {
+                /** @description An ORDS filter in JSON, such as `{"store":1042,"quantity":{"$lt":0},"$orderby":{"item":"asc"}}`. */
+                q?: components["parameters"]["Filter"];
+                /** @description How many rows to skip. */
+                offset?: components["parameters"]["Offset"];
+                /** @description The most rows to return. A page has 25 without it, and is clamped to the server's limit. An export has all. */
+                limit?: components["parameters"]["Limit"];
+                /** @description Pages by position, which is stable under writes. Give `start`, then each page's `next_cursor`. Not with `offset`. */
+                cursor?: components["parameters"]["Cursor"];
+                /** @description Also count every matching row, as `total`. */
+                total?: components["parameters"]["Total"];
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+                /** @description `csv` and `ndjson` stream every matching row. Without it, `Accept` decides. */
+                format?: components["parameters"]["Format"];
+                /** @description Unless this is false, CSV has an apostrophe before text that a spreadsheet would run. */
+                escape_formulas?: components["parameters"]["EscapeFormulas"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, or an export. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StockCountAreaPage"];
+                    "application/x-ndjson": unknown;
+                    "text/csv": unknown;
+                };
+            };
+            304: components["responses"]["NotModified"];
+            default: components["responses"]["Error"];
+        };
+    };
+    getStockCountArea: {
+        parameters: {
+            query?: {
+                /** @description The columns to return, repeated or joined by commas. The others are left out, though the row's schema requires them. */
+                fields?: components["parameters"]["Fields"];
+            };
+            header?: {
+                /** @description An ETag. The reply is 412 unless it is the current one. */
+                "If-Match"?: components["parameters"]["IfMatch"];
+                /** @description An ETag, or `*` for any. If it is the current one, a read is 304 and a write is 412. */
+                "If-None-Match"?: components["parameters"]["IfNoneMatch"];
+            };
+            path: {
+                /** @description The row's key: `loc,item,count_date,area`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The row. */
+            200: {
+                headers: {
+                    ETag: components["headers"]["ETag"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StockCountArea"];
                 };
             };
             304: components["responses"]["NotModified"];
