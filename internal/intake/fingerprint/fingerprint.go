@@ -38,8 +38,15 @@ func (r *Rows) Add(fields [][]byte) {
 		if !hasValue(fields, c.at) {
 			continue
 		}
-		start := len(values)
-		values = c.appendValue(values, fields[c.at])
+		start, field := len(values), fields[c.at]
+		if c.spelling.isPlain(field) {
+			values = appendShort(values, field)
+		} else {
+			values = c.spelling.appendPlain(values, field)
+		}
+		if c.spelling == anyScale {
+			values[start+scaleAt], values[start+scaleAt+1] = 0, 0
+		}
 		if c.byDefault != nil && string(values[start:]) == string(c.byDefault) {
 			values = values[:start]
 			continue
@@ -60,6 +67,16 @@ func (r *Rows) Add(fields [][]byte) {
 	if !hasDocument && !hasKey && !hasValue(fields, r.recipe.idAt) {
 		r.sample.add(hash.Hi)
 	}
+}
+
+// appendShort is append, made quicker for a short field by copying a fixed number of bytes.
+func appendShort(dst, field []byte) []byte {
+	const short = 16
+	if len(field) > short || cap(field) < short || cap(dst)-len(dst) < short {
+		return append(dst, field...)
+	}
+	*(*[short]byte)(dst[len(dst) : len(dst)+short]) = [short]byte(field[:short])
+	return dst[:len(dst)+len(field)]
 }
 
 // Sum is the fingerprint. It differs from one feed to another.

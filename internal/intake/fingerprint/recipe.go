@@ -25,7 +25,7 @@ type column struct {
 	name      string
 	nameHash  uint64
 	spelling  spelling
-	byDefault []byte // as appendValue writes it
+	byDefault []byte // in its plain form
 }
 
 // NewRecipe leaves out the generated columns, whose values a loader makes up afresh on each run.
@@ -54,7 +54,7 @@ func newColumn(f *feed.Feed, declared *feed.Column, at int) column {
 	c := column{at: at, name: declared.Name, nameHash: xxh3.HashString(declared.Name), spelling: spellingOf(f, declared)}
 	field, unreadable := declared.Type.Parse(nil, []byte(declared.Default))
 	if unreadable == nil && pgbin.CellOf(field) != nil {
-		c.byDefault = c.appendValue(nil, field)
+		c.byDefault = c.spelling.appendPlain(nil, field)
 	}
 	return c
 }

@@ -38,14 +38,38 @@ func spellingOf(f *feed.Feed, c *feed.Column) spelling {
 	return exact
 }
 
-// appendValue appends a field that is not null, in the one form that its equals share.
-func (c *column) appendValue(dst, field []byte) []byte {
+// scaleAt is where a numeric field says how many decimals to show. Its digits follow.
+const scaleAt, digitsAt = lengthBytes + 6, lengthBytes + 8
+
+// isPlain reports whether a field is in the one form that its equals share, but for a numeric's scale.
+// Nearly every field is, and so is not written again.
+func (s spelling) isPlain(field []byte) bool {
+	switch s {
+	case anyScale:
+		last := len(field) - 1
+		return last > digitsAt && field[digitsAt]|field[digitsAt+1] != 0 && field[last-1]|field[last] != 0
+	case anyCase:
+		for _, b := range field[lengthBytes:] {
+			if b >= 'a' {
+				return false
+			}
+		}
+		return true
+	case anyZeros:
+		return field[lengthBytes] != '0'
+	default:
+		return s == exact
+	}
+}
+
+// appendPlain appends a field that is not null in its plain form.
+func (s spelling) appendPlain(dst, field []byte) []byte {
 	cell := field[lengthBytes:]
-	switch c.spelling {
+	switch s {
 	case anyScale:
 		return appendNumber(dst, cell)
 	case anyCase:
-		return pgbin.AppendText(dst, inCapitals(cell))
+		return pgbin.AppendText(dst, bytes.ToUpper(cell))
 	case anyZeros:
 		return pgbin.AppendText(dst, withoutLeadingZeros(cell))
 	case anyMemberOrder:
@@ -68,25 +92,13 @@ func appendNumber(dst, cell []byte) []byte {
 	if len(digits) == 0 {
 		weight, sign = 0, 0
 	}
-	dst = be.AppendUint64(dst, uint64(len(digits))<<32|uint64(weight)<<16|uint64(sign))
+	dst = be.AppendUint32(dst, uint32(8+len(digits)))
+	dst = be.AppendUint64(dst, uint64(len(digits)/2)<<48|uint64(weight)<<32|uint64(sign)<<16)
 	return append(dst, digits...)
-}
-
-// inCapitals allocates only for a code that may not be in capitals yet.
-func inCapitals(code []byte) []byte {
-	for _, b := range code {
-		if b >= 'a' {
-			return bytes.ToUpper(code)
-		}
-	}
-	return code
 }
 
 // withoutLeadingZeros changes only a number of digits alone.
 func withoutLeadingZeros(number []byte) []byte {
-	if number[0] != '0' {
-		return number
-	}
 	for _, b := range number {
 		if b < '0' || b > '9' {
 			return number
