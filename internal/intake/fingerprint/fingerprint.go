@@ -21,12 +21,18 @@ type Rows struct {
 	keyless   bool
 	numbered  bool
 	values    []byte
+
+	// Room for a usual basket, which then takes one allocation.
+	valueRoom  [160]byte
+	sampleRoom [16]int64
 }
 
 // NewRows starts a load. Its Sample will hold up to sampleSize rows.
-func (r *Recipe) NewRows(sampleSize int) Rows {
-	const usualRowBytes = 256
-	return Rows{recipe: r, sample: newSample(sampleSize), values: make([]byte, 0, usualRowBytes)}
+func (r *Recipe) NewRows(sampleSize int) *Rows {
+	rows := &Rows{recipe: r}
+	rows.values = rows.valueRoom[:0]
+	rows.sample = sample{size: sampleSize, lowest: rows.sampleRoom[:0], below: wholeSample}
+	return rows
 }
 
 // Add takes a row as binary fields: one for each business column, and then the id.

@@ -40,7 +40,7 @@ func read(t *testing.T, f *feed.Feed, rows string, generated ...int) *fingerprin
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &digest
+	return digest
 }
 
 func TestSpellingAndOrderDoNotCount(t *testing.T) {

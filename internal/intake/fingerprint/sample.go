@@ -15,11 +15,9 @@ type sample struct {
 // wholeSample ends a sample that left no row out. It is above every hash.
 const wholeSample = math.MaxInt64
 
-func newSample(size int) sample { return sample{size: size, below: wholeSample} }
-
 func (s *sample) add(hash uint64) {
 	value := int64(hash >> 2) // leaves room to count equal rows upwards
-	if value >= s.below || s.size == 0 {
+	if value >= s.below {
 		return
 	}
 	s.lowest = append(s.lowest, value)

@@ -160,11 +160,12 @@ func TestATruncateMayReplaceItsOwnLoadUntilThatPosts(t *testing.T) {
 	s := Start(t)
 	s.OpenShop()
 	const replace = batchload + "?truncate=true&force=true"
-	upload(s.Caller, batchload, twoSales+"x,,,,\n").Is(200)
+	first := upload(s.Caller, batchload, twoSales+"x,,,,\n").Is(200).At("load_id")
 	upload(s.Caller, batchload+"?truncate=true", twoSales).Is(409).Says("--force")
 	upload(s.Caller, replace+"&dryRun=true", twoSales).Is(200)
 	last := upload(s.Caller, replace, twoSales).Is(200).At("load_id")
 	s.Run("saposupld", 1).Has("rows_promoted", "2")
+	s.Get("loads/"+first).Has("rows_discarded", "3")
 
 	s.Post(sales, Sale()).Is(201)
 	upload(s.Caller, replace, twoSales).Is(409).Has("load_id", last)

@@ -80,8 +80,15 @@ func (l *load) begin(ctx context.Context, conn *pgx.Conn) (err error) {
 	}
 	switch {
 	case !l.Replace:
-	case !l.Feed.MovesStock || l.Force:
+	case !l.Feed.MovesStock:
 		_, err = conn.Exec(ctx, "DELETE FROM "+l.Feed.Relation()) // its trigger archives them
+	case l.Force:
+		// The file may hold the unreadable rows again, and mending both would post them twice.
+		_, err = conn.Exec(ctx, fmt.Sprintf(`
+			DELETE FROM %s;
+			DELETE FROM rms.unreadable_row u
+			 WHERE staging_table = '%s' AND NOT EXISTS (SELECT FROM rms.message WHERE load_id = u.load_id)`,
+			l.Feed.Relation(), l.Feed.Table))
 	default:
 		err = conn.QueryRow(ctx, "SELECT count(*) FROM "+l.Feed.Relation()).Scan(&l.unposted)
 	}

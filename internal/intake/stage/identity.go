@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/zeebo/xxh3"
+
 	"backroom/internal/feed"
 	"backroom/internal/intake/fingerprint"
 	"backroom/internal/problem"
@@ -64,7 +66,7 @@ func (l *load) startFingerprint(recipe *fingerprint.Recipe) error {
 	if l.IsFile {
 		sampleRows = fileSampleRows
 	}
-	l.rows = new(recipe.NewRows(sampleRows))
+	l.rows = recipe.NewRows(sampleRows)
 	return nil
 }
 
@@ -84,8 +86,9 @@ func (l *load) identify(body [digestBytes]byte) {
 		l.content = content[:]
 	}
 	if l.Key != "" {
-		rows := hashOf(content, strconv.FormatInt(l.received, 10), subject)
-		l.requestHash = append(l.requestHash, rows[:digestBytes]...)
+		// The count is the seed, since a replay must not drop unreadable rows that the first request lacked.
+		rows := xxh3.HashString128Seed(string(content[:])+subject, uint64(l.received)).Bytes()
+		l.requestHash = append(l.requestHash, rows[:]...)
 	}
 	if l.guard == unguarded {
 		return
@@ -138,8 +141,9 @@ func (l *load) isRetryOf(firstHash []byte) bool {
 	return len(rows) > 0 && bytes.HasSuffix(firstHash, rows)
 }
 
-func hashOf(digest [digestBytes]byte, name, rest string) []byte {
-	sum := sha256.Sum256([]byte(string(digest[:]) + name + "\x00" + rest))
+// hashOf must not change, since its results are stored.
+func hashOf(body [digestBytes]byte, table, rest string) []byte {
+	sum := sha256.Sum256([]byte(string(body[:]) + table + "\x00" + rest))
 	return sum[:]
 }
 
