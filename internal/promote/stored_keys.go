@@ -20,7 +20,9 @@ type keyList struct {
 	keys   [][][]byte // that wait for StoredKeys
 }
 
-func (c *Chunk) newKeyList() *keyList { return &keyList{state: &c.upserts} }
+func (c *Chunk) newKeyList() *keyList {
+	return &keyList{state: &c.upserts, hashes: make([]keyHash, 0, c.Len())}
+}
 
 // addKey takes the cells of a key.
 func (l *keyList) addKey(key [][]byte) {

@@ -78,7 +78,7 @@ func (c *Chunk) settleUpserts(ctx context.Context) error {
 func (c *Chunk) listApplied() {
 	width := len(c.Feed.Columns)
 	sets := make(columnSet, c.Len()*width)
-	applied := c.upserts.applied[:0]
+	applied := slices.Grow(c.upserts.applied[:0], c.Len())
 	for i, row := range c.Rows {
 		if c.rows[i].rejected {
 			continue
