@@ -35,7 +35,8 @@ func TestARetryMayBeSavedAgainAndTakeAnotherRoute(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
 	first := upload(s.Caller, batchload+"?fileName=a.csv", twoSales, key, "k").Is(200).At("load_id")
-	upload(s.Caller, batchload+"?fileName=b.csv&map=item:item", reversed(twoSales), key, "k").Is(200).Has("load_id", first)
+	upload(s.Caller, batchload+"?fileName=b.csv&map=item:item", reversed(twoSales), key, "k").
+		Is(200).Has("load_id", first)
 	again := s.Post(sales, Array(Sale(`"item":"B"`, `"quantity":2.0`), Sale()), key, "k").Is(201).Has("load_id", first)
 	expect(t, again.Header.Values("Idempotent-Replayed"), "true")
 	upload(s.Caller, batchload, twoSales+"x,,,,\n", key, "k").Is(422) // a replay would drop that row in silence

@@ -67,7 +67,8 @@ func save(t testing.TB, name, text string) string {
 func byControl(t testing.TB, fields, data string) []string {
 	control := save(t, "sales.ctl", "LOAD DATA APPEND INTO TABLE if_tran_data FIELDS CSV TRAILING NULLCOLS ("+fields+")")
 	return []string{
-		"load", "--control", control, "data=" + save(t, "sales.dat", data), "log=" + control + ".log", "bad=" + control + ".bad",
+		"load", "--control", control, "data=" + save(t, "sales.dat", data),
+		"log=" + control + ".log", "bad=" + control + ".bad",
 	}
 }
 

@@ -72,7 +72,8 @@ var routes = []route{
 	}},
 	{"control file", true, true, func(s *shop, f salesFile, key string) func() string {
 		saved := f.resave(s.random, style{})
-		fields := strings.Join(saved.header, ", ") + pick(s.random, "", ", tran_data_id SEQUENCE(MAX,1)", ", line_no RECNUM")
+		madeUp := pick(s.random, "", ", tran_data_id SEQUENCE(MAX,1)", ", line_no RECNUM")
+		fields := strings.Join(saved.header, ", ") + madeUp
 		args := byControl(s.T, fields, delimit(saved.rows, ",", "\n"))
 		return command(pick(s.random, ShellOn(s.T, s.URL), byURL(s.till)), args, key)
 	}},
@@ -124,12 +125,13 @@ func (s *shop) sendEveryWay(f salesFile, key string, wantLoads int) {
 			both.Wait()
 		}
 	}
-	loads := strings.Split(s.Query(`SELECT DISTINCT load_id FROM if_tran_data WHERE tran_date = $1 ORDER BY 1`, f.day), "; ")
+	const loadsOfDay = `SELECT DISTINCT load_id FROM if_tran_data WHERE tran_date = $1 ORDER BY 1`
+	loads := strings.Split(s.Query(loadsOfDay, f.day), "; ")
 	if len(loads) != wantLoads {
 		s.T.Fatalf("the file of %s with key %q is loads %v; the replies were %q", f.day, key, loads, replies)
 	}
 	// Every sender is told of a success or of that load, and no resend fails for some other reason.
-	told := regexp.MustCompile(`repeats load ` + loads[wantLoads-1] + `\b|"load_id":` + loads[wantLoads-1] + `,|rows staged`)
+	told := regexp.MustCompile(fmt.Sprintf(`repeats load %s\b|"load_id":%[1]s,|rows staged`, loads[wantLoads-1]))
 	for i, reply := range replies {
 		if !told.MatchString(reply) {
 			s.T.Errorf("the file of %s with key %q, by %s: %s", f.day, key, usable[i].name, reply)
@@ -151,7 +153,7 @@ func TestRandomFilesPostOnceByEveryRoute(t *testing.T) {
 			var lines, units, cents int
 			for i, rows := range []int{2 + s.random.IntN(3), 5 + s.random.IntN(90), 100 + s.random.IntN(200)} {
 				f := newSalesFile(s.random, 10+i, rows)
-				keys := pick(s.random, []string{""}, []string{"first"}, []string{"", "on purpose"}, []string{"first", "second"})
+				keys := pick(s.random, [][]string{{""}, {"first"}, {"", "on purpose"}, {"first", "second"}}...)
 				for n, key := range keys {
 					if key != "" {
 						key += fmt.Sprint(" of file ", i)
@@ -163,8 +165,8 @@ func TestRandomFilesPostOnceByEveryRoute(t *testing.T) {
 				}
 			}
 			s.Run("saposupld", 2).Has("rows_rejected", "0")
-			s.Expect(`SELECT count(*), abs(sum(units))::int, abs(100 * sum(total_retail))::int FROM tran_data WHERE tran_code = 1`,
-				fmt.Sprintf("%d|%d|%d", lines, units, cents))
+			s.Expect(`SELECT count(*), abs(sum(units))::int, abs(100 * sum(total_retail))::int
+				FROM tran_data WHERE tran_code = 1`, fmt.Sprintf("%d|%d|%d", lines, units, cents))
 		})
 	}
 }

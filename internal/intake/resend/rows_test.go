@@ -76,7 +76,8 @@ func TestUnreadableRowsDoNotMakeAFileNew(t *testing.T) {
 		upload(s.Caller, batchload, resaved).Is(409).Has("load_id", first, "may_differ", "")
 		upload(s.Caller, batchload, file("")).Is(409).Has("load_id", first)
 		corrected := reversed(file(saleOfB))
-		upload(s.Caller, batchload, corrected).Is(409).Has("load_id", first, "may_differ", "true").Says("send them alone")
+		upload(s.Caller, batchload, corrected).Is(409).Has("load_id", first, "may_differ", "true").
+			Says("send them alone")
 		upload(s.Caller, batchload, strings.ReplaceAll(corrected, ",I", ",J")).Is(200)
 		upload(s.Caller, batchload, corrected, key, fmt.Sprint("on purpose ", store)).Is(200)
 	}
@@ -122,7 +123,8 @@ func TestAJobDoesNotPassOverACorrectedDataFile(t *testing.T) {
 	other := save(t, "other.dat", saleOfB+saleOfB)
 	run := func(code int, data string) string {
 		control := save(t, "job.ctl", fmt.Sprintf(`LOAD DATA INFILE '%s' BADFILE '%[1]s.bad' INFILE '%s'
-			INTO TABLE if_tran_data FIELDS CSV (store, tran_date, item, quantity, unit_retail)`, save(t, "a.dat", data), other))
+			INTO TABLE if_tran_data FIELDS CSV (store, tran_date, item, quantity, unit_retail)`,
+			save(t, "a.dat", data), other))
 		_, said := ShellOn(t, s.URL).Run(code, "load", "--control", control, "log="+control+".log")
 		return said
 	}
@@ -144,7 +146,8 @@ func TestTwoAtOnceAreStagedOnce(t *testing.T) {
 		expect(t, atOnce(one, send(one.Caller, path, twoSales), send(s.Caller, path+"&map=item:SKU", renamed)), 200, 409)
 	}
 	file := manySales(100)
-	statuses := atOnce(one, send(one.Caller, batchload, file, key, "k"), send(till(other, "t"), batchload, file, key, "k"))
+	statuses := atOnce(one,
+		send(one.Caller, batchload, file, key, "k"), send(till(other, "t"), batchload, file, key, "k"))
 	expect(t, statuses, 200, 200)
 
 	person := consoletest.SignIn(one, auth.Operator)
@@ -195,7 +198,8 @@ func TestAUserFeedKnowsItsRowsAfterItGainsAColumn(t *testing.T) {
 	const path = "if_visit/batchload"
 	first := upload(s.Caller, path, "door,people\nnorth,1.0\n").Is(200).At("load_id")
 	s.Exec(`ALTER TABLE public.visit ADD area text`)
-	if _, _, err := s.Backroom.UserFeeds().Sync(t.Context(), userfeed.Request{Name: "visit", Actor: "test"}); err != nil {
+	_, _, err := s.Backroom.UserFeeds().Sync(t.Context(), userfeed.Request{Name: "visit", Actor: "test"})
+	if err != nil {
 		t.Fatal(err)
 	}
 	upload(s.Caller, path, "area,people,door\n,1,north\n").Is(409).Has("load_id", first)

@@ -56,7 +56,8 @@ type sentColumn struct {
 }
 
 func textColumn(name string, value func(*load) string) sentColumn {
-	return sentColumn{name, pgbin.TextType, func(a *pgbin.Array, l *load) { a.Put(pgbin.AppendCell(a.Fields, value(l))) }}
+	add := func(a *pgbin.Array, l *load) { a.Put(pgbin.AppendCell(a.Fields, value(l))) }
+	return sentColumn{name, pgbin.TextType, add}
 }
 
 func numberColumn(name string, value func(*load) int64) sentColumn {
