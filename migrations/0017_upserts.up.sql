@@ -164,7 +164,7 @@ SELECT tran_date, store,
           FROM backroom.if_store_day_waiting, LATERAL coalesce(backroom_arrival, store_day_id) arrival GROUP BY 1, 2) w
   LEFT JOIN rms.store_close c USING (tran_date, store);
 
--- As in migration 15, but with those totals.
+-- As in migration 10, but with those totals, and the lines of backroom.repeated_sale are not received twice.
 -- History is read in the order of the result, so a page costs the same however much there is. That takes both ORDER BYs.
 CREATE OR REPLACE VIEW backroom.store_days AS
 WITH unposted AS NOT MATERIALIZED (
