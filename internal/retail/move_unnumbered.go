@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/promote"
 	"backroom/internal/retail/books"
@@ -78,7 +79,7 @@ func (p *poster) readBaskets(ctx context.Context) error {
 		}
 		key := basketKey{refs.document, refs.sending, refs.date}
 		if p.baskets[key] == nil {
-			p.baskets[key], numbers[key] = newBasket(document, key), books.PlainNumber(row.Cells[p.documentAt])
+			p.baskets[key], numbers[key] = newBasket(document, key), feed.PlainNumber(row.Cells[p.documentAt])
 		}
 		p.baskets[key].lines[row.ID] = said
 	}

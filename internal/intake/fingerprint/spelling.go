@@ -71,7 +71,7 @@ func (s spelling) appendPlain(dst, field []byte) []byte {
 	case anyCase:
 		return pgbin.AppendText(dst, bytes.ToUpper(cell))
 	case anyZeros:
-		return pgbin.AppendText(dst, withoutLeadingZeros(cell))
+		return pgbin.AppendText(dst, feed.PlainNumber(cell))
 	case anyMemberOrder:
 		return pgbin.AppendText(dst, withMembersSorted(cell))
 	default:
@@ -95,19 +95,6 @@ func appendNumber(dst, cell []byte) []byte {
 	dst = be.AppendUint32(dst, uint32(8+len(digits)))
 	dst = be.AppendUint64(dst, uint64(len(digits)/2)<<48|uint64(weight)<<32|uint64(sign)<<16)
 	return append(dst, digits...)
-}
-
-// withoutLeadingZeros changes only a number of digits alone.
-func withoutLeadingZeros(number []byte) []byte {
-	for _, b := range number {
-		if b < '0' || b > '9' {
-			return number
-		}
-	}
-	for len(number) > 1 && number[0] == '0' {
-		number = number[1:]
-	}
-	return number
 }
 
 // withMembersSorted also drops white space. Numbers stay as written, since no float may touch them.

@@ -59,9 +59,12 @@ func TestTillsThatShareAKeyLoseNoSaleInSilence(t *testing.T) {
 	two.Post(sales, basket, key, "1").Is(201)
 	upload(one, batchload, header+saleOfA, key, "2").Is(200)
 	upload(two, batchload, header+saleOfA, key, "2").Is(409).Says("same key")
-	s.Expect(staged, "5")
+	one.Post(sales, Sale(), key, "3").Is(201)
+	s.Expect(staged, "6")
 
 	age(s, 31)
+	one.Post(sales, Sale(), key, "3").Is(409)
+	age(s, 500)
 	one.Post(sales, basket, key, "1").Is(409).Says("if these rows are new")
 	one.Post(sales, Array(Sale(), Sale(`"quantity":2`)), key, "1").Is(201)
 }

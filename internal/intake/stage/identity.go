@@ -78,16 +78,14 @@ func (l *load) identify(body [digestBytes]byte) {
 	if l.rows == nil || l.isSmallUpsert() {
 		return
 	}
-	content, subject := l.rows.Sum(), l.Subject
+	content := l.rows.Sum()
 	l.guard = l.chooseGuard()
-	if l.guard == unguarded && l.isLoneSale() {
-		subject = l.Target // nothing is remembered of it, so its key holds only for this route
-	} else {
+	if l.guard != unguarded || l.Key != "" || !l.isLoneSale() { // only its key can make a lone sale a repeat
 		l.content = content[:]
 	}
 	if l.Key != "" {
 		// The count is the seed, since a replay must not drop unreadable rows that the first request lacked.
-		rows := xxh3.HashString128Seed(string(content[:])+subject, uint64(l.received)).Bytes()
+		rows := xxh3.HashString128Seed(string(content[:])+l.Subject, uint64(l.received)).Bytes()
 		l.requestHash = append(l.requestHash, rows[:]...)
 	}
 	if l.guard == unguarded {

@@ -1,7 +1,6 @@
 package books
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 	"backroom/internal/promote"
 	"backroom/internal/retail/valuation"
@@ -30,15 +30,6 @@ type Documents struct {
 // NoDocument stands for the document of a line that has no document number.
 const NoDocument = -1
 
-// PlainNumber is a register or document number as it is compared: digits alone lose their leading zeros.
-func PlainNumber(number []byte) []byte {
-	if len(number) < 2 || number[0] != '0' || bytes.ContainsFunc(number, func(r rune) bool { return r < '0' || r > '9' }) {
-		return number
-	}
-	zeros := len(number) - len(bytes.TrimLeft(number, "0"))
-	return number[min(zeros, len(number)-1):]
-}
-
 // BeginChunk forgets every document.
 func (b *Documents) BeginChunk() {
 	if b.numbers == nil {
@@ -53,8 +44,8 @@ var documentKey = [...]string{"store", "tran_no", "register_id"}
 
 func (b *Documents) keyOf(loc int64, date pgbin.Day, line *Source) []byte {
 	key := pgbin.AppendInt8(b.key[:0], loc)
-	key = pgbin.AppendText(key, PlainNumber(line.TranNo))
-	key = pgbin.AppendText(key, PlainNumber(line.Register))
+	key = pgbin.AppendText(key, feed.PlainNumber(line.TranNo))
+	key = pgbin.AppendText(key, feed.PlainNumber(line.Register))
 	if b.ReuseDays == 0 {
 		key = pgbin.AppendDate(key, date)
 	}

@@ -49,7 +49,6 @@ func history(feeds feed.Set) []rule {
 		{table: "backroom.sql_sending", before: keys, old: `began < $before`},
 		{table: "backroom.supplied_id", before: keys, old: `create_datetime < $before`, key: "row_id, staging_table", inUse: staged("row_id, staging_table")},
 		{table: "rms.load", before: loads, old: `create_datetime < $before`, key: "load_id", inUse: staged("load_id")},
-		{table: "backroom.load_content", before: loads, old: `client_id IS NOT NULL AND ` + loadIsGone},
 		{table: "backroom.load_sample", before: loads, old: loadIsGone},
 		{table: "backroom.upgraded_key", before: loads, old: loadIsGone},
 		{table: "backroom.ignored_value", before: loads, old: loadIsGone + `
@@ -68,6 +67,9 @@ func history(feeds feed.Set) []rule {
 		{table: "rms.audit", before: ago("keep_audit_days"), old: `create_datetime < $before`},
 
 		{table: "backroom.posted_receipt", before: historyFrom, old: `tran_date < $before`},
+		// A small body is forgotten once rows of its time are TOO_OLD.
+		{table: "backroom.load_content", before: historyFrom, old: `client_id IS NOT NULL AND ` + loadIsGone + `
+			AND load_id <= (SELECT through_load_id FROM backroom.purged)`},
 		{table: "rms.stock_count", before: historyFrom, old: `count_date < $before`},
 		{table: "rms.price_hist", before: historyFrom, old: `action_date < $before`},
 		// The change that set today's price is what supersedes an older one that is sent again.
