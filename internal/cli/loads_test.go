@@ -22,7 +22,7 @@ func TestLoadsAndLogsShowWhatWasPartlyApplied(t *testing.T) {
 		"log " + batch.At("batch_id"): {"PARTLY APPLIED: 2 of the promoted rows", "unit_retail was ignored in 2"},
 	} {
 		out, _ := shell.Run(0, strings.Fields(command)...)
-		printed := strings.Join(strings.Fields(string(out.Body)), " ")
+		printed := strings.Join(strings.Fields(out.Body), " ")
 		for _, part := range parts {
 			if !strings.Contains(printed, part) {
 				t.Errorf("%s lacks %q: %s", command, part, printed)

@@ -73,10 +73,10 @@ func TestOnlyAnOptionalColumnCanBeEmptied(t *testing.T) {
 	s := Start(t)
 	s.OpenShop()
 	s.Promote("if_item", "item_upload", `[
-		{"item":"A","clear_columns":"clas"}, {"item":"B","clear_columns":"item"},
+		{"item":"A","clear_columns":"klass"}, {"item":"B","clear_columns":"item"},
 		{"item":"A","clear_columns":"class,dept"}, {"item":"A","clear_columns":"status"}, {"item":"A","class":1}]`)
 	s.Expect(`SELECT error_detail FROM if_item WHERE error_code = 'CANNOT_CLEAR' ORDER BY item_id`,
-		`clear_columns names the unknown column "clas"; the nearest known column is class; `+
+		`clear_columns names the unknown column "klass"; the nearest known column is class; `+
 			`clear_columns names item, which is part of the key; clear_columns names dept, which must have a value; `+
 			`clear_columns names status, which must have a value`)
 

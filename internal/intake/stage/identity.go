@@ -78,14 +78,18 @@ func (l *load) identify(body [digestBytes]byte) {
 	if l.rows == nil || l.isSmallUpsert() {
 		return
 	}
-	content := l.rows.Sum()
+	content, subject := l.rows.Sum(), l.Subject
 	l.guard = l.chooseGuard()
-	if l.guard != unguarded || l.Key != "" || !l.isLoneSale() { // only its key can make a lone sale a repeat
+	loneSale := l.guard == unguarded && l.isLoneSale()
+	if loneSale {
+		subject = l.Target // its reply can be a row or a receipt, so only the same route gets it again
+	}
+	if !loneSale || l.Key != "" { // only its key can make a lone sale a repeat
 		l.content = content[:]
 	}
 	if l.Key != "" {
 		// The count is the seed, since a replay must not drop unreadable rows that the first request lacked.
-		rows := xxh3.HashString128Seed(string(content[:])+l.Subject, uint64(l.received)).Bytes()
+		rows := xxh3.HashString128Seed(string(content[:])+subject, uint64(l.received)).Bytes()
 		l.requestHash = append(l.requestHash, rows[:]...)
 	}
 	if l.guard == unguarded {
