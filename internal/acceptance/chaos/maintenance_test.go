@@ -110,7 +110,8 @@ func (g gate) maintain(statement string, tables []string) {
 	await(t, "a chunk to write "+g.table, func() bool {
 		return db.holds("backroom", `
 			SELECT EXISTS (SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
-			                WHERE relation = $1::text::regclass AND NOT granted AND application_name = 'backroom batch')`,
+			                WHERE relation = $1::text::regclass AND NOT granted
+			                  AND application_name = 'backroom batch')`,
 			g.table)
 	})
 
