@@ -79,3 +79,10 @@ CREATE TABLE backroom.ignored_value (
     advice       text NOT NULL
 );
 CREATE INDEX ON backroom.ignored_value (load_id);
+
+-- A STABLE function reads with its caller's snapshot, in which a table is empty if ALTER TABLE has rewritten it
+-- meanwhile. A VOLATILE one takes its own, once it has the lock. today() stays STABLE, so that an index can use it.
+CREATE FUNCTION backroom.read_today() RETURNS date LANGUAGE sql VOLATILE
+RETURN (SELECT (now() AT TIME ZONE coalesce(time_zone, 'UTC'))::date FROM rms.system_options);
+CREATE OR REPLACE FUNCTION backroom.today() RETURNS date LANGUAGE sql STABLE RETURN backroom.read_today();
+ALTER FUNCTION backroom.is_ranged VOLATILE;

@@ -86,7 +86,9 @@ func (s *stretch) holds(p place) bool {
 // in a new file. The list then starts again, with the rows that are still waiting.
 func (l *worklist) holdAddresses(ctx context.Context, tx pgx.Tx) (stale bool, err error) {
 	var file uint32
-	if _, err = tx.Exec(ctx, `LOCK `+l.feed.Waiting()+` IN ROW EXCLUSIVE MODE`); err == nil {
+	// The parent first, as ALTER TABLE takes them, or the two would deadlock.
+	lock := fmt.Sprintf(`LOCK ONLY %s IN ACCESS SHARE MODE; LOCK %s IN ROW EXCLUSIVE MODE`, l.feed.Relation(), l.feed.Waiting())
+	if _, err = tx.Exec(ctx, lock); err == nil {
 		err = tx.QueryRow(ctx, `SELECT pg_relation_filenode($1::text::regclass)`, l.feed.Waiting()).Scan(&file)
 	}
 	if err != nil || file == l.file {

@@ -75,3 +75,22 @@ func TestEachItemIsPromotedThoughItsTableIsRewritten(t *testing.T) {
 	rewriteBetweenChunks(s.Server, "item_upload", `VACUUM FULL rms.if_item`)
 	s.Expect(`SELECT count(*), (SELECT count(*) FROM if_item) FROM item_master WHERE dept = 77`, "600|0")
 }
+
+func TestARuleThatWaitsForARewriteSeesTheTableWhole(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	for table, rule := range map[string]string{
+		"system_options": `SELECT backroom.today() IS NOT NULL`, "item_loc": `SELECT backroom.is_ranged(1, 'A', true)`,
+	} {
+		rewrite := s.Begin(fmt.Sprintf(rewrites["alter table"], table))
+		answer := make(chan string, 1)
+		go func() { answer <- s.Query(rule + ` FROM store WHERE store = 1`) }()
+		s.Await(`SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'relation' AND query LIKE 'SELECT backroom.%'`, "1")
+		if err := rewrite.Commit(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if got := <-answer; got != "t" {
+			t.Errorf("%s gives %s", rule, got)
+		}
+	}
+}
