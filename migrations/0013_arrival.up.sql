@@ -1,5 +1,22 @@
 -- The order in which rows arrived, and what else a staged row carries beside its sender's values.
 
+-- TRUNCATE ... RESTART IDENTITY would make new rows seem older than those before, and give them ids
+-- that tran_data has already. It resets the sequence between the two times that this runs.
+CREATE FUNCTION backroom.keep_ids_rising() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ids  CONSTANT regclass := format('rms.%I', TG_TABLE_NAME || '_ids');
+    kept CONSTANT text := 'backroom.next_id_' || ids::oid;
+BEGIN
+    IF TG_WHEN = 'BEFORE' THEN
+        PERFORM set_config(kept, nextval(ids)::text, true);
+    ELSE
+        PERFORM setval(ids, greatest(current_setting(kept)::bigint, nextval(ids)));
+    END IF;
+    RETURN NULL;
+END $$;
+REVOKE ALL ON FUNCTION backroom.keep_ids_rising FROM PUBLIC;
+
 -- The two defaults are on the table that plain SQL names. Backroom writes to its partitions, and pays for neither.
 CREATE PROCEDURE backroom.add_own_columns(name text) LANGUAGE plpgsql AS $$
 BEGIN
@@ -14,7 +31,9 @@ BEGIN
             ALTER backroom_arrival SET DEFAULT nextval(%2$L),
             ALTER backroom_transaction SET DEFAULT now();
         -- So that the right to insert is all that a role needs.
-        GRANT USAGE ON SEQUENCE %2$s TO PUBLIC
+        GRANT USAGE ON SEQUENCE %2$s TO PUBLIC;
+        CREATE TRIGGER ids_noted BEFORE TRUNCATE ON rms.%1$I EXECUTE FUNCTION backroom.keep_ids_rising();
+        CREATE TRIGGER ids_kept AFTER TRUNCATE ON rms.%1$I EXECUTE FUNCTION backroom.keep_ids_rising()
         $q$, name, format('rms.%I', name || '_ids'));
 END $$;
 
@@ -68,6 +87,14 @@ ALTER TABLE rms.price_change ADD backroom_arrival bigint;
 UPDATE rms.ordloc o SET backroom_arrival = first_row_id FROM rms.load l WHERE l.load_id = o.load_id AND row_id < 1000000000000;
 UPDATE rms.price_change p SET backroom_arrival = first_row_id FROM rms.load l
  WHERE l.load_id = p.load_id AND row_id < 1000000000000;
+
+-- A running promotion now replaces an earlier one with the same dates. promotion_execute sees to that when it starts it again.
+UPDATE rms.price_change later SET status = 'pending'
+ WHERE status = 'active' AND EXISTS (
+       SELECT FROM rms.price_change earlier
+        WHERE (earlier.loc, earlier.item, earlier.effective_date, earlier.status) = (later.loc, later.item, later.effective_date, 'active')
+          AND earlier.end_date IS NOT DISTINCT FROM later.end_date AND earlier.unit_retail <> later.unit_retail
+          AND coalesce(earlier.backroom_arrival, earlier.row_id) < coalesce(later.backroom_arrival, later.row_id));
 
 -- Values of promoted rows that did not take effect. Each chunk appends its own counts.
 CREATE TABLE backroom.ignored_value (

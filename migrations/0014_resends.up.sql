@@ -25,6 +25,7 @@ CREATE TABLE backroom.load_sample (
 );
 CREATE INDEX ON backroom.load_sample ((sample[1])) WHERE rows_readable < rows_received;
 CREATE INDEX ON backroom.load_sample (staging_table, rows_readable, load_id);
+CREATE INDEX ON backroom.load_sample (staging_table, rows_received, load_id) WHERE rows_readable < rows_received;
 
 -- The keys of the loads that were staged before this schema. Their rows have no fingerprint.
 CREATE TABLE backroom.upgraded_key (
@@ -56,6 +57,14 @@ CREATE FUNCTION backroom.sample_within(part bigint[], whole bigint[]) RETURNS bo
     SELECT part[1] = ANY (whole) AND part[:width_bucket(whole[cardinality(whole)], part)] <@ whole
 $$;
 
+-- Whether most rows of one sample are among those of another, and no more are missing than the other could not read.
+CREATE FUNCTION backroom.sample_nearly_within(part bigint[], whole bigint[], unreadable bigint)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT missing <= unreadable AND missing * 2 < compared
+      FROM (SELECT count(*) AS compared, count(*) FILTER (WHERE hash <> ALL (whole)) AS missing FROM unnest(part) hash
+             WHERE hash <= whole[cardinality(whole)] AND hash < 9223372036854775807) rows
+$$;
+
 -- Earlier loads that differ from this one only by rows that one of the two could not read.
 CREATE FUNCTION backroom.loads_alike(in_table text, in_readable bigint, in_received bigint, in_sample bigint[])
 RETURNS SETOF backroom.load_sample LANGUAGE sql STABLE AS $$
@@ -70,6 +79,15 @@ RETURNS SETOF backroom.load_sample LANGUAGE sql STABLE AS $$
                     WHERE staging_table = in_table AND rows_readable > in_readable AND rows_readable <= in_received
                     ORDER BY rows_readable DESC, load_id DESC LIMIT 500) s
      WHERE backroom.sample_within(in_sample, sample)
+    UNION ALL
+    -- This one is a correction, with a new slip of its own.
+    SELECT * FROM (SELECT * FROM backroom.load_sample
+                    WHERE in_readable < in_received AND rows_readable < rows_received AND staging_table = in_table
+                      AND rows_received BETWEEN in_readable AND 2 * in_received AND rows_readable <= in_received
+                    ORDER BY rows_received, load_id DESC LIMIT 500) s
+     WHERE sample && in_sample[:128]
+       AND backroom.sample_nearly_within(sample, in_sample, in_received - in_readable)
+       AND backroom.sample_nearly_within(in_sample, sample, rows_received - rows_readable)
 $$;
 
 -- Whether no row of a load has been promoted. It is false for a load that has been purged.
@@ -139,5 +157,5 @@ BEGIN
     END IF;
 END $$;
 
-REVOKE ALL ON FUNCTION backroom.loads_with_key, backroom.sample_within, backroom.loads_alike,
-    backroom.is_unpromoted, backroom.repeated_load FROM PUBLIC;
+REVOKE ALL ON FUNCTION backroom.loads_with_key, backroom.sample_within, backroom.sample_nearly_within,
+    backroom.loads_alike, backroom.is_unpromoted, backroom.repeated_load FROM PUBLIC;

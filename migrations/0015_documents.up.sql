@@ -1,9 +1,9 @@
 -- What each posted line of a document said, to tell a resend from a clash of numbers.
 
--- A register or document number as it is compared: digits alone lose their leading zeros.
+-- A register or document number as it is compared: see feed.PlainNumber.
 CREATE FUNCTION backroom.plain_number(number text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN number LIKE '0%' AND number ~ '^[0123456789]+$' THEN coalesce(nullif(ltrim(number, '0'), ''), '0')
-            ELSE coalesce(number, '') END;
+RETURN CASE WHEN (number LIKE '0%' OR number LIKE '%.%') AND number ~ '^[0123456789]+([.]0+)?$'
+            THEN coalesce(nullif(ltrim(split_part(number, '.', 1), '0'), ''), '0') ELSE coalesce(number, '') END;
 
 -- The table is now only appended to. A row is the lines that one chunk took of one load's document.
 -- Lines with no number are in block 0, and have no bit. books.Record describes the contents.
@@ -16,7 +16,7 @@ ALTER TABLE backroom.posted_receipt ALTER sending DROP DEFAULT, ALTER outline SE
 
 UPDATE backroom.posted_receipt
    SET tran_no = backroom.plain_number(tran_no), register_id = backroom.plain_number(register_id)
- WHERE tran_no LIKE '0%' OR register_id LIKE '0%';
+ WHERE tran_no <> backroom.plain_number(tran_no) OR register_id <> backroom.plain_number(register_id);
 
 -- Schema 11 kept nothing of lines with no number, and not the items of warehouse documents.
 -- tran_data has, for each such line, the first item that it moved and that item's units.
@@ -37,42 +37,28 @@ CREATE INDEX posted_receipt_of_till ON backroom.posted_receipt (store, tran_date
 CREATE INDEX posted_receipt_of_warehouse ON backroom.posted_receipt (store, tran_no, tran_code, line_block, tran_date)
  WHERE tran_code <> 1;
 
--- How many rows a statement of plain SQL staged, if one had a document number and no line number.
--- A transaction stands for a load, and a load of a single line is never taken for a resend.
+-- How many sales each statement of plain SQL staged, counting up to 2. A transaction stands for a load,
+-- and a load of a single sale is never taken for a resend.
 CREATE TABLE backroom.sql_sending (
-    began         timestamptz NOT NULL, -- the transaction
-    rows          bigint NOT NULL,
-    staging_table text COLLATE "C" NOT NULL
+    began timestamptz NOT NULL, -- the transaction
+    rows  bigint NOT NULL
 );
 CREATE INDEX ON backroom.sql_sending (began);
 ALTER TABLE backroom.sql_sending REPLICA IDENTITY FULL;
+INSERT INTO backroom.sql_sending
+SELECT backroom_transaction, count(*) FROM rms.if_tran_data WHERE backroom_transaction IS NOT NULL GROUP BY 1;
 
--- The argument is the column with the document number.
 CREATE FUNCTION backroom.count_sql_sending() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    EXECUTE format($q$
-        INSERT INTO backroom.sql_sending SELECT now(), count(*), $1 FROM new_rows WHERE load_id IS NULL
-        HAVING bool_or(%I <> '' AND line_no IS NULL)$q$, TG_ARGV[0]) USING TG_TABLE_NAME::text;
+    -- Only whether it is one matters, so the rest of a large COPY is not read.
+    INSERT INTO backroom.sql_sending
+    SELECT now(), count(*) FROM (SELECT FROM new_rows WHERE load_id IS NULL LIMIT 2) staged HAVING count(*) > 0;
     RETURN NULL;
 END $$;
 REVOKE ALL ON FUNCTION backroom.count_sql_sending FROM PUBLIC;
-
-DO $$
-DECLARE
-    feed record;
-BEGIN
-    FOR feed IN SELECT * FROM (VALUES ('if_tran_data', 'tran_no'), ('if_receipt', 'receipt_no'),
-                                      ('if_transfer', 'tsf_no'), ('if_inv_adj', 'adj_no')) f (name, document)
-    LOOP
-        EXECUTE format($q$
-            CREATE TRIGGER sent_by_sql AFTER INSERT ON rms.%1$I REFERENCING NEW TABLE AS new_rows
-                EXECUTE FUNCTION backroom.count_sql_sending(%2$L);
-            INSERT INTO backroom.sql_sending
-            SELECT backroom_transaction, count(*), %1$L FROM rms.%1$I WHERE backroom_transaction IS NOT NULL
-             GROUP BY 1 HAVING bool_or(%2$I <> '' AND line_no IS NULL)$q$, feed.name, feed.document);
-    END LOOP;
-END $$;
+CREATE TRIGGER sent_by_sql AFTER INSERT ON rms.if_tran_data REFERENCING NEW TABLE AS new_rows
+    EXECUTE FUNCTION backroom.count_sql_sending();
 
 -- The rejected till lines, DUPLICATE aside, that their store's day has counted already:
 -- their numbers are posted, or another load has brought them again and they were rejected again.
@@ -91,17 +77,22 @@ AS NOT MATERIALIZED (
                (sale->>'quantity')::numeric * (sale->>'unit_retail')::numeric - coalesce((sale->>'discount_amount')::numeric, 0), 4))
       FROM rms.unreadable_row, LATERAL (SELECT CASE staging_table WHEN 'if_tran_data' THEN as_read END AS sale) s
      WHERE staging_table = 'if_tran_data' AND sale->>'tran_no' <> ''
-), named AS NOT MATERIALIZED (
-    -- A line with no number is known by what it says, and by how often its own load has said that before.
-    SELECT *, CASE WHEN line_no IS NOT NULL THEN line_no::text
-                   WHEN (SELECT rows_received FROM rms.load l WHERE l.load_id = r.load_id) = 1 THEN 'row ' || row_id
-                   ELSE ROW(item, trim_scale(units), trim_scale(value), row_number() OVER same_load)::text END AS line
+), sized AS NOT MATERIALIZED (
+    -- A line that came alone and has no number is always another sale.
+    SELECT *, CASE WHEN line_no IS NOT NULL THEN false
+                   WHEN load_id IS NULL THEN (SELECT sum(rows) FROM backroom.sql_sending s WHERE s.began = r.began) = 1
+                   ELSE (SELECT rows_received FROM rms.load l WHERE l.load_id = r.load_id) = 1 END IS TRUE AS alone
       FROM rejected r
-    WINDOW same_load AS (PARTITION BY tran_date, store, tran_no, register_id, line_no, item, units, value, load_id, began)
+), named AS NOT MATERIALIZED (
+    -- A line with no number is known by what it says, and by how often its load, or lone lines, have said that before.
+    SELECT *, coalesce(line_no::text, ROW(item, trim_scale(units), trim_scale(value), row_number() OVER same_load)::text) AS line
+      FROM sized
+    WINDOW same_load AS (PARTITION BY tran_date, store, tran_no, register_id, line_no, item, units, value,
+                                      CASE WHEN NOT alone THEN ROW(load_id, began)::text END)
 )
 SELECT tran_date, store, units, value
-  FROM (SELECT *, row_number() OVER (PARTITION BY tran_date, store, tran_no, register_id, line ORDER BY row_id DESC) AS copy
-          FROM named) r
+  FROM (SELECT *, row_number() OVER same_line AS copy FROM named
+        WINDOW same_line AS (PARTITION BY tran_date, store, tran_no, register_id, line ORDER BY alone DESC, row_id DESC)) r
  WHERE copy > 1 OR error_code = 'CONFLICT' OR line_no IS NOT NULL AND EXISTS (
        SELECT FROM backroom.posted_receipt p
         WHERE (p.tran_code, p.store, p.tran_date, p.tran_no, p.register_id, p.line_block)

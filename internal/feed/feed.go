@@ -50,6 +50,9 @@ type Column struct {
 	Required bool   // the row is rejected without it; in a master feed, only when it creates
 	Default  string // applied on promotion, never in staging
 	Upper    bool   // a code whose letter case does not matter; it is promoted in capitals
+	// These two keep a resend that spells out more from looking new.
+	Derived  bool   // the row's other values leave it only one valid value
+	Usual    string // what an empty value nearly always means, where that is not a Default
 	Elements string // of a report's JSON column that holds an array: the JSON type of its elements
 	Doc      string
 }

@@ -28,6 +28,14 @@ func (r *Row) Sending() Sending {
 // BySQL reports whether the rows came by plain SQL, and so have no load.
 func (s Sending) BySQL() bool { return s < 0 }
 
+// Follows reports whether s is known to have come after other. A load and a transaction have no known order.
+func (s Sending) Follows(other Sending) bool {
+	if s.BySQL() {
+		return other.BySQL() && s < other
+	}
+	return other > 0 && s > other
+}
+
 func (s Sending) String() string {
 	if s > 0 {
 		return fmt.Sprintf("load %d", s)
@@ -39,23 +47,24 @@ func (s Sending) String() string {
 type Sender struct {
 	Client string // "" if it came by SQL, or has been purged
 	Feeder bool   // the client sees only its own rows
-	Single bool   // it sent exactly one row
+	Single bool   // it sent exactly one row. Of rows by SQL, that is known only for sales
+	Keyed  bool   // it had an Idempotency-Key
 }
 
-// Senders describes some of the feed's sendings. Of those by SQL, it knows the size only where backroom.sql_sending does.
+// Senders describes some of the feed's sendings.
 func (c *Chunk) Senders(ctx context.Context, sendings []Sending) (map[Sending]Sender, error) {
 	rows, _ := c.Tx.Query(ctx, `
 		SELECT load_id, client_id, EXISTS (SELECT FROM backroom.client c WHERE c.client_id = l.client_id AND role = 'feeder'),
-		       rows_received = 1
+		       rows_received = 1, idempotency_key IS NOT NULL
 		  FROM rms.load l WHERE load_id = ANY($1)
 		UNION ALL
 		SELECT sending, '', false, (SELECT sum(rows) = 1 FROM backroom.sql_sending
-		                             WHERE began = 'epoch'::timestamptz - sending * interval '1 microsecond' AND staging_table = $2) IS TRUE
-		  FROM unnest($1::bigint[]) sending WHERE sending < 0`, pgx.QueryExecModeDescribeExec, sendings, c.Feed.Table)
+		                             WHERE began = 'epoch'::timestamptz - sending * interval '1 microsecond' AND $2) IS TRUE, false
+		  FROM unnest($1::bigint[]) sending WHERE sending < 0`, pgx.QueryExecModeDescribeExec, sendings, c.Feed.Register != "")
 	senders := map[Sending]Sender{}
 	var sending Sending
 	var sender Sender
-	_, err := pgx.ForEachRow(rows, []any{&sending, &sender.Client, &sender.Feeder, &sender.Single}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&sending, &sender.Client, &sender.Feeder, &sender.Single, &sender.Keyed}, func() error {
 		senders[sending] = sender
 		return nil
 	})

@@ -37,6 +37,25 @@ func TestRowsApplyInOrderOfArrivalWhateverTheirIDs(t *testing.T) {
 	}
 }
 
+func TestARowThatIsPutAgainOrFollowsATruncateIsTheNewest(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	const description = `SELECT item_desc FROM item_master WHERE item = 'A'`
+	put := func(id, text string) {
+		s.Do(http.MethodPut, "if_item/"+id, `{"item":"A","item_desc":"`+text+`"}`).Is(http.StatusOK)
+	}
+	put("1", "First")
+	put("2", "Second")
+	put("1", "Third")
+	put("2", "Second") // only a retry
+	s.Run("item_upload", 1)
+	s.Expect(description, "Third")
+
+	s.Exec(`TRUNCATE if_item RESTART IDENTITY`)
+	s.post("if_item", "item, item_desc", "A, Fourth")
+	s.Expect(description, "Fourth")
+}
+
 func TestCountsAddUpWithinALoadAndAcrossAreas(t *testing.T) {
 	t.Parallel()
 	loads := []struct {

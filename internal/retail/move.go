@@ -72,6 +72,9 @@ type poster struct {
 	refs      []lineRefs
 	positions []int32 // for each line and each of its locations: the item's own, then its components'
 
+	// respell, if set, gives the chunk's row at an index in another form that means the same, or nil.
+	respell func(index int, cells [][]byte) [][]byte
+
 	// Both are nil unless several sendings share a document.
 	senders map[promote.Sending]promote.Sender
 	baskets map[basketKey]*basket
@@ -161,10 +164,7 @@ func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
 	if err := p.documents.Read(ctx, chunk.Tx); err != nil {
 		return err
 	}
-	if err := p.readSenders(ctx); err != nil {
-		return err
-	}
-	return p.readBaskets(ctx)
+	return p.readSenders(ctx)
 }
 
 func (p *poster) wantPositions(refs *lineRefs) {
@@ -187,6 +187,9 @@ func (p *poster) wantPositions(refs *lineRefs) {
 
 // eachLine offers post, in order, the lines whose item and locations are in order, and rejects the others. It reuses one line.
 func (p *poster) eachLine(ctx context.Context, post func(*line)) error {
+	if err := p.readBaskets(ctx); err != nil {
+		return err
+	}
 	l := &line{poster: p, sites: make([]site, len(p.locs))}
 	for i, row := range p.chunk.Rows {
 		if l.load(i, row); !promote.Rejects(p.chunk, row, namingRules, l) {

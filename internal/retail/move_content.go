@@ -16,12 +16,11 @@ import (
 // What a line says is kept with its document. Stored lines outlive releases,
 // so a feed's new column goes last, and empty values are cut from the end.
 
-// contentColumns are those that a line says, after its item. A sale's total and currency are
-// left out: the rules tie them to the other values, and one export has them where another does not.
+// contentColumns are those that a line says, after its item.
 func (m *movement) contentColumns() (columns []int) {
 	naming := []int{m.locs[0], m.dateAt, m.registerAt, m.documentAt, m.lineNoAt, m.itemAt}
 	for i, column := range m.feed.Columns {
-		if !slices.Contains(naming, i) && column.Name != "total_retail" && column.Name != "currency_code" {
+		if !slices.Contains(naming, i) && !column.Derived {
 			columns = append(columns, i)
 		}
 	}
@@ -47,6 +46,18 @@ func (m *movement) appendSays(dst []byte, cells [][]byte, item *books.Item) []by
 		}
 	}
 	return dst[:end]
+}
+
+// respelled is what the chunk's row at an index would say in its other form, if it has one.
+func (p *poster) respelled(index int, cells [][]byte) string {
+	if p.respell == nil {
+		return ""
+	}
+	other := p.respell(index, cells)
+	if other == nil {
+		return ""
+	}
+	return string(p.appendSays(nil, other, p.refs[index].item))
 }
 
 // outline is what a row would say in a books.Record that is only an outline.

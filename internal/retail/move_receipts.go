@@ -2,6 +2,7 @@ package retail
 
 import (
 	"context"
+	"slices"
 
 	"github.com/quagmt/udecimal"
 
@@ -67,6 +68,7 @@ func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
 		return err
 	}
 
+	p.respell = func(index int, cells [][]byte) [][]byte { return withOtherCost(cells, ordered[index]) }
 	r := &receipt{rates: rates}
 	post := func(l *line) {
 		r.line, r.ordered, r.cost = l, ordered[l.index], l.number(receiptCost)
@@ -82,6 +84,23 @@ func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
 		return err
 	}
 	return orders.WriteReceived(ctx, chunk.Tx)
+}
+
+// withOtherCost states the order's cost in a row that leaves it empty, and the reverse. It is nil for any other row.
+func withOtherCost(cells [][]byte, ordered *books.OrderLine) [][]byte {
+	if ordered == nil || !ordered.Exists {
+		return nil
+	}
+	other := slices.Clone(cells)
+	switch cost, _ := pgbin.Numeric(cells[receiptCost]); {
+	case cells[receiptCost] == nil:
+		other[receiptCost] = pgbin.CellOf(pgbin.AppendNumeric(nil, ordered.UnitCost))
+	case cost.Equal(ordered.UnitCost):
+		other[receiptCost] = nil
+	default:
+		return nil
+	}
+	return other
 }
 
 func costConversion(refs *lineRefs, ordered *books.OrderLine) books.Conversion {

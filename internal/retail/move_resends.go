@@ -92,7 +92,7 @@ func (l *line) rejectsPostedNumber(document *books.Document) bool {
 			if !posted.Numbered || posted.No != no {
 				continue
 			}
-			if bytes.Equal(posted.Says, l.says) {
+			if bytes.Equal(posted.Says, l.says) || string(posted.Says) == l.respelled(l.index, l.row.Cells) {
 				l.chunk.Reject(l.row, duplicate, fmt.Sprintf("%s; %s posted it", l.numbers(), record.Sending))
 				return true
 			}

@@ -39,15 +39,15 @@ type basket struct {
 	compared [2]comparison // for its lines with no number, and with one
 }
 
-// content is what a line says, both in full and in outline.
-type content struct{ says, outline string }
+// content is what a line says: as it was sent, in its other form if it has one, and in outline.
+type content struct{ says, respelled, outline string }
 
 // outlineMark keeps an outline from being taken for a line in full.
 const outlineMark = "\x1e"
 
 // comparison is a basket against the posted lines of other sendings.
 type comparison struct {
-	records        int // how many the document had, since only a new one can change the result
+	records        int // how many the document had, since only another sending's new one can change the result
 	posted, shared int
 	unclaimed      map[string]int // the posted lines that no row of the basket has been taken for yet
 	postedBy       []promote.Sending
@@ -69,12 +69,14 @@ func (p *poster) readBaskets(ctx context.Context) error {
 			continue
 		}
 		said := p.contentOf(row, refs.item)
+		said.respelled = p.respelled(i, row.Cells)
 		if everyone := (basketKey{document: refs.document, date: refs.date}); inChunk[everyone] == nil {
 			inChunk[everyone] = map[string]int{said.says: 1}
 		} else {
 			inChunk[everyone][said.says]++
 		}
-		if p.senders[refs.sending].Single {
+		followed := func(r books.Record) bool { return r.Sending.Follows(refs.sending) && !p.standsAlone(r.Sending) }
+		if p.standsAlone(refs.sending) && !slices.ContainsFunc(document.Records, followed) {
 			continue
 		}
 		key := basketKey{refs.document, refs.sending, refs.date}
@@ -87,7 +89,7 @@ func (p *poster) readBaskets(ctx context.Context) error {
 	// A basket that has every line that is posted, or may be in this chunk, can gain nothing from more of its own.
 	sendings, wanted := map[promote.Sending]bool{}, &pgbin.Array{Of: pgbin.TextType}
 	for key, b := range p.baskets {
-		c := b.compare(p.documents.At(key.document), key, false)
+		c := p.compare(key, false)
 		if c.shared < c.posted || !b.hasEach(inChunk[basketKey{document: key.document, date: key.date}]) {
 			sendings[key.sending] = true
 			wanted.Add(numbers[key])
@@ -97,6 +99,21 @@ func (p *poster) readBaskets(ctx context.Context) error {
 		return nil
 	}
 	return p.completeBaskets(ctx, slices.Collect(maps.Keys(sendings)), wanted)
+}
+
+// standsAlone reports whether a sending is a single line that is taken for a new one, whatever came before it. Tills
+// send line by line. A warehouse may too, but its repeated line is more often a retry, unless a key has ruled that out.
+func (p *poster) standsAlone(sending promote.Sending) bool {
+	sender := p.senders[sending]
+	return sender.Single && (p.registerAt >= 0 || sender.Keyed)
+}
+
+// areApart reports whether the later of two sendings stands alone. A retried row can be the earlier.
+func (p *poster) areApart(own, other promote.Sending) bool {
+	if other.Follows(own) {
+		return p.standsAlone(other)
+	}
+	return p.standsAlone(own)
 }
 
 // completeBaskets adds the lines that are rejected, or that wait for a later chunk.
@@ -122,7 +139,7 @@ func (p *poster) completeBaskets(ctx context.Context, sendings []promote.Sending
 }
 
 func (m *movement) contentOf(row *promote.Row, item *books.Item) content {
-	return content{string(m.appendSays(nil, row.Cells, item)), outlineMark + m.outline(row.Cells, item)}
+	return content{says: string(m.appendSays(nil, row.Cells, item)), outline: outlineMark + m.outline(row.Cells, item)}
 }
 
 func newBasket(document *books.Document, key basketKey) *basket {
@@ -165,12 +182,13 @@ func (b *basket) hasEach(everyone map[string]int) bool {
 }
 
 // compare leaves out, for a numbered line, the sendings that posted numbers too: those tell the lines apart.
-func (b *basket) compare(document *books.Document, key basketKey, numbered bool) comparison {
+func (p *poster) compare(key basketKey, numbered bool) comparison {
 	const shown = 5
+	b, document := p.baskets[key], p.documents.At(key.document)
 	c := comparison{records: len(document.Records), unclaimed: map[string]int{}}
 	leftOut := map[promote.Sending]bool{key.sending: true}
 	for i := range document.Records {
-		if record := &document.Records[i]; numbered && record.HasNumbers() {
+		if record := &document.Records[i]; numbered && record.HasNumbers() || p.areApart(key.sending, record.Sending) {
 			leftOut[record.Sending] = true
 		}
 	}
@@ -212,11 +230,13 @@ func (b *basket) compare(document *books.Document, key basketKey, numbered bool)
 	return c
 }
 
-func (c content) is(says string) bool { return says != "" && (says == c.says || says == c.outline) }
+func (c content) is(says string) bool {
+	return says != "" && (says == c.says || says == c.respelled || says == c.outline)
+}
 
 // claim takes a line that says the same out of a count of lines.
 func claim(lines map[string]int, line content) (says string, found bool) {
-	for _, says := range [...]string{line.says, line.outline} {
+	for _, says := range [...]string{line.says, line.respelled, line.outline} {
 		if lines[says] > 0 {
 			lines[says]--
 			return says, true
@@ -237,9 +257,11 @@ func (l *line) rejectsByContent(document *books.Document) bool {
 	if numbered {
 		c = &b.compared[1]
 	}
-	if c.records != len(document.Records) {
-		*c = b.compare(document, key, numbered)
+	isOthers := func(r books.Record) bool { return r.Sending != l.sending }
+	if c.unclaimed == nil || slices.ContainsFunc(document.Records[c.records:], isOthers) {
+		*c = l.compare(key, numbered)
 	}
+	c.records = len(document.Records)
 	own := b.lines[l.row.ID]
 	repeated := own.is(b.repeats[l.row.ID])
 	// An outline cannot show that a line differs from a posted one, so it is never held against its twin.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"backroom/internal/auth"
+	"backroom/internal/feed"
 	"backroom/internal/server"
 	. "backroom/internal/server/servertest"
 )
@@ -126,6 +127,43 @@ func TestOverlappingExportsPostEachLineOnce(t *testing.T) {
 	}
 }
 
+func TestAMendedLineKeepsItsPlaceAmongSingleLines(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	mend := func(load *Reply) {
+		t.Helper()
+		s.Post("rejections/retry", `{"staging_table":"if_tran_data","q":{"item":"TYPO","load_id":`+load.At("load_id")+`},"set":{"item":"A"}}`).Has("rows", "1")
+		s.Run("saposupld", 1)
+	}
+	basket := s.sell("T, TYPO, 1", "T, B, 1")
+	s.sell("T, A, 1")
+	single, export := s.sell("U, TYPO, 1"), s.sell("U, TYPO, 1", "V, B, 1")
+	s.Run("saposupld", 1)
+	mend(basket)
+	s.Expect(stockOfAAndB, "98; 98")
+	mend(export)
+	mend(single)
+	s.Expect(stockOfAAndB, "97; 98")
+	s.Expect(rejectedSales, "DUPLICATE")
+}
+
+func TestAWarehouseLineWithNoNumberPostsOnceUnlessItsKeyIsNew(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	const carton = `{"loc":1,"item":"A","tran_date":"2026-03-14","quantity":-1,"reason":"Lost","adj_no":"7"}`
+	s.Post("if_inv_adj/", carton)
+	s.Post("if_inv_adj/", carton)
+	s.Post("if_inv_adj/", carton, "Idempotency-Key", "another carton")
+	s.Run("inv_adj_post", 1).Has("rows_promoted", "2")
+	s.Expect(`SELECT error_code FROM if_inv_adj`, "DUPLICATE")
+
+	// The order's cost is the same, stated or not.
+	s.post("if_order", order, "1, 7, 1, A, 10, 2", "1, 7, 1, B, 10, 2")
+	s.post("if_receipt", receipt, "1, A, 2026-03-14, 5, , 1, R7", "1, B, 2026-03-14, 5, 2, 1, R7", "1, A, 2026-03-14, 5, , 1, R8, 1")
+	s.refuses("if_receipt", receipt,
+		"1, A, 2026-03-14, 5, 2, 1, R7 -> DUPLICATE", "1, B, 2026-03-14, 5, , 1, R7 -> DUPLICATE", "1, A, 2026-03-14, 5, 2, 1, R8, 1 -> DUPLICATE")
+}
+
 func TestATransactionIsALoadForPlainSQL(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, inChunksOf(1))
@@ -140,7 +178,9 @@ func TestATransactionIsALoadForPlainSQL(t *testing.T) {
 	s.Run("saposupld", 1).Has("rows_promoted", "1")
 	s.Exec(insert(1, "T3") + insert(1, "T2"))
 	s.Run("saposupld", 1).Has("rows_promoted", "1")
-	s.Expect(rejectedSales, "DUPLICATE; DUPLICATE; DUPLICATE")
+	s.Exec(insert(1, "T3") + `INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail) VALUES (1, '2026-03-14', 'B', 1, 5)`)
+	s.Run("saposupld", 1).Has("rows_promoted", "1")
+	s.Expect(rejectedSales, "DUPLICATE; DUPLICATE; DUPLICATE; DUPLICATE")
 }
 
 func TestPostedNumbersAreComparedByWhatTheySay(t *testing.T) {
@@ -148,7 +188,7 @@ func TestPostedNumbersAreComparedByWhatTheySay(t *testing.T) {
 	s := openShop(t)
 	s.sell("1001, A, 2, 1, 1", "0, A, 1, 1, 0", "0A, A, 1, 1, 1")
 	s.Run("saposupld", 1)
-	s.sell("0000001001, A, 2, 1, 00001", "000, A, 1, 1, 00", "A, A, 1, 1, 1", "1001, A, 3, 1, 1")
+	s.sell("0000001001, A, 2, 1, 00001", "000.0, A, 1, 1, 00", "A, A, 1, 1, 1", "1001, A, 3, 1, 1")
 	s.Post("if_tran_data/", Sale(`"tran_no":"1001","register_id":"1","line_no":1,"item":"5000","quantity":"2.0"`,
 		`"selling_uom":"ea","discount_amount":0,"total_retail":10,"currency_code":"USD"`))
 	s.Post("if_tran_data/", Sale(`"tran_no":"1001","register_id":"1","line_no":1,"quantity":2,"discount_amount":1`))
@@ -258,4 +298,22 @@ func TestALineThatIsRejectedTwiceIsReceivedOnce(t *testing.T) {
 	s.sell("W, NOPE, 1")
 	s.sell("W, NOPE, 1")
 	matches(8)
+	s.sell("W, NOPE, 1", "W, NOPE, 1", "W, NOPE, 1")
+	matches(9)
+	for range 2 {
+		s.Exec(`INSERT INTO if_tran_data (store, tran_date, tran_no, item, quantity, unit_retail) VALUES (1, '2026-03-14', 'X', 'NOPE', 1, 5)`)
+	}
+	matches(11)
+}
+
+func TestNumbersArePlainAlikeInGoAndInSQL(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	for number, want := range map[string]string{
+		"007": "7", "000": "0", "70": "70", "070.00": "70", "0.0": "0", "1.50": "1.50", "01.": "01.", ".0": ".0", "0A0": "0A0", "1.0.0": "1.0.0", "0٣": "0٣",
+	} {
+		if got, inSQL := string(feed.PlainNumber([]byte(number))), s.Query(`SELECT backroom.plain_number($1)`, number); got != want || inSQL != want {
+			t.Errorf("%s is %s in Go and %s in SQL, want %s", number, got, inSQL, want)
+		}
+	}
 }

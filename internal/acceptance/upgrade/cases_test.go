@@ -46,6 +46,17 @@ var ruleCases = []upgradeCase{
 		},
 	},
 	{
+		name: "a running promotion gives way to its correction",
+		posted: func(s *shop) {
+			const columns = "loc,item,change_type,unit_retail,effective_date,end_date"
+			s.post("if_price_change", columns, "$store,A,PROMOTION,1.5,2026-03-14,2026-03-30", "$store,A,PROMOTION,15,2026-03-14,2026-03-30")
+			s.Run("promotion_execute", 1)
+		},
+		after: func(s *shop) {
+			s.expect(`SELECT selling_unit_retail FROM item_loc WHERE loc = $store AND item = 'A'`, "15")
+		},
+	},
+	{
 		name: "one receipt posted under two spellings",
 		posted: func(s *shop) {
 			s.post("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,1001,1",

@@ -18,6 +18,8 @@ var rewritten = []string{
 	"backroom.posted_receipt",       // loses leading zeros, and gains what tran_data knows of other lines
 	"backroom.user_feed.definition", // gains clear_column
 	"backroom.user_feed.version",
+	"rms.price_change.status", // a promotion that replaces another starts again
+	"rms.price_change.due_date",
 }
 
 // snapshot is every table's rows, on the columns that it had at the time.

@@ -1,6 +1,7 @@
 package fingerprint
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -44,7 +45,9 @@ func NewRecipe(f *feed.Feed, generated ...int) *Recipe {
 		r.keyAt = append(r.keyAt, position(name))
 	}
 	for _, declared := range all {
-		r.columns = append(r.columns, newColumn(f, &declared, position(declared.Name)))
+		if !declared.Derived {
+			r.columns = append(r.columns, newColumn(f, &declared, position(declared.Name)))
+		}
 	}
 	slices.SortFunc(r.columns, func(a, b column) int { return strings.Compare(a.name, b.name) })
 	return r
@@ -52,7 +55,7 @@ func NewRecipe(f *feed.Feed, generated ...int) *Recipe {
 
 func newColumn(f *feed.Feed, declared *feed.Column, at int) column {
 	c := column{at: at, name: declared.Name, nameHash: xxh3.HashString(declared.Name), spelling: spellingOf(f, declared)}
-	field, unreadable := declared.Type.Parse(nil, []byte(declared.Default))
+	field, unreadable := declared.Type.Parse(nil, []byte(cmp.Or(declared.Default, declared.Usual)))
 	if unreadable == nil && pgbin.CellOf(field) != nil {
 		c.byDefault = c.spelling.appendPlain(nil, field)
 	}

@@ -56,7 +56,7 @@ func (s spelling) isPlain(field []byte) bool {
 		}
 		return true
 	case anyZeros:
-		return field[lengthBytes] != '0'
+		return !feed.MayHaveZeros(field[lengthBytes:])
 	default:
 		return s == exact
 	}

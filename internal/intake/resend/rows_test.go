@@ -83,6 +83,27 @@ func TestUnreadableRowsDoNotMakeAFileNew(t *testing.T) {
 	}
 }
 
+func TestACorrectedFileWithANewSlipIsStillKnown(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	for _, good := range []string{strings.Repeat(saleOfA, 50), manySales(3000)[len(header):]} {
+		first := upload(s.Caller, batchload, header+good+"1,2026-03-14,B,x,5\n1,2026-03-14,C,1,5\n").Is(200).At("load_id")
+		slipped := "1,2026-03-14,B,1,5\n1,2026-03-14,C,x,5\n"
+		upload(s.Caller, batchload, header+good+slipped).Is(409).Has("load_id", first, "may_differ", "true")
+		upload(s.Caller, batchload, header+strings.ReplaceAll(good, "-14", "-15")+slipped).Is(200)
+	}
+}
+
+func TestAFileThatSpellsOutWhatWasImpliedIsStillKnown(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	first := upload(s.Caller, batchload, header+saleOfA+saleOfA).Is(200).At("load_id")
+	for _, set := range []string{"currency_code:USD", "selling_uom:ea", "total_retail:5"} {
+		upload(s.Caller, batchload+"?set="+set, header+saleOfA+saleOfA).Is(409).Has("load_id", first)
+	}
+	upload(s.Caller, batchload+"?set=selling_uom:DZ", header+saleOfA+saleOfA).Is(200)
+}
+
 func TestAFileThatWasDamagedInSavingIsStillKnown(t *testing.T) {
 	t.Parallel()
 	s := Start(t)

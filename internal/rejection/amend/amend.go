@@ -107,6 +107,9 @@ func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][
 			args := postgres.Args{id}
 			// An operator who forced the row vouched for it as it was.
 			edits := append(values.assignments(f, &args), f.State+" = 'N'", feed.ForcedColumn+" = NULL")
+			if whole {
+				edits = append(edits, values.arrivesAgain(f, &args))
+			}
 			_, err = exec(ctx, tx, fmt.Sprintf("UPDATE %s SET %s WHERE %s = $1", f.Relation(), strings.Join(edits, ", "), f.ID), args)
 		}
 		if err == nil {
@@ -146,6 +149,14 @@ func (v values) assignments(f *feed.Feed, args *postgres.Args) (edits []string) 
 		}
 	}
 	return edits
+}
+
+// arrivesAgain puts a waiting row that is sent anew, with other values, after the rows that came meanwhile.
+// One that has been rejected keeps its place, since mending it must not undo them.
+func (v values) arrivesAgain(f *feed.Feed, args *postgres.Args) string {
+	same := strings.ReplaceAll(strings.Join(v.assignments(f, args), " AND "), " = ", " IS NOT DISTINCT FROM ")
+	return fmt.Sprintf("%[1]s = CASE WHEN retry_datetime IS NOT NULL OR %s THEN %[1]s ELSE nextval('%[3]s') END",
+		feed.ArrivalColumn, same, f.Sequence())
 }
 
 // readValues returns the columns that the body gives, for the row with an id or, if that is nil, for many.
