@@ -68,56 +68,121 @@ CALL backroom.add_clear_column('if_item_loc', 'clear_columns');
 CALL backroom.add_clear_column('if_store_day', 'clear_columns');
 CALL backroom.add_clear_column('if_order', 'clear_columns');
 
--- Nothing has recorded what was set after the rows that are unreadable now. Where the stored row was written
--- after such a row arrived, or may have been, all its values count as newer.
--- Rejected rows need nothing: a later row would have discarded them.
--- sources has the production table's name for each staged column, where that differs.
-CREATE PROCEDURE pg_temp.log_the_past(name text, production text, key text[], upper_case text[], sources jsonb)
+-- Of an unreadable upsert: the columns sent with no value, between commas.
+ALTER TABLE rms.unreadable_row ADD backroom_sent_empty text;
+
+ALTER TABLE rms.ordhead
+    ADD backroom_date_arrival bigint, -- of the line that last gave or cleared not_after_date
+    ADD backroom_date_doubt   bigint; -- of the last line promoted before that was recorded, which may have given it
+UPDATE rms.ordhead h
+   SET backroom_date_doubt = (
+       SELECT max(coalesce(backroom_arrival, row_id)) FROM rms.ordloc WHERE order_no = h.order_no)
+ WHERE not_after_date IS NOT NULL;
+
+-- Rows that were staged before upsert_log began, and the columns in which the stored value may be newer than theirs.
+CREATE TABLE backroom.doubtful_row (
+    row_id        bigint NOT NULL,
+    arrival       bigint NOT NULL,
+    staging_table text COLLATE "C" NOT NULL,
+    key           text[] NOT NULL, -- as it was sent
+    columns       text[] COLLATE "C" NOT NULL,
+    PRIMARY KEY (row_id, staging_table)
+);
+CREATE INDEX ON backroom.doubtful_row (staging_table, arrival);
+
+-- Runs a query for the production row that some sent values name, if it is no older than an age.
+CREATE FUNCTION pg_temp.stored_row(query text, sent jsonb, oldest int) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    stored jsonb;
+BEGIN
+    EXECUTE query INTO stored USING sent, oldest;
+    RETURN stored;
+EXCEPTION WHEN data_exception OR integrity_constraint_violation OR syntax_error_or_access_rule_violation
+               OR invalid_schema_name OR feature_not_supported OR plpgsql_error THEN
+    RETURN NULL; -- a user's table has changed, or this key does not fit it
+END $$;
+
+-- A row is in doubt if a batch has passed it over, a later one has left staging, and the stored row was written since.
+-- sources has the production table's name for each staged column, where that differs. transforms has a key's SQL.
+CREATE PROCEDURE pg_temp.note_doubts(
+    name text, production text, key text[], upper_case text[], sources jsonb = '{}', transforms jsonb = '{}')
 LANGUAGE plpgsql AS $$
 DECLARE
-    id_column text := (SELECT attname FROM pg_attribute
-                        WHERE attrelid = ('rms.' || name)::regclass AND attidentity <> '');
+    staging   regclass := 'rms.' || name;
+    id_column text := (SELECT attname FROM pg_attribute WHERE attrelid = staging AND attidentity <> '');
+    target    regclass;
+    as_row    text;
     same_key  text;
+    respelled boolean; -- two spellings of the key can mean one stored row
 BEGIN
     CALL backroom.index_unreadable_keys(name, key, upper_case);
     BEGIN
-        SELECT string_agg(format('p.%I = %s(u.as_read->>%L)::%s', attname,
-                   CASE WHEN part = ANY(upper_case) THEN 'upper' END, part, format_type(atttypid, atttypmod)), ' AND ')
-          INTO same_key
-          FROM unnest(key) part
-          JOIN pg_attribute ON attrelid = production::regclass AND attname = coalesce(sources->>part, part);
-        EXECUTE format($q$
-            WITH known AS (
-                SELECT u.row_id, backroom.key_hash(u.as_read, $2, $3) AS key, ARRAY(
-                           SELECT attname::text FROM pg_attribute
-                            WHERE attrelid = ('rms.' || $1)::regclass AND attname <> ALL($2)
-                              AND to_jsonb(p.*)->coalesce($4->>attname, attname) <> 'null') AS columns
-                  FROM rms.unreadable_row u JOIN rms.load l USING (load_id) JOIN %1$s p ON %2$s
-                 WHERE u.staging_table = $1
-                   -- A restore gives all rows one age. The stored values may then be the newer, so they stay.
-                   AND age(p.xmin) <= age(u.xmin)
-                   -- Some row has arrived since, and none from before still waits.
-                   AND (u.row_no < l.rows_received OR u.row_id < (SELECT last_value FROM rms.%3$I))
-                   AND (u.row_id > (SELECT min(coalesce(backroom_arrival, %4$I)) FROM backroom.%5$I)) IS NOT TRUE)
-            INSERT INTO backroom.upsert_log (batch_id, last_arrival, staging_table, columns, keys, arrivals)
-            SELECT 0, max(row_id) + 1, $1, columns, array_agg(key), array_agg(row_id + 1)
-              FROM known GROUP BY columns, row_id / 100000
-            $q$, production, same_key, name || '_ids', id_column, name || '_waiting')
-        USING name, key, upper_case, sources;
-    EXCEPTION WHEN data_exception OR integrity_constraint_violation OR syntax_error_or_access_rule_violation
-                   OR invalid_schema_name OR feature_not_supported THEN
-        NULL; -- a user's table has changed or gone, or a key does not fit it, so nothing can be known
+        target := production;
+    EXCEPTION WHEN syntax_error_or_access_rule_violation OR invalid_schema_name THEN
+        RETURN; -- a user's table has gone
     END;
+    SELECT string_agg(format('($1->>%L)::%s AS %I',
+               attname, format_type(atttypid, -1), coalesce(sources->>attname, attname)), ', ')
+      INTO as_row
+      FROM pg_attribute WHERE attrelid = staging AND (attname = ANY(key) OR sources ? attname);
+    SELECT string_agg(format(E'p.%I = (SELECT %s(%s\n) FROM (SELECT %s) AS %I)::%s',
+               attname, CASE WHEN part = ANY(upper_case) THEN 'upper' END,
+               coalesce(transforms->>part, quote_ident(attname)), as_row, relname,
+               format_type(atttypid, atttypmod)), ' AND '),
+           bool_or(transforms->>part IS NOT NULL OR collisdeterministic IS FALSE OR sources ? part
+               AND atttypid <> ALL('{int2,int4,int8,text,varchar,uuid,date}'::regtype[]))
+      INTO same_key, respelled
+      FROM unnest(key) part
+      JOIN pg_attribute ON attrelid = target AND attname = coalesce(sources->>part, part)
+      JOIN pg_class c ON c.oid = target LEFT JOIN pg_collation o ON o.oid = attcollation;
+    EXECUTE format($q$
+        WITH supplied (latest) AS (
+            SELECT max(create_datetime) FROM backroom.supplied_id WHERE staging_table = $1
+        ), passed_over (row_id, arrival, load_id, staged, age, sent) AS (
+            SELECT row_id, row_id, load_id, create_datetime, age(xmin), as_read
+              FROM rms.unreadable_row WHERE staging_table = $1
+            UNION ALL
+            SELECT %1$I, coalesce(backroom_arrival, %1$I), load_id, create_datetime, age(xmin), to_jsonb(r.*)
+              FROM %2$s r
+             WHERE retry_datetime IS NOT NULL
+                -- A later row discarded a rejected one, unless it had a lower id or another spelling of the key.
+                OR tableoid = %3$L::regclass AND ($4 OR create_datetime <= (TABLE supplied))
+        ), not_promoted (ids) AS ( -- ids go out in tens, of which a load or a plain INSERT leaves the rest unused
+            SELECT int8range(%1$I, %1$I + CASE WHEN load_id IS NULL THEN 10 ELSE 1 END) FROM %2$s
+            UNION ALL
+            SELECT int8range(row_id, row_id + 1) FROM rms.unreadable_row WHERE staging_table = $1
+            UNION ALL
+            SELECT int8range(first_row_id + rows_received, first_row_id + (rows_received + 9) / 10 * 10)
+              FROM rms.load WHERE staging_table = $1
+        ), promoted (latest) AS ( -- at most
+            SELECT upper(int8multirange(int8range(0, (SELECT last_value + 10 FROM rms.%4$I))) - range_agg(ids)) - 1
+              FROM not_promoted
+        ), met AS MATERIALIZED (
+            -- The load is as old as the row's arrival. A restore gives all rows one age, which leaves the doubt.
+            SELECT row_id, arrival, sent, pg_temp.stored_row($5, sent,
+                       CASE WHEN l.load_id IS NOT NULL THEN greatest(age(l.xmin), r.age) END) AS stored
+              FROM passed_over r LEFT JOIN rms.load l USING (load_id)
+             WHERE arrival < (TABLE promoted) OR staged <= (TABLE supplied)
+        )
+        INSERT INTO backroom.doubtful_row (row_id, arrival, staging_table, key, columns)
+        SELECT row_id, arrival, $1, ARRAY(SELECT sent->>part FROM unnest($2) part), ARRAY(
+                   SELECT attname::text FROM pg_attribute
+                    WHERE attrelid = %2$L::regclass AND stored->coalesce($3->>attname, attname) <> 'null')
+          FROM met WHERE stored IS NOT NULL
+            ON CONFLICT DO NOTHING
+        $q$, id_column, staging, format('backroom.%I', name || '_rejected'), name || '_ids')
+    USING name, key, sources, respelled, format(
+        'SELECT to_jsonb(p.*) FROM %s p WHERE %s AND (age(p.xmin) > $2) IS NOT TRUE', production, same_key);
 END $$;
 
-CALL pg_temp.log_the_past('if_store', 'rms.store', '{store}', '{}', '{}');
-CALL pg_temp.log_the_past('if_item', 'rms.item_master', '{item}', '{}', '{}');
-CALL pg_temp.log_the_past('if_item_loc', 'rms.item_loc', '{loc,item}', '{}', '{}');
-CALL pg_temp.log_the_past('if_pack_item', 'rms.packitem', '{pack_no,item}', '{}', '{}');
-CALL pg_temp.log_the_past('if_supplier', 'rms.sups', '{supplier}', '{}', '{}');
-CALL pg_temp.log_the_past('if_currency_rate', 'rms.currency_rates',
-    '{currency_code,effective_date}', '{currency_code}', '{}');
-CALL pg_temp.log_the_past('if_store_day', 'rms.store_close', '{store,tran_date}', '{}', '{}');
+CALL pg_temp.note_doubts('if_store', 'rms.store', '{store}', '{}');
+CALL pg_temp.note_doubts('if_item', 'rms.item_master', '{item}', '{}');
+CALL pg_temp.note_doubts('if_item_loc', 'rms.item_loc', '{loc,item}', '{}');
+CALL pg_temp.note_doubts('if_pack_item', 'rms.packitem', '{pack_no,item}', '{}');
+CALL pg_temp.note_doubts('if_supplier', 'rms.sups', '{supplier}', '{}');
+CALL pg_temp.note_doubts('if_currency_rate', 'rms.currency_rates',
+    '{currency_code,effective_date}', '{currency_code}');
+CALL pg_temp.note_doubts('if_store_day', 'rms.store_close', '{store,tran_date}', '{}');
 
 DO $$
 DECLARE
@@ -129,10 +194,12 @@ BEGIN
                format('%I.%I', definition->>'schema', definition->>'table') AS production,
                ARRAY(SELECT jsonb_array_elements_text(definition->'key')) AS key,
                (SELECT jsonb_object_agg(c->>'name', c->>'source')
-                  FROM jsonb_array_elements(definition->'columns') c) AS sources
+                  FROM jsonb_array_elements(definition->'columns') c) AS sources,
+               (SELECT jsonb_object_agg(c->>'name', c->>'transform')
+                  FROM jsonb_array_elements(definition->'columns') c) AS transforms
           FROM backroom.user_feed WHERE definition->'key'->0 IS NOT NULL
     LOOP
-        CALL pg_temp.log_the_past(feed.staging, feed.production, feed.key, '{}', feed.sources);
+        CALL pg_temp.note_doubts(feed.staging, feed.production, feed.key, '{}', feed.sources, feed.transforms);
         clear := 'clear_columns';
         WHILE feed.sources ? clear LOOP -- the table's own column keeps its name
             clear := clear || '_';
@@ -144,7 +211,7 @@ BEGIN
     END LOOP;
 END $$;
 
-DROP PROCEDURE pg_temp.log_the_past;
+DROP ROUTINE pg_temp.note_doubts, pg_temp.stored_row;
 
 -- The totals that a day will have once its waiting closes are promoted.
 CREATE VIEW backroom.waiting_close AS

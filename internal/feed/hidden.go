@@ -27,3 +27,6 @@ func (f *Feed) ArrivalOf(row string) string {
 
 // Upserts reports whether a row changes the production row that has its key.
 func (f *Feed) Upserts() bool { return len(f.Key) > 0 }
+
+// NotesEmpty reports whether an empty value can keep a stored one, so that rows fill SentEmptyColumn.
+func (f *Feed) NotesEmpty() bool { return f.Upserts() || f.Clear != "" }

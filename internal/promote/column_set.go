@@ -32,6 +32,14 @@ func (s columnSet) add(other columnSet) {
 	}
 }
 
+func (s columnSet) without(other columnSet) columnSet {
+	rest := slices.Clone(s)
+	for column, in := range other {
+		rest[column] &^= in
+	}
+	return rest
+}
+
 func (s columnSet) covers(other columnSet) bool {
 	for column, in := range other {
 		if in > s[column] {

@@ -21,7 +21,10 @@ func CompactUpsertLog(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
 		    SELECT %s, %s FROM %s s UNION ALL SELECT row_id, row_id FROM rms.unreadable_row WHERE staging_table = $1
 		), unmarked AS (
 		    DELETE FROM backroom.overtaken_row WHERE staging_table = $1 AND row_id IN (
-		        SELECT row_id FROM backroom.overtaken_row WHERE staging_table = $1 EXCEPT SELECT row_id FROM staged))
+		        SELECT row_id FROM backroom.overtaken_row WHERE staging_table = $1 EXCEPT SELECT row_id FROM staged)
+		), settled AS (
+		    DELETE FROM backroom.doubtful_row WHERE staging_table = $1 AND row_id IN (
+		        SELECT row_id FROM backroom.doubtful_row WHERE staging_table = $1 EXCEPT SELECT row_id FROM staged))
 		DELETE FROM backroom.upsert_log
 		 WHERE staging_table = $1 AND (last_arrival > (SELECT min(arrival) FROM staged)) IS NOT TRUE`,
 		f.ID, f.ArrivalOf("s"), f.Relation())

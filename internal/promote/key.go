@@ -27,8 +27,9 @@ func hashOf(text []byte) keyHash {
 	return keyHash(binary.BigEndian.Uint64(sum[:]))
 }
 
-// keyHasher hashes the keys of one feed, as they were sent.
+// keyHasher hashes the keys of one feed, as they were sent unless it has respell.
 type keyHasher struct {
+	respell Respell
 	feed    *feed.Feed
 	columns []int
 	key     [][]byte
@@ -60,7 +61,12 @@ func (h *keyHasher) ofKey(key [][]byte) keyHash {
 			cell = bytes.ToUpper(cell)
 		}
 		// As text, in which 1.0 is 1, and in which an unreadable row keeps its values.
-		h.text = append(column.Type.AppendText(h.text, cell), KeyPartEnd)
+		start := len(h.text)
+		h.text = column.Type.AppendText(h.text, cell)
+		if h.respell != nil {
+			h.text = append(h.text[:start], h.respell(h.columns[n], h.text[start:])...)
+		}
+		h.text = append(h.text, KeyPartEnd)
 	}
 	return hashOf(h.text)
 }

@@ -21,6 +21,7 @@ type lateRows struct {
 
 	file    uint32    // of the list, when horizon was read
 	horizon int64     // the last arrival in the log
+	doubts  int64     // and in backroom.doubtful_row
 	asked   []keyHash // sorted: the keys that the log was read for
 	since   int64     // and the arrival that it was read from
 	logged  map[keyHash][]loggedSet
@@ -37,6 +38,11 @@ func (r *Row) Overtaken(column int) bool { return r.overtaken.has(column) }
 
 // IgnoreOvertaken shows on a row's load that one of its values gives way to a newer one.
 func (c *Chunk) IgnoreOvertaken(row *Row, column int) {
+	doubted := c.upserts.doubted[row.index]
+	if doubted.has(column) || doubted != nil && !c.upserts.overtaken[row.index].has(column) {
+		c.IgnoreDoubtful(row, column)
+		return
+	}
 	const advice = "A row that arrived later has set this column, and its value stays. To change it, send a new row"
 	c.Ignore(row, c.Feed.Columns[column].Name, advice)
 }
@@ -55,7 +61,12 @@ func (r *Row) blankOvertaken(overtaken columnSet) {
 func (l *lateRows) before(judge Judge) Judge {
 	return func(ctx context.Context, chunk *Chunk) error {
 		clear(chunk.upserts.overtaken)
-		if err := l.findOvertaken(ctx, chunk); err != nil {
+		clear(chunk.upserts.doubted)
+		err := l.findOvertaken(ctx, chunk)
+		if err == nil {
+			err = chunk.findDoubted(ctx, l.doubts)
+		}
+		if err != nil {
 			return fmt.Errorf("look for newer values than those in %s: %w", chunk.Feed.Table, err)
 		}
 		return judge(ctx, chunk)
@@ -114,9 +125,10 @@ func (l *lateRows) readHorizon(ctx context.Context, chunk *Chunk) error {
 		return nil
 	}
 	err := chunk.Tx.QueryRow(ctx, `
-		SELECT coalesce(max(last_arrival), 0) FROM backroom.upsert_log
-		 WHERE staging_table = $1 AND (batch_id <> $2 OR $3)`,
-		chunk.Feed.Table, chunk.BatchID, l.follows).Scan(&l.horizon)
+		SELECT coalesce(max(last_arrival), 0),
+		       (SELECT coalesce(max(arrival), -1) FROM backroom.doubtful_row WHERE staging_table = $1)
+		  FROM backroom.upsert_log WHERE staging_table = $1 AND (batch_id <> $2 OR $3)`,
+		chunk.Feed.Table, chunk.BatchID, l.follows).Scan(&l.horizon, &l.doubts)
 	l.file, l.follows, l.asked = l.list.file, true, nil
 	return err
 }
@@ -188,10 +200,15 @@ func (l *lateRows) overtake(chunk *Chunk, row *Row, logged []loggedSet) {
 		return
 	}
 	chunk.upserts.overtaken[row.index] = overtaken
-	held := chunk.held(newColumnSet(chunk.Feed), row.Cells)
+	chunk.ignoreHeld(row, overtaken)
+}
+
+// ignoreHeld shows on a row's load those of some overtaken columns that it holds.
+func (c *Chunk) ignoreHeld(row *Row, overtaken columnSet) {
+	held := c.held(newColumnSet(c.Feed), row.Cells)
 	for column := range held {
 		if held.has(column) && overtaken.has(column) {
-			chunk.IgnoreOvertaken(row, column)
+			c.IgnoreOvertaken(row, column)
 		}
 	}
 }

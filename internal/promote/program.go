@@ -32,6 +32,8 @@ type Program struct {
 	Independent string
 	// StoredKeys is optional, for an upsert.
 	StoredKeys StoredKeys
+	// Respell is optional, for an upsert with no StoredKeys.
+	Respell Respell
 	// ByDate names a date column, to take the rows in order of it and their arrival, whatever their locations.
 	ByDate string
 	// Then is another feed of the same program, which the consolidation step promotes. It excludes Independent.
@@ -82,7 +84,7 @@ func (p *Program) work(run batch.Run, share batch.Share, condition string, follo
 	taker := newTaker(&worklist{feed: p.Feed, run: run, share: share, condition: condition, byDate: p.ByDate})
 	chunk := newChunk(p.Feed, run)
 	judge := p.NewJudge()
-	chunk.upserts = newUpsertState(p.Feed, p.StoredKeys)
+	chunk.upserts = newUpsertState(p)
 	if p.Feed.Upserts() {
 		judge = (&lateRows{list: taker.list, follows: follows}).before(judge)
 	}

@@ -13,6 +13,10 @@ import (
 // keys, and returns for each the text of its stored parts, each before KeyPartEnd, or nil if it has none.
 type StoredKeys func(ctx context.Context, tx pgx.Tx, keys [][][]byte) ([][]byte, error)
 
+// Respell does the work of StoredKeys where that needs no query. It is given the text of
+// a business column of the key, and returns it as it is stored. It may overwrite the text.
+type Respell func(column int, text []byte) []byte
+
 // keyList works out the hashes that the log has for some keys. They are of the keys as stored.
 type keyList struct {
 	state  *upsertState
@@ -27,7 +31,7 @@ func (c *Chunk) newKeyList() *keyList {
 // addKey takes the cells of a key.
 func (l *keyList) addKey(key [][]byte) {
 	if l.state.storedKeys == nil {
-		l.hashes = append(l.hashes, l.state.keys.ofKey(key))
+		l.hashes = append(l.hashes, l.state.logKeys.ofKey(key))
 	} else {
 		l.keys = append(l.keys, pgbin.Clone(key))
 	}

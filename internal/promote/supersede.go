@@ -64,9 +64,9 @@ func (c *Chunk) markRejectedAgain(ctx context.Context) error {
 	var again []*rejection
 	row := c.newRow()
 	for i, overtaken := range c.upserts.overtaken {
-		if c.rows[i].rejected {
+		if known := overtaken.without(c.upserts.doubted[i]); c.rows[i].rejected && !known.isEmpty() {
 			key := c.upserts.keys.ofRow(c.load(row, i).Cells)
-			again = append(again, &rejection{id: row.ID, key: key, overtaken: overtaken})
+			again = append(again, &rejection{id: row.ID, key: key, overtaken: known})
 		}
 	}
 	return c.writeMarks(ctx, again)

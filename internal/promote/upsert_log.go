@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"backroom/internal/feed"
 	"backroom/internal/postgres/pgbin"
 )
 
@@ -16,11 +15,13 @@ import (
 // upsertState is what a chunk of an upsert feed has beside its rows.
 type upsertState struct {
 	keys       *keyHasher
+	logKeys    *keyHasher // of keys as they are stored, unless storedKeys is needed for that
 	storedKeys StoredKeys // optional
 	clear      int        // the column that Feed.Clear names, or -1
 	howToEmpty string
 	lists      map[string]columnList
 	overtaken  map[int]columnSet // by row: the columns that later rows have set
+	doubted    map[int]columnSet // by row: those among them that only may have been set
 	applied    []appliedRow
 
 	manyRejected bool // too many to compare with each chunk in memory
@@ -34,10 +35,12 @@ type appliedRow struct {
 	set     columnSet
 }
 
-func newUpsertState(f *feed.Feed, storedKeys StoredKeys) upsertState {
+func newUpsertState(p *Program) upsertState {
+	f, logKeys := p.Feed, newKeyHasher(p.Feed)
+	logKeys.respell = p.Respell
 	return upsertState{
-		keys: newKeyHasher(f), storedKeys: storedKeys, clear: f.Index(f.Clear),
-		lists: map[string]columnList{}, overtaken: map[int]columnSet{},
+		keys: newKeyHasher(f), logKeys: logKeys, storedKeys: p.StoredKeys, clear: f.Index(f.Clear),
+		lists: map[string]columnList{}, overtaken: map[int]columnSet{}, doubted: map[int]columnSet{},
 		howToEmpty: "An empty value keeps the stored one. To empty it, also name the column in " + f.Clear,
 	}
 }
@@ -98,7 +101,7 @@ func (c *Chunk) listApplied() {
 func (c *Chunk) appliedKeys(ctx context.Context) ([]keyHash, error) {
 	keys, row := c.newKeyList(), c.newRow()
 	for _, applied := range c.upserts.applied {
-		if c.upserts.storedKeys == nil {
+		if c.upserts.storedKeys == nil && c.upserts.logKeys.respell == nil {
 			keys.hashes = append(keys.hashes, applied.key)
 		} else {
 			keys.addRow(c.load(row, applied.index).Cells)

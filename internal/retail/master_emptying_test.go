@@ -136,3 +136,34 @@ func TestAnOrdersDateCanBeEmptied(t *testing.T) {
 		s.Expect(`SELECT not_after_date IS NOT NULL FROM ordhead`, step.dated)
 	}
 }
+
+func TestAnEditedRowReportsTheValuesThatWereSentEmpty(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Promote("if_item", "item_upload", `{"item":"A","item_desc":"Apple","dept":1,"class":7,"subclass":8}`)
+	for _, c := range []struct {
+		row          string
+		judged       bool
+		method, edit string
+		want         string
+	}{
+		{`{"item":"A","dept":"x","class":null}`, false, http.MethodPatch, `{"dept":1}`, "class"},
+		{`{"item":"A","dept":"x"}`, false, http.MethodPatch, `{"dept":null}`, "dept"},
+		{`{"item":"A","subclass":null}`, false, http.MethodPatch, `{"class":null}`, "class,subclass"},
+		{`{"item":"A","status":"?"}`, true, http.MethodPatch, `{"status":"A","class":null}`, "class"},
+		{`{"item":"A","subclass":null}`, false, http.MethodPut, `{"item":"A","class":null}`, "class"},
+		{`{"item":"A","status":"?"}`, true, http.MethodPut, `{"item":"A","class":null}`, "class"},
+		{`{"item":"A","class":null}`, false, http.MethodPut, `{"item":"A"}`, ""},
+	} {
+		load := s.Post("if_item/", Array(`{"item":"B","item_desc":"Bread","dept":1}`, c.row)).At("load_id")
+		if c.judged {
+			s.Run("item_upload", 1)
+		}
+		id := s.Query(`SELECT first_row_id + 1 FROM load WHERE load_id = ` + load)
+		s.Do(c.method, "if_item/"+id, c.edit).Is(200)
+		s.Run("item_upload", 1)
+		if got := s.Query(ignoredHere + load); got != c.want {
+			t.Errorf("%s, then %s %s: the load reports %q, want %q", c.row, c.method, c.edit, got, c.want)
+		}
+	}
+}

@@ -71,10 +71,17 @@ func (r *rangeReader) uploadOrders(ctx context.Context, chunk *promote.Chunk) er
 		if document.Rejected() {
 			continue
 		}
+		dated := false
 		for i, row := range document.Rows {
 			amend(stored[i], row, l.supplier)
-			if len(chunk.Emptied(row)) > 0 {
-				stored[i].Order.NotAfter, stored[i].Order.Undated = nil, true
+			if row.Cells[orderNotAfter] != nil || len(chunk.Emptied(row)) > 0 {
+				redate(chunk, stored[i].Order, row)
+				dated = true
+			}
+		}
+		if !dated && l.stored.Order.NotAfter != nil { // one line may give the date for all
+			for _, row := range document.Rows {
+				reportKeptDate(chunk, row)
 			}
 		}
 	}
@@ -92,15 +99,34 @@ func amend(line *books.OrderLine, row *promote.Row, supplier *books.Party) {
 	if !order.Exists {
 		order.Exists, order.Supplier, order.Currency, order.Amended = true, supplier.ID, supplier.Currency, true
 	}
-	if date := row.Cells[orderNotAfter]; date != nil {
-		order.NotAfter, order.Amended = date, true
-	}
 	line.Exists, line.Changed, line.RowID, line.LoadID = true, true, row.ID, row.LoadID
 	line.Arrival = row.Arrival
 	line.Ordered, _ = pgbin.Numeric(row.Cells[orderQuantity])
 	line.UnitCost, _ = pgbin.Numeric(row.Cells[orderCost])
 	if status := row.Cells[orderStatus]; len(status) > 0 {
 		line.Cancelled = bytes.EqualFold(status, []byte("C"))
+	}
+}
+
+// redate gives an order the date of a row, or none, unless its own is newer.
+func redate(chunk *promote.Chunk, order *books.Order, row *promote.Row) {
+	switch date := row.Cells[orderNotAfter]; {
+	case row.Arrival >= max(order.DateArrival, order.DateDoubt):
+		order.NotAfter, order.DateArrival, order.Amended = date, row.Arrival, true
+	case bytes.Equal(date, order.NotAfter): // nothing is lost
+	case row.Arrival < order.DateArrival:
+		chunk.IgnoreOvertaken(row, orderNotAfter)
+	default:
+		chunk.IgnoreDoubtful(row, orderNotAfter)
+	}
+}
+
+// reportKeptDate shows on a row's load that its empty date, if it sent one, leaves the order's in place.
+func reportKeptDate(chunk *promote.Chunk, row *promote.Row) {
+	for column := range chunk.EmptyToKeep(row) {
+		if column == orderNotAfter {
+			chunk.IgnoreEmpty(row, column, true)
+		}
 	}
 }
 

@@ -119,3 +119,24 @@ func TestOrdersWhoseLinesAreMixedDoNotShareOneChunk(t *testing.T) {
 	s.Run("order_upload", 1).Has("rows_promoted", "810")
 	s.Expect(`SELECT max(lines) FROM (SELECT count(*) AS lines FROM ordloc GROUP BY xmin::text) chunks`, "99")
 }
+
+func TestAnOlderLineLeavesANewerDate(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	const date = `SELECT not_after_date::text FROM ordhead WHERE order_no = 5`
+	old := s.stage("if_order", order, "5, 7, 1, LONELY, 1, 1, , 2027-01-10").At("load_id")
+	s.post("if_order", order, "5, 7, 1, A, 1, 1, , 2027-01-20").Has("rows_rejected", "1")
+	s.post("if_item_loc", "loc, item, unit_retail", "1, LONELY, 5")
+	s.Run("order_upload", 1).Has("rows_promoted", "1")
+	s.Expect(date, "2027-01-20")
+	s.Get("loads/"+old).Has("rows_partly_applied", "1", "partly_applied.0.advice", overtakenAdvice)
+
+	// A later line with no date overtakes none, and its load shows the date that it kept.
+	s.post("if_order", order, "5, 7, 1, B, -1, 1, , 2027-01-30")
+	empty := s.stage("if_order", order, "5, 7, 1, A, 2, 1, , ").At("load_id")
+	s.Run("order_upload", 1)
+	s.Get("loads/"+empty).Has("rows_partly_applied", "1", "partly_applied.0.column", "not_after_date")
+	s.Post("rejections/retry", `{"staging_table":"if_order","set":{"qty_ordered":1}}`).Is(200)
+	s.Run("order_upload", 1)
+	s.Expect(date, "2027-01-30")
+}

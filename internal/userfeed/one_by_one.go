@@ -118,6 +118,8 @@ const (
 	ownSkipped   = "skipped"
 )
 
+const refuseSkipped = `"~own" := '` + ownSkipped + `'; RAISE 'skipped';`
+
 // refuseGiven is what PostgreSQL would do with a value for a GENERATED ALWAYS column.
 func refuseGiven(columns []*column) string {
 	return list(only(columns, func(c *column) bool { return c.Always }), "\n", func(c *column) string {
@@ -141,6 +143,16 @@ func (t *target) updateOne() string {
 	var update string
 	if updated := t.updated(); len(updated) > 0 {
 		update = fmt.Sprintf("UPDATE %s SET %s%s;", stored, list(updated, ", ", func(c *column) string { return c.quoted() + " = " + merged(c) }), where)
+		if t.table.OnUpdate || t.table.OnInsert {
+			// A trigger may drop an update that changes nothing. Not every type has =, but jsonb does.
+			differs := list(updated, " OR ", func(c *column) string {
+				return fmt.Sprintf(`to_jsonb(%s) IS DISTINCT FROM to_jsonb("~stored".%s)`, merged(c), c.quoted())
+			})
+			update += fmt.Sprintf(`
+				IF NOT FOUND THEN
+				    IF EXISTS (SELECT FROM %s%s AND (%s)) THEN %s END IF;
+				END IF;`, stored, where, differs, refuseSkipped)
+		}
 	}
 	others := only(t.sent, func(c *column) bool { return !t.inKey(c) })
 	return fmt.Sprintf(`
@@ -168,7 +180,7 @@ func (t *target) insertOne() string {
 	})
 	var skipped string
 	if t.table.OnInsert && !t.table.Inherited { // where there are child tables, that is how a trigger sends a row to one
-		skipped = fmt.Sprintf(`IF NOT FOUND THEN "~own" := '%s'; RAISE 'skipped'; END IF;`, ownSkipped)
+		skipped = "IF NOT FOUND THEN " + refuseSkipped + " END IF;"
 	}
 	return fmt.Sprintf("%s\n%s\n%s\nINSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s);\n%s",
 		refuseGiven(t.sent), defaults, t.applyRules(t.rowOf((*column).slot, "")),

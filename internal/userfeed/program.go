@@ -47,7 +47,8 @@ func (p *program) current(ctx context.Context, tx pgx.Tx) (*target, *promote.Pro
 		return nil, nil, err
 	}
 	return t, &promote.Program{
-		Feed: t.feed, NewJudge: t.newJudge, Independent: t.independence(), StoredKeys: t.storedKeys(),
+		Feed: t.feed, NewJudge: t.newJudge, Independent: t.independence(),
+		StoredKeys: t.storedKeys(), Respell: t.respell(),
 	}, nil
 }
 

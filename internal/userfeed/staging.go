@@ -46,6 +46,7 @@ func indexUnreadable(ctx context.Context, tx pgx.Tx, table string, key []string)
 func forgetUpsertsSQL(table string) string {
 	return fmt.Sprintf(`
 		DELETE FROM backroom.upsert_log WHERE staging_table = '%[1]s';
+		DELETE FROM backroom.doubtful_row WHERE staging_table = '%[1]s';
 		DELETE FROM backroom.overtaken_row WHERE staging_table = '%[1]s'`, table)
 }
 
@@ -56,6 +57,8 @@ func renameSQL(f *feed.Feed, from, to string) string {
 		UPDATE rms.unreadable_row SET as_read = as_read - '%[3]s' || jsonb_build_object('%[4]s', as_read->'%[3]s')
 		 WHERE staging_table = '%[2]s' AND as_read ? '%[3]s';
 		UPDATE backroom.upsert_log SET columns = array_replace(columns, '%[3]s', '%[4]s') WHERE staging_table = '%[2]s';
+		UPDATE backroom.doubtful_row SET columns = array_replace(columns, '%[3]s', '%[4]s')
+		 WHERE staging_table = '%[2]s';
 		UPDATE backroom.overtaken_row SET columns = array_replace(columns, '%[3]s', '%[4]s')
 		 WHERE staging_table = '%[2]s'`,
 		f.Relation(), f.Table, from, to)

@@ -1,8 +1,10 @@
 package userfeed
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"math/big"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -14,8 +16,58 @@ import (
 
 func (c *column) ignoresCase() bool { return c.Loose || c.typeName() == "citext" }
 
-// respells reports whether two different values that are sent for a part of the key can mean one stored row.
-func (c *column) respells() bool { return c.transform != "" || c.defaultNamesARow() || c.ignoresCase() }
+// respells reports whether it takes a query to tell which values for a part of the key mean one stored row.
+func (c *column) respells() bool {
+	scale, _ := c.scale()
+	return c.transform != "" || c.defaultNamesARow() || c.ignoresCase() || scale < 0
+}
+
+// scale is the number of decimals to which a numeric column rounds, if it does.
+func (c *column) scale() (decimals int, rounds bool) {
+	base := c.base()
+	if base.Name != "numeric" || base.Typmod < 0 {
+		return 0, false
+	}
+	const header, bits, sign = 4, 0x7ff, 0x400 // of a typmod
+	return ((base.Typmod-header)&bits ^ sign) - sign, true
+}
+
+// respell returns nil unless a part of the key is padded or rounded when it is stored.
+func (t *target) respell() promote.Respell {
+	spellings := make([]func([]byte) []byte, len(t.sent))
+	var respell promote.Respell
+	for _, c := range t.key {
+		switch scale, rounds := c.scale(); {
+		case c.base().Name == "bpchar":
+			spellings[c.at] = func(text []byte) []byte { return bytes.TrimRight(text, " ") }
+		case rounds && scale >= 0:
+			spellings[c.at] = func(text []byte) []byte { return rounded(text, scale) }
+		default:
+			continue
+		}
+		respell = func(column int, text []byte) []byte {
+			if spellings[column] == nil {
+				return text
+			}
+			return spellings[column](text)
+		}
+	}
+	return respell
+}
+
+// rounded rounds halves away from zero, as PostgreSQL does, and leaves no trailing zeros.
+func rounded(number []byte, scale int) []byte {
+	if _, decimals, _ := bytes.Cut(number, []byte(".")); len(decimals) <= scale {
+		return number
+	}
+	exact, isNumber := new(big.Rat).SetString(string(number))
+	if !isNumber {
+		return number
+	}
+	exact.SetString(exact.FloatString(scale))
+	needed, _ := exact.FloatPrec()
+	return []byte(exact.FloatString(needed))
+}
 
 // storedKeys returns nil where keys are stored as they are sent, or a transform cannot be run a second time.
 func (t *target) storedKeys() promote.StoredKeys {
@@ -69,7 +121,7 @@ func (t *target) storedKeySQL() string {
 		case c.ignoresCase():
 			value = "lower(" + value + "::text)"
 		case c.typeName() == "numeric":
-			value = "trim_scale(" + value + ")"
+			value = fmt.Sprintf("trim_scale(%s::%s)", value, c.base().Sized)
 		}
 		return fmt.Sprintf("%s::text || chr(%d)", value, promote.KeyPartEnd)
 	})

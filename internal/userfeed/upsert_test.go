@@ -177,3 +177,56 @@ func TestMendingRespectsLaterRowsWithAnotherSpellingOfTheKey(t *testing.T) {
 	s.Run("shelf_upload", 1).Has("rows_promoted", "1", "rows_rejected", "1")
 	s.Expect(`SELECT * FROM public.shelf`, "main|7|New|5")
 }
+
+func TestMendingRespectsLaterRowsWhoseKeyIsPaddedOrRounded(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ key, old, newer string }{
+		{"char(4)", "ab  ", "ab"},
+		{"char(4)", "ab", "ab "},
+		{"numeric(6,2)", "9.004", "9"},
+		{"numeric(6,2)", "-9.1", "-9.095"},
+		{"numeric(6,2)", "-0.001", "0"},
+		{"numeric(6)", "99.5", "100"},
+		{"numeric(6,2) DEFAULT 1", "9.004", "9"},
+	} {
+		t.Run(c.key+" "+c.old, func(t *testing.T) {
+			t.Parallel()
+			s := Start(t)
+			s.Exec(`CREATE TABLE public.bin (code ` + c.key + ` PRIMARY KEY, label text, size int CHECK (size > 0))`)
+			add(s, "public.bin")
+			s.Promote("if_bin", "bin_upload", fmt.Sprintf(`[{"code":%q,"label":"Old","size":-1}]`, c.old))
+			s.Promote("if_bin", "bin_upload", fmt.Sprintf(`[{"code":%q,"label":"New"}]`, c.newer))
+			s.Post("rejections/retry", `{"staging_table":"if_bin","set":{"size":5}}`).Is(200)
+			s.Run("bin_upload", 1)
+			s.Expect(`SELECT label, size FROM public.bin`, "New|5")
+		})
+	}
+}
+
+func TestAnUpdateThatATriggerDropsIsRefusedUnlessItChangesNothing(t *testing.T) {
+	t.Parallel()
+	for _, count := range []int{2, 40} {
+		t.Run(fmt.Sprint(count), func(t *testing.T) {
+			t.Parallel()
+			s := Start(t)
+			s.Exec(bookTable + `; ALTER TABLE public.book ADD notes json;
+				CREATE TRIGGER same BEFORE UPDATE ON public.book
+				    FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()`)
+			add(s, "public.book")
+			promote := func(members string, rejected int) {
+				t.Helper()
+				s.Promote("if_book", "book_upload", manyBooks(count, members)).
+					Has("rows_rejected", fmt.Sprint(rejected))
+			}
+			promote(`"price":5,"notes":{"a":1}`, 0)
+			promote(`"price":5`, 0)
+			s.Exec(`CREATE FUNCTION public.drop_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+				CREATE TRIGGER frozen BEFORE UPDATE ON public.book FOR EACH ROW EXECUTE FUNCTION public.drop_row()`)
+			promote(`"price":5.00,"notes":{"a":1}`, 0)
+			promote(`"price":6`, count)
+			promote(`"clear_columns":"price"`, count)
+			s.Expect(`SELECT DISTINCT error_code FROM if_book`, "REFUSED")
+			s.Expect(`SELECT DISTINCT price FROM public.book`, "5")
+		})
+	}
+}

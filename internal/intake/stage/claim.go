@@ -47,7 +47,7 @@ func newRowArrays(f *feed.Feed) []*pgbin.Array {
 	for i := range f.Columns {
 		types = append(types, f.Columns[i].Type.Base())
 	}
-	if f.Upserts() {
+	if f.NotesEmpty() {
 		types = append(types, pgbin.TextType)
 	}
 	return pgbin.NewArrays(types...)

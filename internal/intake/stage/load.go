@@ -128,7 +128,11 @@ func (l *load) add(row *decode.Row, onPart func() error) error {
 			mostUnreadable, first.Row, first.Message).At(first.Row, first.Column)
 	}
 	if row.Fault != nil {
-		return l.refuse(row.No, row.Fault, row.Cell(l.location), row.Cell(l.item), row.AsSent, row.AsRead())
+		var sentEmpty []byte
+		if l.Feed.NotesEmpty() {
+			sentEmpty = pgbin.CellOf(row.AppendSentEmpty(nil))
+		}
+		return l.refuse(row.No, row.Fault, row.Cell(l.location), row.Cell(l.item), row.AsSent, row.AsRead(), sentEmpty)
 	}
 	if !supplied {
 		id = noID
@@ -141,7 +145,7 @@ func (l *load) add(row *decode.Row, onPart func() error) error {
 	if row.No == 1 {
 		l.firstRow, l.firstSupplied = slices.Clone(l.scratch), id
 	}
-	if l.Feed.Upserts() {
+	if l.Feed.NotesEmpty() {
 		l.scratch = row.AppendSentEmpty(l.scratch)
 	}
 	if l.staged.rows > 0 && l.staged.rows%partRows == 0 {
@@ -181,9 +185,11 @@ func idFault(f *feed.Feed, id int64, cause string) *decode.Fault {
 }
 
 // unreadableColumns follow the row id and the load id in rms.unreadable_row.
-var unreadableColumns = []string{"row_no", "staging_table", "store", "item", "error_detail", "as_sent", "as_read"}
+var unreadableColumns = []string{
+	"row_no", "staging_table", "store", "item", "error_detail", "as_sent", "as_read", feed.SentEmptyColumn,
+}
 
-func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent, asRead []byte) error {
+func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent, asRead, sentEmpty []byte) error {
 	rowError := fault.RowError(rowNo)
 	// Reused ids are found after decoding, so errors do not always come in order.
 	at, _ := slices.BinarySearchFunc(l.errors, rowNo, func(e problem.RowError, no int64) int { return int(e.Row - no) })
@@ -200,7 +206,7 @@ func (l *load) refuse(rowNo int64, fault *decode.Fault, location, item, asSent, 
 		const jsonbVersion = 1
 		asRead = append([]byte{jsonbVersion}, asRead...)
 	}
-	l.scratch = pgbin.AppendCell(fields, asRead)
+	l.scratch = pgbin.AppendCell(pgbin.AppendCell(fields, asRead), sentEmpty)
 	return l.refused.add(record{rowNo: rowNo, id: noID, fields: l.scratch})
 }
 

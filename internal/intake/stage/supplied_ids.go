@@ -108,5 +108,7 @@ func (l *load) refuseReusedID(row record) error {
 		return cells[1+column]
 	}
 	asJSON := append(feed.AppendMembers([]byte{'{'}, columns, cells), '}')
-	return l.refuse(row.rowNo, idFault(l.Feed, row.id, "has been used before, so this is probably a resend; give it a new id only if it is another row"), cell(l.location), cell(l.item), asJSON, nil)
+	fault := idFault(l.Feed, row.id,
+		"has been used before, so this is probably a resend; give it a new id only if it is another row")
+	return l.refuse(row.rowNo, fault, cell(l.location), cell(l.item), asJSON, nil, nil)
 }

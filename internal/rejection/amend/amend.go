@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,6 +96,7 @@ func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][
 	if err != nil {
 		return nil, err
 	}
+	empty := values.empty() // a column that a PUT leaves out was not sent empty
 	for _, column := range f.Columns {
 		if _, given := values[column.Name]; whole && !given {
 			values[column.Name] = nil
@@ -102,11 +104,11 @@ func (e *Editor) update(ctx context.Context, edit Edit, whole bool) (updated [][
 	}
 	err = e.withRow(ctx, edit, func(tx pgx.Tx, current [][]byte) (err error) {
 		if current == nil || isRejected(f, current) {
-			err = e.retryOne(ctx, tx, edit, id, values)
+			err = e.retryOne(ctx, tx, edit, id, values, empty)
 		} else {
 			args := postgres.Args{id}
 			// An operator who forced the row vouched for it as it was.
-			edits := append(values.assignments(f, &args), f.State+" = 'N'", feed.ForcedColumn+" = NULL")
+			edits := append(values.edits(f, empty, &args), f.State+" = 'N'", feed.ForcedColumn+" = NULL")
 			if whole {
 				edits = append(edits, values.arrivesAgain(f, &args))
 			}
@@ -141,6 +143,32 @@ func isRejected(f *feed.Feed, row [][]byte) bool {
 
 // values are new contents for business columns, as text; nil is NULL.
 type values map[string]*string
+
+// empty names the columns that are given with no value.
+func (v values) empty() (names []string) {
+	for name, value := range v {
+		if value == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// sentEmpty is the SQL for a row's feed.SentEmptyColumn after the edit, whose sender gave some columns empty.
+func (v values) sentEmpty(f *feed.Feed, empty []string, args *postgres.Args) string {
+	if !f.NotesEmpty() {
+		return "NULL"
+	}
+	return fmt.Sprintf(`nullif(array_to_string(ARRAY(
+		SELECT n FROM unnest(string_to_array(%s, ',')) n WHERE NOT %s::jsonb ? n) || %s::text[], ','), '')`,
+		feed.SentEmptyColumn, args.Bind(v), args.Bind(empty))
+}
+
+// edits are the assignments, and one that keeps feed.SentEmptyColumn true to them.
+func (v values) edits(f *feed.Feed, empty []string, args *postgres.Args) []string {
+	return append(v.assignments(f, args), feed.SentEmptyColumn+" = "+v.sentEmpty(f, empty, args))
+}
 
 func (v values) assignments(f *feed.Feed, args *postgres.Args) (edits []string) {
 	for _, column := range f.Columns {

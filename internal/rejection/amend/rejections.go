@@ -73,6 +73,7 @@ func (e *Editor) Retry(ctx context.Context, client *auth.Client, table *report.C
 			return Outcome{}, err
 		}
 	}
+	work.empty = work.values.empty()
 	return e.perform(ctx, client, retryAction, task, work)
 }
 

@@ -23,6 +23,7 @@ import (
 type retry struct {
 	*report.Rejections
 	values values
+	empty  []string // the columns that were sent with no value
 	force  bool
 }
 
@@ -79,7 +80,7 @@ func (r retry) count(ctx context.Context, tx pgx.Tx) (Outcome, error) {
 
 func (r retry) do(ctx context.Context, tx pgx.Tx) (Outcome, error) {
 	s := r.selection()
-	edits := r.values.assignments(r.Feed, &s.Args)
+	edits := r.values.edits(r.Feed, r.empty, &s.Args)
 	if r.force { // a row that was rejected for another reason has raised no suspicion to overrule
 		edits = append(edits, fmt.Sprintf("%s = error_code IN ('%s', '%s')", feed.ForcedColumn, promote.Duplicate, promote.Conflict))
 	}
@@ -105,10 +106,12 @@ func (r retry) stageMended(ctx context.Context, tx pgx.Tx) (int64, error) {
 		return 0, err
 	}
 	mended, args := r.mended()
+	sentEmpty := r.values.sentEmpty(f, r.empty, &args)
 	cells := make([]string, len(f.Columns))
 	for i, column := range f.Columns {
 		cells[i] = fmt.Sprintf("(mended->>'%s')::%s", column.Name, column.Type.Base().Name)
 	}
+	names, cells := append(feed.Names(f.Columns), feed.SentEmptyColumn), append(cells, sentEmpty)
 	// The sender's id is used up, so that a resend is refused as if the row had been readable.
 	claim := fmt.Sprintf(`INSERT INTO backroom.supplied_id (staging_table, row_id)
 		SELECT '%s', id FROM (SELECT %s FROM gone) s (id) WHERE id BETWEEN 0 AND %d`, f.Table, r.suppliedID("mended"), feed.FirstOwnID-1)
@@ -118,12 +121,14 @@ func (r retry) stageMended(ctx context.Context, tx pgx.Tx) (int64, error) {
 	sql := fmt.Sprintf(`
 		WITH gone AS MATERIALIZED (
 		    DELETE FROM rms.unreadable_row WHERE %s
-		    RETURNING row_id, load_id, create_datetime, coalesce(as_read, '{}') || %s::jsonb AS mended
+		    RETURNING row_id, load_id, create_datetime, `+feed.SentEmptyColumn+`,
+		              coalesce(as_read, '{}') || %s::jsonb AS mended
 		), claimed AS (%s), staged AS (
 		    INSERT INTO %s (%s, load_id, create_datetime, retry_datetime, `+feed.ArrivalColumn+`, %s)
 		    SELECT row_id, load_id, create_datetime, statement_timestamp(), row_id, %s FROM gone RETURNING 1)
 		SELECT count(*) FROM staged`,
-		requeue.UnreadableAmong(f, mended), args.Bind(r.values), claim, f.Relation(), f.ID, strings.Join(feed.Names(f.Columns), ", "), strings.Join(cells, ", "))
+		requeue.UnreadableAmong(f, mended), args.Bind(r.values), claim, f.Relation(), f.ID,
+		strings.Join(names, ", "), strings.Join(cells, ", "))
 	rows, err := requeue.ByIndex(ctx, tx, sql, args)
 	if postgres.Code(err) == pgerrcode.UniqueViolation {
 		err = problem.New(problem.Conflict, "some of these rows were sent twice with one %s, so nothing was changed; edit one load or one row at a time", f.ID)
@@ -163,13 +168,13 @@ func checkAgainstBatch(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
 }
 
 // retryOne is retry for an edit of one row, which must not stay unreadable.
-func (e *Editor) retryOne(ctx context.Context, tx pgx.Tx, edit Edit, id int64, given values) error {
+func (e *Editor) retryOne(ctx context.Context, tx pgx.Tx, edit Edit, id int64, given values, empty []string) error {
 	task := Task{StagingTable: edit.Table.Name, Q: oneRow(id), Set: edit.Body}
 	matched, err := e.match(edit.Client, edit.Table, task.Q)
 	if err != nil {
 		return err
 	}
-	outcome, err := retry{Rejections: matched, values: given}.do(ctx, tx)
+	outcome, err := retry{Rejections: matched, values: given, empty: empty}.do(ctx, tx)
 	switch {
 	case err != nil:
 		return err

@@ -3,6 +3,7 @@ package books
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
@@ -17,8 +18,9 @@ type Order struct {
 	No, Supplier int64
 	Exists       bool
 	Currency     string
-	NotAfter     []byte // a cell, to replace the stored one
-	Undated      bool   // the stored date is emptied first
+	NotAfter     []byte // a cell
+	DateArrival  int64  // of the staging row that last gave or cleared NotAfter, or 0
+	DateDoubt    int64  // of the last row that may have given it before the upgrade from 0.1.0, or 0
 	Amended      bool   // it must be written
 }
 
@@ -85,9 +87,13 @@ func (o *Orders) Read(ctx context.Context, tx pgx.Tx) error {
 	for _, head := range o.heads {
 		numbers.AddInt8(head.No)
 	}
-	err := promote.Lookup(ctx, tx, "rms.ordhead", headKeys, []string{"supplier", "currency_code"}, func(n int, _ promote.Version, cells [][]byte) {
+	terms := []string{"supplier", "currency_code", "not_after_date",
+		"coalesce(backroom_date_arrival, 0)", "coalesce(backroom_date_doubt, 0)"}
+	err := promote.Lookup(ctx, tx, "rms.ordhead", headKeys, terms, func(n int, _ promote.Version, cells [][]byte) {
 		head := o.heads[n]
 		head.Exists, head.Supplier, head.Currency = true, pgbin.Int(cells[0]), string(cells[1])
+		head.NotAfter = slices.Clone(cells[2])
+		head.DateArrival, head.DateDoubt = pgbin.Int(cells[3]), pgbin.Int(cells[4])
 	})
 	if err != nil {
 		return err
@@ -187,27 +193,21 @@ func (o *Orders) writeHeads(ctx context.Context, tx pgx.Tx, batchID int64, today
 	numbers, suppliers, currencies := heads.Column("order_no", pgbin.Int8Type), heads.Column("supplier", pgbin.Int8Type), heads.Column("currency_code", pgbin.TextType)
 	written, notAfter := heads.Column("written_date", pgbin.DateType), heads.Column("not_after_date", pgbin.DateType)
 	origins, batches := heads.Column("origin", pgbin.TextType), heads.Column("batch_id", pgbin.Int8Type)
-	var undated []int64
+	arrivals := heads.Column("backroom_date_arrival", pgbin.Int8Type)
 	for _, head := range o.heads {
-		if head.Undated {
-			undated = append(undated, head.No)
-		}
 		if head.Amended {
 			numbers.AddInt8(head.No)
 			suppliers.AddInt8(head.Supplier)
 			currencies.AddText(head.Currency)
 			written.AddDate(today)
 			notAfter.Add(head.NotAfter)
+			arrivals.AddInt8(head.DateArrival)
 			origins.AddText("feed")
 			batches.AddInt8(batchID)
 		}
 	}
-	if undated != nil {
-		if _, err := tx.Exec(ctx, `UPDATE rms.ordhead SET not_after_date = NULL WHERE order_no = ANY($1)`, undated); err != nil {
-			return fmt.Errorf("empty the dates of orders: %w", err)
-		}
-	}
-	return heads.Insert(ctx, tx, "rms.ordhead", `ON CONFLICT (order_no) DO UPDATE SET not_after_date = excluded.not_after_date WHERE excluded.not_after_date IS NOT NULL`)
+	return heads.Insert(ctx, tx, "rms.ordhead", `ON CONFLICT (order_no) DO UPDATE
+		SET not_after_date = excluded.not_after_date, backroom_date_arrival = excluded.backroom_date_arrival`)
 }
 
 // writeStatus opens or closes the orders of which a line has opened or closed. Other threads may be closing

@@ -1,0 +1,82 @@
+package promote
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"backroom/internal/postgres/pgbin"
+)
+
+// Release 0.1.0 kept no log of what was set. Its upgrade lists in backroom.doubtful_row the staged rows
+// that later ones may have overtaken. The stored values stay, but a doubt never supersedes a row.
+
+// IgnoreDoubtful shows on a row's load that one of its values gives way to one that may be newer.
+func (c *Chunk) IgnoreDoubtful(row *Row, column int) {
+	const advice = "This row is from before the upgrade, and the stored value may be newer, so it stays. " +
+		"To change it, send a new row"
+	c.Ignore(row, c.Feed.Columns[column].Name, advice)
+}
+
+type doubt struct {
+	arrival int64
+	key     [][]byte // as text
+	columns columnSet
+}
+
+// findDoubted counts the columns in doubt as overtaken. No row that arrived after the horizon has any.
+func (c *Chunk) findDoubted(ctx context.Context, horizon int64) error {
+	if !slices.ContainsFunc(c.rows, func(r rowRef) bool { return r.arrival <= horizon }) {
+		return nil
+	}
+	ids, doubts := &pgbin.Array{Of: pgbin.Int8Type}, map[int64]doubt{}
+	for _, row := range c.rows {
+		ids.AddInt8(row.id)
+	}
+	sql := fmt.Sprintf(`SELECT row_id, arrival, key, columns FROM backroom.doubtful_row
+		WHERE row_id = ANY($1::bigint[]) AND staging_table = '%s'`, c.Feed.Table)
+	_, err := pgbin.Query(ctx, c.Tx.Conn(), sql, []*pgbin.Array{ids}, func(cells [][]byte) {
+		key := pgbin.Clone(pgbin.Elements(cells[2]))
+		doubts[pgbin.Int(cells[0])] = doubt{pgbin.Int(cells[1]), key, columnsNamed(c.Feed, cells[3])}
+	})
+	if err != nil {
+		return err
+	}
+	for _, row := range c.Rows {
+		if d, listed := doubts[row.ID]; listed && d.arrival == row.Arrival && c.stillHasKey(row, d.key) {
+			c.doubt(row, d.columns)
+		}
+	}
+	return nil
+}
+
+// stillHasKey is false once a row has been edited to name another stored row.
+func (c *Chunk) stillHasKey(row *Row, key [][]byte) bool {
+	for n, text := range key {
+		position := c.upserts.keys.columns[n]
+		column, cell := &c.Feed.Columns[position], row.Cells[position]
+		field, _ := column.Type.Parse(nil, text)
+		listed := pgbin.CellOf(field)
+		if listed == nil || cell == nil {
+			return false
+		}
+		was, is := column.Type.Text(listed), column.Type.Text(cell)
+		if was != is && !(column.Upper && strings.EqualFold(was, is)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Chunk) doubt(row *Row, columns columnSet) {
+	for _, column := range c.upserts.keys.columns {
+		columns[column] = 0
+	}
+	overtaken := newColumnSet(c.Feed)
+	overtaken.add(row.overtaken)
+	doubted := columns.without(overtaken)
+	overtaken.add(doubted)
+	c.upserts.overtaken[row.index], c.upserts.doubted[row.index] = overtaken, doubted
+	c.ignoreHeld(row, doubted)
+}
