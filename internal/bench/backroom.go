@@ -23,10 +23,17 @@ const (
 
 // onBackroom measures a new server, on a fresh database with r's master data.
 func (s *suite) onBackroom(ctx context.Context, r *retailer, flags []string, measure func(*server) (sample, error)) (m sample, err error) {
-	if r.backroomTemplate == "" {
+	in, installed := r.installations[s.Binary]
+	if !installed {
 		s.logf("loading %s item-locations for Backroom", grouped(r.ItemLocCount()))
-		r.backroomTemplate, err = s.cluster.build(ctx, emptyTemplate, backroomLayout, func(db *database) error {
-			if err := s.serve(ctx, db, nil, func(srv *server) error { return srv.install(ctx, r) }); err != nil {
+		in.template, err = s.cluster.build(ctx, emptyTemplate, backroomLayout, func(db *database) error {
+			err := s.serve(ctx, db, nil, func(srv *server) (err error) {
+				if in.feeder, err = srv.createFeeder(ctx); err != nil {
+					return err
+				}
+				return srv.install(ctx, r)
+			})
+			if err != nil {
 				return err
 			}
 			return db.vacuumLargeTables(ctx)
@@ -34,9 +41,10 @@ func (s *suite) onBackroom(ctx context.Context, r *retailer, flags []string, mea
 		if err != nil {
 			return m, err
 		}
+		r.installations[s.Binary] = in
 	}
-	return s.onCopy(ctx, r.backroomTemplate, flags, func(srv *server) (sample, error) {
-		srv.feeder = r.feeder
+	return s.onCopy(ctx, in.template, flags, func(srv *server) (sample, error) {
+		srv.feeder = in.feeder
 		return measure(srv)
 	})
 }
@@ -53,11 +61,8 @@ func (s *suite) onCopy(ctx context.Context, template string, flags []string, mea
 	return m, err
 }
 
-// install loads r's master data, and makes its feeder.
-func (srv *server) install(ctx context.Context, r *retailer) (err error) {
-	if r.feeder, err = srv.createFeeder(ctx); err != nil {
-		return err
-	}
+// install loads r's master data.
+func (srv *server) install(ctx context.Context, r *retailer) error {
 	if err := srv.uploadStoresAndItems(ctx, r); err != nil {
 		return err
 	}

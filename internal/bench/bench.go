@@ -27,11 +27,12 @@ const smallestSize = 20_000
 
 // Config says what to run.
 type Config struct {
-	Binary string
-	Seed   uint64
-	Lines  int
-	Rounds int      // zero leaves it to each case
-	Only   []string // case names; none means all
+	Binary  string
+	Earlier string // another binary, to measure beside it
+	Seed    uint64
+	Lines   int
+	Rounds  int      // zero leaves it to each case
+	Only    []string // case names; none means all
 }
 
 // Run prints the results to out, including those from before a failure. A wrong
@@ -47,11 +48,13 @@ func Run(ctx context.Context, config Config, out, progress io.Writer) (err error
 	if config.Rounds < 0 {
 		return errors.New("--rounds cannot be negative")
 	}
-	if config.Binary, err = exec.LookPath(config.Binary); err != nil {
-		return fmt.Errorf("find the binary to measure: %w", err)
-	}
-	if config.Binary, err = filepath.Abs(config.Binary); err != nil {
+	if config.Binary, err = findBinary(config.Binary); err != nil {
 		return err
+	}
+	if config.Earlier != "" {
+		if config.Earlier, err = findBinary(config.Earlier); err != nil {
+			return err
+		}
 	}
 
 	s, err := newSuite(ctx, config, progress)
@@ -71,6 +74,7 @@ func Run(ctx context.Context, config Config, out, progress io.Writer) (err error
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
+		measured, s.comparisons = append(measured, s.comparisons...), nil
 		for _, r := range measured {
 			r.rounds = s.rounds
 			s.logf("%s", r.markdown())
@@ -80,6 +84,14 @@ func Run(ctx context.Context, config Config, out, progress io.Writer) (err error
 	return nil
 }
 
+func findBinary(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fmt.Errorf("find the binary to measure: %w", err)
+	}
+	return filepath.Abs(path)
+}
+
 // A suite is what the cases of one run share.
 type suite struct {
 	Config
@@ -87,8 +99,10 @@ type suite struct {
 	progress io.Writer
 	started  time.Time
 
-	caseName string
-	rounds   int
+	caseName    string
+	rounds      int
+	served      int      // how many servers have been started
+	comparisons []result // of the current case, with the earlier binary
 
 	retailers map[size]*retailer
 }
@@ -111,14 +125,18 @@ type size struct{ stores, items int }
 type retailer struct {
 	*workload.Retailer
 	baselineTemplate string
-	backroomTemplate string
-	feeder           credentials // a client in backroomTemplate
+	installations    map[string]installation // by binary, since each has its own schema
+}
+
+type installation struct {
+	template string
+	feeder   credentials // a client in it
 }
 
 func (s *suite) retailer(stores, items int) *retailer {
 	key := size{stores, items}
 	if s.retailers[key] == nil {
-		s.retailers[key] = &retailer{Retailer: workload.NewRetailer(s.Seed, stores, items)}
+		s.retailers[key] = &retailer{Retailer: workload.NewRetailer(s.Seed, stores, items), installations: map[string]installation{}}
 	}
 	return s.retailers[key]
 }

@@ -30,6 +30,18 @@ type side struct {
 // alternate measures each side once a round, in an order that flips so that a
 // drift in the machine's speed favours none. It returns each side's medians.
 func (s *suite) alternate(ctx context.Context, sides ...side) ([]sample, error) {
+	if s.Earlier == "" {
+		return s.takeTurns(ctx, sides)
+	}
+	all, compare := s.withEarlier(sides)
+	medians, err := s.takeTurns(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	return compare(medians), nil
+}
+
+func (s *suite) takeTurns(ctx context.Context, sides []side) ([]sample, error) {
 	samples := make([][]sample, len(sides))
 	for round := range s.rounds {
 		order := slices.All(sides)
@@ -41,7 +53,9 @@ func (s *suite) alternate(ctx context.Context, sides ...side) ([]sample, error) 
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", side.name, err)
 			}
-			s.logf("round %d of %d, %s: %s", round+1, s.rounds, side.name, throughput(m))
+			if m.elapsed > 0 {
+				s.logf("round %d of %d, %s: %s", round+1, s.rounds, side.name, throughput(m))
+			}
 			samples[i] = append(samples[i], m)
 		}
 	}

@@ -32,6 +32,7 @@ type server struct {
 
 // serve runs use while the binary serves db, on default settings but for flags.
 func (s *suite) serve(ctx context.Context, db *database, flags []string, use func(*server) error) (err error) {
+	s.served++
 	srv := &server{db: db, binary: s.Binary, admin: credentials{"admin", adminSecret}}
 	if srv.address, err = freeAddress(); err != nil {
 		return err
