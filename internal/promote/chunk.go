@@ -87,7 +87,7 @@ func (r *Row) SentEmpty() []byte { return r.all[sentEmptyAt] }
 
 func (c *Chunk) begin(tx pgx.Tx, taken *stagedRows) {
 	c.Tx, c.fields, c.rows, c.rejected = tx, taken.fields, taken.refs, c.rejected[:0]
-	c.ignored = c.ignored[:0]
+	c.ignored, c.upserts.storedAs = c.ignored[:0], nil
 	clear(c.byCode)
 	clear(c.faults)
 }

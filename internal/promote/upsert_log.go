@@ -22,6 +22,7 @@ type upsertState struct {
 	lists      map[string]columnList
 	overtaken  map[int]columnSet // by row: the columns that later rows have set
 	doubted    map[int]columnSet // by row: those among them that only may have been set
+	storedAs   map[int][][]byte  // by row: see StoredAs
 	applied    []appliedRow
 
 	manyRejected bool // too many to compare with each chunk in memory
@@ -97,11 +98,21 @@ func (c *Chunk) listApplied() {
 	c.upserts.applied = applied
 }
 
+// StoredAs gives the cells of a row that a trigger has stored under another key than it was sent with.
+func (c *Chunk) StoredAs(row int, cells [][]byte) {
+	if c.upserts.storedAs == nil {
+		c.upserts.storedAs = map[int][][]byte{}
+	}
+	c.upserts.storedAs[row] = cells
+}
+
 // appliedKeys returns the hashes of the applied rows' keys as they are stored.
 func (c *Chunk) appliedKeys(ctx context.Context) ([]keyHash, error) {
 	keys, row := c.newKeyList(), c.newRow()
 	for _, applied := range c.upserts.applied {
-		if c.upserts.storedKeys == nil && c.upserts.logKeys.respell == nil {
+		if cells := c.upserts.storedAs[applied.index]; cells != nil {
+			keys.addRow(cells)
+		} else if c.upserts.storedKeys == nil && c.upserts.logKeys.respell == nil {
 			keys.hashes = append(keys.hashes, applied.key)
 		} else {
 			keys.addRow(c.load(row, applied.index).Cells)

@@ -24,6 +24,7 @@ type table struct {
 	Denied      []string       `json:"denied"`  // the privileges that Backroom's role lacks
 	Inherited   bool           `json:"inherited"`
 	OnInsert    bool           `json:"on_insert"` // an INSERT may do anything: there are triggers, rules or policies
+	MayRekey    bool           `json:"may_rekey"` // a trigger runs before each inserted row, and could change its key
 	OnUpdate    bool           `json:"on_update"`
 	Columns     []*tableColumn `json:"columns"`
 	Checks      []check        `json:"checks"`

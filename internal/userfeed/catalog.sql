@@ -61,6 +61,8 @@ SELECT json_build_object(
                   FROM members JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace),
     'denied', ARRAY(SELECT p FROM unnest('{SELECT,INSERT,UPDATE}'::text[]) p WHERE NOT has_table_privilege(oid, p) OR NOT has_schema_privilege(relnamespace, 'USAGE')),
     'inherited', relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = oid),
+    -- A rule or a policy could refuse the RETURNING that shows what a trigger did.
+    'may_rekey', EXISTS (SELECT FROM triggers WHERE tgtype & 7 = 7) AND NOT relhasrules AND NOT row_security_active(oid),
     'on_insert', EXISTS (SELECT FROM triggers WHERE tgtype & 4 <> 0) OR relhasrules OR row_security_active(oid)
         -- A key that only one partition has is as hard to foresee as a trigger.
         OR EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid

@@ -223,10 +223,12 @@ func (j *judge) writeEach(ctx context.Context, units []unit) error {
 	return nil
 }
 
-// outcome is what unitWriter says of a unit that failed, or that kept some stored values.
+// outcome is what unitWriter says of a unit that failed, kept some stored values or was stored under other keys.
 type outcome struct {
 	failure
-	Kept string `json:"kept"`
+	Written bool             `json:"written"`
+	Kept    string           `json:"kept"`
+	Rekeyed map[int][]string `json:"rekeyed"`
 }
 
 func (j *judge) try(ctx context.Context, units []unit) (failures []failure, kept string, err error) {
@@ -238,8 +240,11 @@ func (j *judge) try(ctx context.Context, units []unit) (failures []failure, kept
 		}
 		var o outcome
 		malformed = errors.Join(malformed, json.Unmarshal(cells[0], &o))
-		if o.Kept == "" {
+		if !o.Written {
 			failures = append(failures, o.failure)
+		}
+		for row, key := range o.Rekeyed { // such a table is written one by one, so this is never rolled back alone
+			j.noteStoredKey(row, key)
 		}
 		allKept.WriteString(o.Kept)
 	})

@@ -28,12 +28,15 @@ DECLARE
     "~keyed" boolean; -- the row has a key, which was not found
     "~constraint" text; "~column" text; "~schema" text; "~table" text; "~type" text; "~detail" text; "~context" text;
     "~kept" text;    -- see keptSQL
+    "~stored key" text[];
+    "~rekeyed" jsonb; -- by row: the key that a trigger gave it
     {variables}
 BEGIN
   FOR "~try" IN 1..2 LOOP
     BEGIN
         {defer}
         "~kept" := '';
+        "~rekeyed" := '{}';
         FOREACH "~sent" IN ARRAY $1 LOOP
             "~keyed" := false;
             {read}
@@ -42,7 +45,8 @@ BEGIN
             {insert}
         END LOOP;
         {settle}
-        RETURN CASE WHEN "~kept" <> '' THEN json_build_object('kept', "~kept") END;
+        RETURN CASE WHEN "~kept" <> '' OR "~rekeyed" <> '{}'
+                    THEN json_build_object('written', true, 'kept', "~kept", 'rekeyed', "~rekeyed") END;
     EXCEPTION WHEN OTHERS OR assert_failure THEN
         GET STACKED DIAGNOSTICS "~constraint" = CONSTRAINT_NAME, "~column" = COLUMN_NAME, "~schema" = SCHEMA_NAME, "~table" = TABLE_NAME,
             "~type" = PG_DATATYPE_NAME, "~detail" = PG_EXCEPTION_DETAIL, "~context" = PG_EXCEPTION_CONTEXT;
@@ -182,7 +186,14 @@ func (t *target) insertOne() string {
 	if t.table.OnInsert && !t.table.Inherited { // where there are child tables, that is how a trigger sends a row to one
 		skipped = "IF NOT FOUND THEN " + refuseSkipped + " END IF;"
 	}
-	return fmt.Sprintf("%s\n%s\n%s\nINSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s);\n%s",
+	var returning, rekeyed string
+	if t.table.MayRekey && t.upserts() {
+		key := func(value func(*column) string) string { return "ARRAY[" + list(t.key, "::text, ", value) + "::text]" }
+		returning = ` RETURNING ` + key((*column).quoted) + ` INTO "~stored key"`
+		rekeyed = fmt.Sprintf(`IF "~stored key" <> %s THEN
+			"~rekeyed" := "~rekeyed" || jsonb_build_object("~sent"."~row", "~stored key"); END IF;`, key((*column).slot))
+	}
+	return fmt.Sprintf("%s\n%s\n%s\nINSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s)%s;\n%s\n%s",
 		refuseGiven(t.sent), defaults, t.applyRules(t.rowOf((*column).slot, "")),
-		t.Relation(), list(inserted, ", ", (*column).quoted), list(inserted, ", ", (*column).slot), skipped)
+		t.Relation(), list(inserted, ", ", (*column).quoted), list(inserted, ", ", (*column).slot), returning, skipped, rekeyed)
 }

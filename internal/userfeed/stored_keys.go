@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -19,7 +20,22 @@ func (c *column) ignoresCase() bool { return c.Loose || c.typeName() == "citext"
 // respells reports whether it takes a query to tell which values for a part of the key mean one stored row.
 func (c *column) respells() bool {
 	scale, _ := c.scale()
-	return c.transform != "" || c.defaultNamesARow() || c.ignoresCase() || scale < 0
+	return c.transform != "" || c.defaultNamesARow() || c.ignoresCase() || scale < 0 || c.roundsTime()
+}
+
+func (c *column) roundsTime() bool {
+	return strings.HasPrefix(c.typeName(), "time") && c.base().Typmod >= 0
+}
+
+// noteStoredKey takes the text of the key that a trigger has given a new row.
+func (j *judge) noteStoredKey(row int, texts []string) {
+	cells := slices.Clone(j.rows[row].cells)
+	for n, c := range j.key {
+		if field, unreadable := j.feed.Columns[c.at].Type.Parse(nil, []byte(texts[n])); unreadable == nil {
+			cells[c.at] = pgbin.CellOf(field)
+		}
+	}
+	j.chunk.StoredAs(row, cells)
 }
 
 // scale is the number of decimals to which a numeric column rounds, if it does.
@@ -120,6 +136,8 @@ func (t *target) storedKeySQL() string {
 		switch {
 		case c.ignoresCase():
 			value = "lower(" + value + "::text)"
+		case c.roundsTime():
+			value += "::" + c.base().Sized
 		case c.typeName() == "numeric":
 			value = fmt.Sprintf("trim_scale(%s::%s)", value, c.base().Sized)
 		}

@@ -178,6 +178,23 @@ func TestMendingRespectsLaterRowsWithAnotherSpellingOfTheKey(t *testing.T) {
 	s.Expect(`SELECT * FROM public.shelf`, "main|7|New|5")
 }
 
+func TestMendingRespectsLaterRowsWhoseKeyTheTableChanges(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.Exec(`
+		CREATE TABLE public.tag (code text PRIMARY KEY, label text, size int CHECK (size > 0));
+		CREATE FUNCTION public.shout() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.code := upper(NEW.code); RETURN NEW; END';
+		CREATE TRIGGER shout BEFORE INSERT ON public.tag FOR EACH ROW EXECUTE FUNCTION public.shout();
+		CREATE TABLE public.slot (code timestamptz(0) PRIMARY KEY, label text, size int CHECK (size > 0))`)
+	for name, codes := range map[string][2]string{"tag": {"A", "a"}, "slot": {"2026-03-14T10:00:00.2Z", "2026-03-14T10:00:00Z"}} {
+		add(s, "public."+name)
+		s.Promote("if_"+name, name+"_upload", `[{"code":"`+codes[0]+`","label":"Old","size":-1}, {"code":"`+codes[1]+`","label":"New"}]`)
+		s.Post("rejections/retry", `{"staging_table":"if_`+name+`","set":{"size":5}}`).Has("rows", "1")
+		s.Run(name+"_upload", 1).Has("rows_promoted", "1")
+		s.Expect(`SELECT label, size FROM public.`+name, "New|5")
+	}
+}
+
 func TestMendingRespectsLaterRowsWhoseKeyIsPaddedOrRounded(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ key, old, newer string }{
