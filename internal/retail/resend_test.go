@@ -127,6 +127,19 @@ func TestOverlappingExportsPostEachLineOnce(t *testing.T) {
 	}
 }
 
+func TestManyReceiptsAreKnownBesideAnotherDaysNewOnes(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	var lines []string
+	for _, day := range []string{"1, 2026-03-13", "1, 2026-03-14", "2, 2026-03-14"} {
+		for no := range 250 {
+			lines = append(lines, fmt.Sprintf("%s, 5, %d, A, 1, 1", day, no))
+		}
+		s.post("if_tran_data", tillLine, lines...).Has("rows_promoted", "250")
+	}
+	s.Expect(`SELECT error_code, count(*) FROM if_tran_data GROUP BY 1`, "DUPLICATE|750")
+}
+
 func TestAMendedLineKeepsItsPlaceAmongSingleLines(t *testing.T) {
 	t.Parallel()
 	s := openShop(t)

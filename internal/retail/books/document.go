@@ -16,7 +16,8 @@ type Document struct {
 	// Unnumbered is set if any of those lines has no line number.
 	Unnumbered bool
 
-	key                 string          // the fields of documentKey
+	key                 string // the fields of documentKey
+	loc                 int64
 	sending             promote.Sending // of its first line in the chunk
 	firstDate, lastDate pgbin.Day       // of its lines in the chunk
 	firstBlock          int64
@@ -135,7 +136,7 @@ func (d *Document) openRecord(sending promote.Sending, date pgbin.Day, block int
 			return r
 		}
 	}
-	const usualBytes = 256
+	const usualBytes = 128
 	d.Records = append(d.Records, Record{Sending: sending, Date: date, block: block, contents: make([]byte, 0, usualBytes)})
 	return &d.Records[len(d.Records)-1]
 }

@@ -73,7 +73,7 @@ func (b *Documents) Want(loc int64, date pgbin.Day, line *Source, sending promot
 	if !known {
 		n = int32(len(b.documents))
 		b.documents = append(b.documents, Document{
-			key: string(b.key), sending: sending, firstDate: date, lastDate: date, firstBlock: firstBlock, lastBlock: lastBlock,
+			key: string(b.key), loc: loc, sending: sending, firstDate: date, lastDate: date, firstBlock: firstBlock, lastBlock: lastBlock,
 		})
 		b.numbers[b.documents[n].key] = n
 	}
@@ -102,8 +102,12 @@ func (b *Documents) Read(ctx context.Context, tx pgx.Tx) error {
 	if b.ReuseDays > 0 {
 		matches = fmt.Sprintf(`t.tran_date BETWEEN k.first_date - %[1]d AND k.last_date + %[1]d`, b.ReuseDays)
 	}
-	probes, sought := b.probes()
-	_, err := pgbin.Query(ctx, tx.Conn(), fmt.Sprintf(`
+	untouched, err := b.untouchedDays(ctx, tx)
+	if err != nil {
+		return err
+	}
+	probes, sought := b.probes(untouched)
+	_, err = pgbin.Query(ctx, tx.Conn(), fmt.Sprintf(`
 		SELECT k.n, t.*
 		  FROM %s WITH ORDINALITY k (store, tran_no, register_id, first_date, last_date, first_block, last_block, n),
 		       LATERAL (SELECT sending, tran_date, outline, line_block, lines, contents FROM backroom.posted_receipt t
@@ -121,8 +125,41 @@ func (b *Documents) Read(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
+type storeDay struct {
+	store int64
+	date  pgbin.Day
+}
+
+// untouchedDays finds the stores' days that have no receipt on record, as most have when a night
+// begins. One look at the index for each then saves one for each of their receipts.
+func (b *Documents) untouchedDays(ctx context.Context, tx pgx.Tx) (map[storeDay]bool, error) {
+	const worthAQuery = 200
+	if b.ReuseDays > 0 || len(b.documents) < worthAQuery {
+		return nil, nil
+	}
+	days, seen := pgbin.NewArrays(pgbin.Int8Type, pgbin.DateType), map[storeDay]bool{}
+	for i := range b.documents {
+		if day := (storeDay{b.documents[i].loc, b.documents[i].firstDate}); !seen[day] {
+			seen[day] = true
+			days[0].AddInt8(day.store)
+			days[1].AddDate(day.date)
+		}
+	}
+	untouched := map[storeDay]bool{}
+	_, err := pgbin.Query(ctx, tx.Conn(), fmt.Sprintf(`
+		SELECT * FROM %s k (store, tran_date) WHERE NOT EXISTS (
+		       SELECT FROM backroom.posted_receipt t WHERE (t.tran_code, t.store, t.tran_date) = (%d, k.store, k.tran_date) OFFSET 0)`,
+		pgbin.Unnest(days), b.Code), days, func(cells [][]byte) {
+		untouched[storeDay{pgbin.Int(cells[0]), pgbin.Date(cells[1])}] = true
+	})
+	if err != nil {
+		return nil, fmt.Errorf("look for the days that have posted receipts: %w", err)
+	}
+	return untouched, nil
+}
+
 // probes are the ranges of the index to read, each with its document.
-func (b *Documents) probes() (probes []*pgbin.Array, sought []*Document) {
+func (b *Documents) probes(untouched map[storeDay]bool) (probes []*pgbin.Array, sought []*Document) {
 	bigint, text, date := pgbin.Int8Type, pgbin.TextType, pgbin.DateType
 	probes = pgbin.NewArrays(bigint, text, text, date, date, bigint, bigint)
 	var cells [len(documentKey)][]byte
@@ -140,6 +177,9 @@ func (b *Documents) probes() (probes []*pgbin.Array, sought []*Document) {
 	}
 	for i := range b.documents {
 		d := &b.documents[i]
+		if untouched[storeDay{d.loc, d.firstDate}] {
+			continue
+		}
 		add(d, d.firstBlock, d.lastBlock)
 		if d.firstBlock > 0 || d.lastBlock < 0 { // it may have been posted with no line numbers
 			add(d, 0, 0)
