@@ -1146,6 +1146,8 @@ type IfItemPatch struct {
 
 // IfOrder Purchase orders, a row for each line.
 type IfOrder struct {
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns   *string    `json:"clear_columns"`
 	CreateDatetime *time.Time `json:"create_datetime"`
 	ErrorCode      *string    `json:"error_code"`
 	ErrorDetail    *string    `json:"error_detail"`
@@ -1191,6 +1193,9 @@ type IfOrderBulk struct {
 //
 // Example: {"item":"A","loc":1,"order_no":1,"qty_ordered":"1.5","supplier":1,"unit_cost":"1.5"}
 type IfOrderInput struct {
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+
 	// Item An item, one of its barcodes, or a pack.
 	Item string `json:"item"`
 	Loc  int64  `json:"loc"`
@@ -1234,6 +1239,9 @@ type IfOrderPage struct {
 
 // IfOrderPatch The columns to change in a row of if_order. Null empties one.
 type IfOrderPatch struct {
+	// ClearColumns Names, between commas, the columns in which an empty value empties the stored one.
+	ClearColumns *string `json:"clear_columns,omitempty"`
+
 	// Item An item, one of its barcodes, or a pack.
 	Item *string `json:"item,omitempty"`
 	Loc  *int64  `json:"loc,omitempty"`

@@ -64,6 +64,22 @@ func TestEachSalePostsOnceThoughItsTableIsRewritten(t *testing.T) {
 	}
 }
 
+func TestStockIsRightThoughItsTableIsRewritten(t *testing.T) {
+	t.Parallel()
+	for _, rewrite := range rewrites {
+		s := openShop(t, inChunksOf(5))
+		s.post("if_tran_data", sale, "1, A, 2026-03-14, 1, 5") // leaves a gap among the stock rows
+		rows := make([]string, 60)
+		for n := range rows {
+			rows[n] = fmt.Sprintf("1, %c, 2026-03-14, %d, 5", 'A'+n%2, 1+n%2)
+		}
+		s.stage("if_tran_data", sale, rows...)
+		rewriteBetweenChunks(s.Server, "saposupld", fmt.Sprintf(rewrite, "item_loc_soh"))
+		s.Expect(stockOfAAndB, "69; 40")
+		s.expectBalanced()
+	}
+}
+
 func TestEachItemIsPromotedThoughItsTableIsRewritten(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, func(s *server.Settings) { s.Batch.ChunkRows = 50 })

@@ -4418,6 +4418,8 @@ export interface components {
         };
         /** @description Purchase orders, a row for each line. */
         IfOrder: {
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns: string | null;
             /** Format: date-time */
             create_datetime: string | null;
             error_code: string | null;
@@ -4481,6 +4483,8 @@ export interface components {
          *     }
          */
         IfOrderInput: {
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             /** @description An item, one of its barcodes, or a pack. */
             item: string;
             /** Format: int64 */
@@ -4530,6 +4534,8 @@ export interface components {
         };
         /** @description The columns to change in a row of if_order. Null empties one. */
         IfOrderPatch: {
+            /** @description Names, between commas, the columns in which an empty value empties the stored one. */
+            clear_columns?: string | null;
             /** @description An item, one of its barcodes, or a pack. */
             item?: string | null;
             /** Format: int64 */
