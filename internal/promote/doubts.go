@@ -62,7 +62,8 @@ func (c *Chunk) stillHasKey(row *Row, key [][]byte) bool {
 			return false
 		}
 		was, is := column.Type.Text(listed), column.Type.Text(cell)
-		if was != is && !(column.Upper && strings.EqualFold(was, is)) {
+		same := was == is || column.Upper && strings.EqualFold(was, is)
+		if !same {
 			return false
 		}
 	}
