@@ -35,8 +35,9 @@ dist: ## Build an archive for each of PLATFORMS into DIST, with checksums
 demo: postgres build ## Run a made-up retailer's nights, then serve its console (ARGS=--exit to stop after them)
 	bin/backroom demo $(ARGS)
 
+# make lint runs go vet.
 test: postgres ## Run the tests, on real PostgreSQL
-	go test ./...
+	go test -vet=off ./...
 
 # One suite at a time: some fill every core on purpose, and others check how Backroom explains a slow run.
 test-all: postgres ## Run the acceptance suites, which need ../shared and the programs that .ci/run installs

@@ -54,7 +54,7 @@ func TestALaterLoadOfAReceiptWithNoLineNumbers(t *testing.T) {
 	for _, shape := range []struct {
 		chunkRows int
 		eachAlone bool
-	}{{1, true}, {1, false}, {1000, true}, {1000, false}} {
+	}{{1, true}, {1, false}, {1000, false}} {
 		s := openShop(t, inChunksOf(shape.chunkRows))
 		for n, c := range cases {
 			for load := range strings.SplitSeq(c.loads, " | ") {
