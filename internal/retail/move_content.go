@@ -13,10 +13,8 @@ import (
 	"backroom/internal/retail/valuation"
 )
 
-// What a line says is kept with its document. Stored lines outlive releases,
-// so a feed's new column goes last, and empty values are cut from the end.
-
-// contentColumns are those that a line says, after its item.
+// contentColumns are those that a line says, after its item. What it says is kept with its document and
+// outlives releases, so a feed's new column goes last, and empty values are cut from the end.
 func (m *movement) contentColumns() (columns []int) {
 	naming := []int{m.locs[0], m.dateAt, m.registerAt, m.documentAt, m.lineNoAt, m.itemAt}
 	for i, column := range m.feed.Columns {

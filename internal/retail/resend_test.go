@@ -48,7 +48,8 @@ func TestALaterLoadOfAReceiptWithNoLineNumbers(t *testing.T) {
 		{"growing exports", "T A 1; U A 2 | T A 1; T B 4 | T A 1; T B 4; T B 8", "15", "DUPLICATE; DUPLICATE; DUPLICATE"},
 		{"by its barcode, with zeros", "T7 A 1; 7 B 2 | T7 5000 1.00; 007 B 2", "3", "DUPLICATE; DUPLICATE"},
 		{"a pack", "T DUO 1; T A 4 | T A 4; T DUO 1", "7", "DUPLICATE; DUPLICATE"},
-		{"now with line numbers", "T A 1; T B 2 | T A 1 101; T B 2 102; T B 4 103 | T A 1 101; T B 4 103", "7", "DUPLICATE; DUPLICATE; CONFLICT; DUPLICATE"},
+		{"now with line numbers", "T A 1; T B 2 | T A 1 101; T B 2 102; T B 4 103 | T A 1 101; T B 4 103",
+			"7", "DUPLICATE; DUPLICATE; CONFLICT; DUPLICATE"},
 		{"now without them", "T A 1 1; T B 2 100 | T A 1; T B 2", "3", "DUPLICATE; DUPLICATE"},
 	}
 	for _, shape := range []struct {
@@ -145,7 +146,8 @@ func TestAMendedLineKeepsItsPlaceAmongSingleLines(t *testing.T) {
 	s := openShop(t)
 	mend := func(load *Reply) {
 		t.Helper()
-		s.Post("rejections/retry", `{"staging_table":"if_tran_data","q":{"item":"TYPO","load_id":`+load.At("load_id")+`},"set":{"item":"A"}}`).Has("rows", "1")
+		q := `{"item":"TYPO","load_id":` + load.At("load_id") + `}`
+		s.Post("rejections/retry", `{"staging_table":"if_tran_data","q":`+q+`,"set":{"item":"A"}}`).Has("rows", "1")
 		s.Run("saposupld", 1)
 	}
 	basket := s.sell("T, TYPO, 1", "T, B, 1")
@@ -174,7 +176,8 @@ func TestAWarehouseLineWithNoNumberPostsOnceUnlessItsKeyIsNew(t *testing.T) {
 	s.post("if_order", order, "1, 7, 1, A, 10, 2", "1, 7, 1, B, 10, 2")
 	s.post("if_receipt", receipt, "1, A, 2026-03-14, 5, , 1, R7", "1, B, 2026-03-14, 5, 2, 1, R7", "1, A, 2026-03-14, 5, , 1, R8, 1")
 	s.refuses("if_receipt", receipt,
-		"1, A, 2026-03-14, 5, 2, 1, R7 -> DUPLICATE", "1, B, 2026-03-14, 5, , 1, R7 -> DUPLICATE", "1, A, 2026-03-14, 5, 2, 1, R8, 1 -> DUPLICATE")
+		"1, A, 2026-03-14, 5, 2, 1, R7 -> DUPLICATE", "1, B, 2026-03-14, 5, , 1, R7 -> DUPLICATE",
+		"1, A, 2026-03-14, 5, 2, 1, R8, 1 -> DUPLICATE")
 }
 
 func TestATransactionIsALoadForPlainSQL(t *testing.T) {
@@ -222,7 +225,8 @@ func TestAWarehouseDocumentIsKnownOnAnotherDate(t *testing.T) {
 	s.post("if_inv_adj", adjustment, "1, A, 2026-03-10, -1, Lost, 9, 1")
 
 	s.refuses("if_transfer", transfer, "1, 2, A, 2026-03-12, 8, T1, 1 -> CONFLICT", "1, 3, A, 2026-03-10, 10, T1, 1 -> CONFLICT",
-		"1, 2, A, 2026-03-10, 1, OLD, 1 -> CONFLICT", "1, 2, B, 2026-03-11, 1, PLAIN -> CONFLICT", "1, 2, A, 2026-03-10, 10, T1, 1 -> DUPLICATE")
+		"1, 2, A, 2026-03-10, 1, OLD, 1 -> CONFLICT", "1, 2, B, 2026-03-11, 1, PLAIN -> CONFLICT",
+		"1, 2, A, 2026-03-10, 10, T1, 1 -> DUPLICATE")
 	s.refuses("if_receipt", receipt, "1, A, 2026-03-11, 10, , 1, R7, 1 -> CONFLICT", "1, B, 2026-03-11, 7, , 2, R8, 1 -> CONFLICT")
 	s.refuses("if_inv_adj", adjustment, "1, 5000, 2026-03-09, -1, Lost, 09, 1 -> CONFLICT")
 
@@ -323,7 +327,8 @@ func TestNumbersArePlainAlikeInGoAndInSQL(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
 	for number, want := range map[string]string{
-		"007": "7", "000": "0", "70": "70", "070.00": "70", "0.0": "0", "1.50": "1.50", "01.": "01.", ".0": ".0", "0A0": "0A0", "1.0.0": "1.0.0", "0٣": "0٣",
+		"007": "7", "000": "0", "70": "70", "070.00": "70", "0.0": "0", "1.50": "1.50",
+		"01.": "01.", ".0": ".0", "0A0": "0A0", "1.0.0": "1.0.0", "0٣": "0٣",
 	} {
 		if got, inSQL := string(feed.PlainNumber([]byte(number))), s.Query(`SELECT backroom.plain_number($1)`, number); got != want || inSQL != want {
 			t.Errorf("%s is %s in Go and %s in SQL, want %s", number, got, inSQL, want)
