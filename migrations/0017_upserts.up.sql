@@ -91,7 +91,7 @@ CREATE TABLE backroom.doubtful_row (
 CREATE INDEX ON backroom.doubtful_row (staging_table, arrival);
 
 -- Runs a query for the production row that some sent values name, if it is no older than an age.
-CREATE FUNCTION pg_temp.stored_row(query text, sent jsonb, oldest int) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE FUNCTION backroom.stored_row(query text, sent jsonb, oldest int) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     stored jsonb;
 BEGIN
@@ -102,20 +102,43 @@ EXCEPTION WHEN data_exception OR integrity_constraint_violation OR syntax_error_
     RETURN NULL; -- a user's table has changed, or this key does not fit it
 END $$;
 
--- A row is in doubt if a batch has passed it over, a later one has left staging, and the stored row was written since.
+-- Where the rows of each upsert feed go.
 -- sources has the production table's name for each staged column, where that differs. transforms has a key's SQL.
-CREATE PROCEDURE pg_temp.note_doubts(
-    name text, production text, key text[], upper_case text[], sources jsonb = '{}', transforms jsonb = '{}')
+CREATE FUNCTION backroom.upsert_targets()
+RETURNS TABLE (name text, production text, key text[], upper_case text[], sources jsonb, transforms jsonb)
+LANGUAGE sql STABLE AS $$
+    SELECT *, '{}'::jsonb, '{}'::jsonb FROM (VALUES
+        ('if_store', 'rms.store', '{store}'::text[], '{}'::text[]),
+        ('if_item', 'rms.item_master', '{item}', '{}'),
+        ('if_item_loc', 'rms.item_loc', '{loc,item}', '{}'),
+        ('if_pack_item', 'rms.packitem', '{pack_no,item}', '{}'),
+        ('if_supplier', 'rms.sups', '{supplier}', '{}'),
+        ('if_currency_rate', 'rms.currency_rates', '{currency_code,effective_date}', '{currency_code}'),
+        ('if_store_day', 'rms.store_close', '{store,tran_date}', '{}')) built_in
+    UNION ALL
+    SELECT 'if_' || name, format('%I.%I', definition->>'schema', definition->>'table'),
+           ARRAY(SELECT jsonb_array_elements_text(definition->'key')), '{}',
+           (SELECT jsonb_object_agg(c->>'name', c->>'source') FROM jsonb_array_elements(definition->'columns') c),
+           (SELECT jsonb_object_agg(c->>'name', c->>'transform') FROM jsonb_array_elements(definition->'columns') c)
+      FROM backroom.user_feed WHERE definition->'key'->0 IS NOT NULL
+$$;
+
+-- A feed's query for stored_row. respelled says that two spellings of the key can mean one stored row.
+CREATE FUNCTION backroom.stored_row_query(name text, OUT query text, OUT sources jsonb, OUT respelled boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
-    staging   regclass := 'rms.' || name;
-    id_column text := (SELECT attname FROM pg_attribute WHERE attrelid = staging AND attidentity <> '');
-    target    regclass;
-    as_row    text;
-    same_key  text;
-    respelled boolean; -- two spellings of the key can mean one stored row
+    staging    regclass := 'rms.' || name;
+    production text;
+    key        text[];
+    upper_case text[];
+    transforms jsonb;
+    target     regclass;
+    as_row     text;
+    same_key   text;
 BEGIN
-    CALL backroom.index_unreadable_keys(name, key, upper_case);
+    SELECT t.production, t.key, t.upper_case, t.sources, t.transforms
+      INTO production, key, upper_case, sources, transforms
+      FROM backroom.upsert_targets() t WHERE t.name = stored_row_query.name;
     BEGIN
         target := production;
     EXCEPTION WHEN syntax_error_or_access_rule_violation OR invalid_schema_name THEN
@@ -135,18 +158,40 @@ BEGIN
       FROM unnest(key) part
       JOIN pg_attribute ON attrelid = target AND attname = coalesce(sources->>part, part)
       JOIN pg_class c ON c.oid = target LEFT JOIN pg_collation o ON o.oid = attcollation;
+    query := format(
+        'SELECT to_jsonb(p.*) FROM %s p WHERE %s AND (age(p.xmin) > $2) IS NOT TRUE', production, same_key);
+END $$;
+
+-- The staged columns in which a row from stored_row has a value.
+CREATE FUNCTION backroom.filled_columns(staging regclass, sources jsonb, stored jsonb) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT attname::text FROM pg_attribute
+                  WHERE attrelid = staging AND stored->coalesce(sources->>attname, attname) <> 'null')
+$$;
+
+-- A row is in doubt if a batch has passed it over, a later one has left staging, and the stored row was written since.
+-- It is listed even with no column in doubt, since its key may yet be mended to name another stored row.
+CREATE PROCEDURE pg_temp.note_doubts(name text, key text[], upper_case text[]) LANGUAGE plpgsql AS $$
+DECLARE
+    staging   regclass := 'rms.' || name;
+    id_column text := (SELECT attname FROM pg_attribute WHERE attrelid = staging AND attidentity <> '');
+    lookup    record := backroom.stored_row_query(name);
+BEGIN
+    CALL backroom.index_unreadable_keys(name, key, upper_case);
+    IF lookup.query IS NULL THEN
+        RETURN;
+    END IF;
     EXECUTE format($q$
         WITH supplied (latest) AS (
             SELECT max(create_datetime) FROM backroom.supplied_id WHERE staging_table = $1
-        ), passed_over (row_id, arrival, load_id, staged, age, sent) AS (
-            SELECT row_id, row_id, load_id, create_datetime, age(xmin), as_read
+        ), passed_over (row_id, arrival, load_id, staged, age, sent, exposed) AS (
+            SELECT row_id, row_id, load_id, create_datetime, age(xmin), as_read, true
               FROM rms.unreadable_row WHERE staging_table = $1
             UNION ALL
-            SELECT %1$I, coalesce(backroom_arrival, %1$I), load_id, create_datetime, age(xmin), to_jsonb(r.*)
-              FROM %2$s r
-             WHERE retry_datetime IS NOT NULL
-                -- A later row discarded a rejected one, unless it had a lower id or another spelling of the key.
-                OR tableoid = %3$L::regclass AND ($4 OR create_datetime <= (TABLE supplied))
+            SELECT %1$I, coalesce(backroom_arrival, %1$I), load_id, create_datetime, age(xmin), to_jsonb(r.*),
+                   -- A later row discarded a rejected one, unless it had a lower id or another spelling of the key.
+                   retry_datetime IS NOT NULL OR $4 OR create_datetime <= (TABLE supplied)
+              FROM %2$s r WHERE retry_datetime IS NOT NULL OR tableoid = %3$L::regclass
         ), not_promoted (ids) AS ( -- ids go out in tens, of which a load or a plain INSERT leaves the rest unused
             SELECT int8range(%1$I, %1$I + CASE WHEN load_id IS NULL THEN 10 ELSE 1 END) FROM %2$s
             UNION ALL
@@ -159,59 +204,40 @@ BEGIN
               FROM not_promoted
         ), met AS MATERIALIZED (
             -- The load is as old as the row's arrival. A restore gives all rows one age, which leaves the doubt.
-            SELECT row_id, arrival, sent, pg_temp.stored_row($5, sent,
-                       CASE WHEN l.load_id IS NOT NULL THEN greatest(age(l.xmin), r.age) END) AS stored
+            SELECT row_id, arrival, sent, CASE WHEN exposed THEN backroom.stored_row($5, sent,
+                       CASE WHEN l.load_id IS NOT NULL THEN greatest(age(l.xmin), r.age) END) END AS stored
               FROM passed_over r LEFT JOIN rms.load l USING (load_id)
              WHERE arrival < (TABLE promoted) OR staged <= (TABLE supplied)
         )
         INSERT INTO backroom.doubtful_row (row_id, arrival, staging_table, key, columns)
-        SELECT row_id, arrival, $1, ARRAY(SELECT sent->>part FROM unnest($2) part), ARRAY(
-                   SELECT attname::text FROM pg_attribute
-                    WHERE attrelid = %2$L::regclass AND stored->coalesce($3->>attname, attname) <> 'null')
-          FROM met WHERE stored IS NOT NULL
+        SELECT row_id, arrival, $1, ARRAY(SELECT sent->>part FROM unnest($2) part),
+               backroom.filled_columns(%2$L, $3, stored)
+          FROM met
             ON CONFLICT DO NOTHING
         $q$, id_column, staging, format('backroom.%I', name || '_rejected'), name || '_ids')
-    USING name, key, sources, respelled, format(
-        'SELECT to_jsonb(p.*) FROM %s p WHERE %s AND (age(p.xmin) > $2) IS NOT TRUE', production, same_key);
+    USING name, key, lookup.sources, lookup.respelled, lookup.query;
 END $$;
-
-CALL pg_temp.note_doubts('if_store', 'rms.store', '{store}', '{}');
-CALL pg_temp.note_doubts('if_item', 'rms.item_master', '{item}', '{}');
-CALL pg_temp.note_doubts('if_item_loc', 'rms.item_loc', '{loc,item}', '{}');
-CALL pg_temp.note_doubts('if_pack_item', 'rms.packitem', '{pack_no,item}', '{}');
-CALL pg_temp.note_doubts('if_supplier', 'rms.sups', '{supplier}', '{}');
-CALL pg_temp.note_doubts('if_currency_rate', 'rms.currency_rates',
-    '{currency_code,effective_date}', '{currency_code}');
-CALL pg_temp.note_doubts('if_store_day', 'rms.store_close', '{store,tran_date}', '{}');
 
 DO $$
 DECLARE
     feed  record;
     clear text;
 BEGIN
-    FOR feed IN
-        SELECT name, 'if_' || name AS staging,
-               format('%I.%I', definition->>'schema', definition->>'table') AS production,
-               ARRAY(SELECT jsonb_array_elements_text(definition->'key')) AS key,
-               (SELECT jsonb_object_agg(c->>'name', c->>'source')
-                  FROM jsonb_array_elements(definition->'columns') c) AS sources,
-               (SELECT jsonb_object_agg(c->>'name', c->>'transform')
-                  FROM jsonb_array_elements(definition->'columns') c) AS transforms
-          FROM backroom.user_feed WHERE definition->'key'->0 IS NOT NULL
-    LOOP
-        CALL pg_temp.note_doubts(feed.staging, feed.production, feed.key, '{}', feed.sources, feed.transforms);
+    FOR feed IN SELECT * FROM backroom.upsert_targets() LOOP
+        CALL pg_temp.note_doubts(feed.name, feed.key, feed.upper_case);
+        CONTINUE WHEN NOT EXISTS (SELECT FROM backroom.user_feed WHERE 'if_' || name = feed.name);
         clear := 'clear_columns';
         WHILE feed.sources ? clear LOOP -- the table's own column keeps its name
             clear := clear || '_';
         END LOOP;
-        CALL backroom.add_clear_column(feed.staging, clear);
+        CALL backroom.add_clear_column(feed.name, clear);
         UPDATE backroom.user_feed
            SET definition = definition || jsonb_build_object('clear_column', clear), version = DEFAULT
-         WHERE name = feed.name;
+         WHERE 'if_' || name = feed.name;
     END LOOP;
 END $$;
 
-DROP ROUTINE pg_temp.note_doubts, pg_temp.stored_row;
+DROP PROCEDURE pg_temp.note_doubts;
 
 -- The totals that a day will have once its waiting closes are promoted.
 CREATE VIEW backroom.waiting_close AS

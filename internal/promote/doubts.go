@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"backroom/internal/postgres"
 	"backroom/internal/postgres/pgbin"
 )
 
@@ -43,12 +44,44 @@ func (c *Chunk) findDoubted(ctx context.Context, horizon int64) error {
 	if err != nil {
 		return err
 	}
+	var rekeyed []*Row
 	for _, row := range c.Rows {
-		if d, listed := doubts[row.ID]; listed && d.arrival == row.Arrival && c.stillHasKey(row, d.key) {
+		d, listed := doubts[row.ID]
+		switch {
+		case !listed || d.arrival != row.Arrival:
+		case c.stillHasKey(row, d.key):
 			c.doubt(row, d.columns)
+		default:
+			rekeyed = append(rekeyed, row)
 		}
 	}
-	return nil
+	return c.doubtRekeyed(ctx, rekeyed)
+}
+
+// doubtRekeyed doubts every value of the stored rows that some rows name now that their keys are mended.
+// The upgrade could not know which those would be.
+func (c *Chunk) doubtRekeyed(ctx context.Context, rows []*Row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	sent := make([]map[string]string, len(rows))
+	for i, row := range rows {
+		sent[i] = map[string]string{}
+		for position, cell := range row.Cells {
+			if column := &c.Feed.Columns[position]; cell != nil {
+				sent[i][column.Name] = column.Type.Text(cell)
+			}
+		}
+	}
+	const sql = `
+		SELECT n - 1, backroom.filled_columns(
+		           ('rms.' || $1)::regclass, sources, backroom.stored_row(query, sent, NULL))
+		  FROM backroom.stored_row_query($1), jsonb_array_elements($2) WITH ORDINALITY s (sent, n)
+		 WHERE query IS NOT NULL`
+	return postgres.EachRow(ctx, c.Tx, sql, postgres.Args{c.Feed.Table, sent}, func(cells [][]byte) error {
+		c.doubt(rows[pgbin.Int(cells[0])], columnsNamed(c.Feed, cells[1]))
+		return nil
+	})
 }
 
 // stillHasKey is false once a row has been edited to name another stored row.
@@ -71,6 +104,9 @@ func (c *Chunk) stillHasKey(row *Row, key [][]byte) bool {
 }
 
 func (c *Chunk) doubt(row *Row, columns columnSet) {
+	if columns.isEmpty() { // no stored row has its key
+		return
+	}
 	for _, column := range c.upserts.keys.columns {
 		columns[column] = 0
 	}

@@ -90,6 +90,26 @@ var upsertCases = []upgradeCase{
 		},
 	},
 	{
+		name: "a key that is mended after the upgrade leaves newer values",
+		posted: func(s *shop) {
+			s.addFeed("bin", "code int PRIMARY KEY, label text, size int")
+			s.note("load", s.stage("if_bin", "code,label,size", "1O,Old,1", "2O,Alone,2", "3,Fine,3"))
+			s.Run("bin_upload", 1)
+			s.post("if_bin", "code,label", "10,New")
+			s.stage("if_item", itemHeader+",class", "UP5X,Old,10,X,5")
+			s.Run("item_upload", 1)
+			s.post("if_item", itemHeader, "UP5,New,20,I")
+		},
+		after: func(s *shop) {
+			s.mend("if_bin", `{"label":"Old"}`, `{"code":10}`)
+			s.mend("if_bin", `{"label":"Alone"}`, `{"code":20}`)
+			s.expect(`SELECT * FROM bin ORDER BY 1`, "3|Fine|3; 10|New|1; 20|Alone|2")
+			s.advises(doubtAdvice)
+			s.mend("if_item", `{"item":"UP5X"}`, `{"item":"UP5","status":"A"}`)
+			s.expect(`SELECT item_desc, dept, status, class FROM item_master WHERE item = 'UP5'`, "New|20|I|5")
+		},
+	},
+	{
 		name: "only an older row and another program wrote the stored row",
 		posted: func(s *shop) {
 			s.addFeed("crate", "code text PRIMARY KEY, label text, size int")
