@@ -50,7 +50,7 @@ func inputSchema(f *feed.Feed) object {
 	properties, example := object{}, object{}
 	var required []string
 	for _, column := range append(slices.Clip(f.Columns), f.IDColumn()) {
-		always := column.Required && (len(f.Key) == 0 || slices.Contains(f.Key, column.Name))
+		always := column.Required && (!f.Upserts() || slices.Contains(f.Key, column.Name))
 		var notes []string
 		switch {
 		case always:

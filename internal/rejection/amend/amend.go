@@ -167,22 +167,24 @@ func (v values) sentEmpty(f *feed.Feed, empty []string, args *postgres.Args) str
 
 // edits are the assignments, and one that keeps feed.SentEmptyColumn true to them.
 func (v values) edits(f *feed.Feed, empty []string, args *postgres.Args) []string {
-	return append(v.assignments(f, args), feed.SentEmptyColumn+" = "+v.sentEmpty(f, empty, args))
+	return append(v.paired(f, "=", args), feed.SentEmptyColumn+" = "+v.sentEmpty(f, empty, args))
 }
 
-func (v values) assignments(f *feed.Feed, args *postgres.Args) (edits []string) {
+// paired puts an operator between each given column and its value, to assign or to compare.
+func (v values) paired(f *feed.Feed, operator string, args *postgres.Args) (pairs []string) {
 	for _, column := range f.Columns {
 		if value, given := v[column.Name]; given {
-			edits = append(edits, fmt.Sprintf("%s = %s::text::%s", column.Name, args.Bind(value), column.Type.Base().Name))
+			typed := args.Bind(value) + "::text::" + column.Type.Base().Name
+			pairs = append(pairs, column.Name+" "+operator+" "+typed)
 		}
 	}
-	return edits
+	return pairs
 }
 
 // arrivesAgain puts a waiting row that is sent anew, with other values, after the rows that came meanwhile.
 // One that has been rejected keeps its place, since mending it must not undo them.
 func (v values) arrivesAgain(f *feed.Feed, args *postgres.Args) string {
-	same := strings.ReplaceAll(strings.Join(v.assignments(f, args), " AND "), " = ", " IS NOT DISTINCT FROM ")
+	same := strings.Join(v.paired(f, "IS NOT DISTINCT FROM", args), " AND ")
 	return fmt.Sprintf("%[1]s = CASE WHEN retry_datetime IS NOT NULL OR %s THEN %[1]s ELSE nextval('%[3]s') END",
 		feed.ArrivalColumn, same, f.Sequence())
 }

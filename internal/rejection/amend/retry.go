@@ -146,7 +146,7 @@ func checkAgainstBatch(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
 			SELECT FROM %s WHERE %s IS NOT NULL GROUP BY %s
 			HAVING bool_or(retry_datetime >= now()) AND bool_or((retry_datetime >= now()) IS NOT TRUE))`, table, columns[0], strings.Join(columns, ", ")))
 	}
-	if len(f.Key) > 0 {
+	if f.Upserts() {
 		together(f.Waiting(), f.Key...)
 	}
 	if f.Document != "" {
