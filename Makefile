@@ -46,7 +46,7 @@ test-all: postgres ## Run the acceptance suites, which need ../shared and the pr
 chaos: postgres ## Cause 200 faults under load, on Linux, and check every row (ARGS='-faults 20 -seed 2')
 	cd internal/devtools/acceptance/chaos && go test -tags all -timeout 3h -run TestNothingIsLostOrDoubled -faults 200 $(ARGS)
 
-bench: postgres build ## Run the benchmarks (options go in ARGS)
+bench: postgres build ## Run the quick benchmarks (ARGS=--help lists the rest)
 	go run ./internal/devtools/bench/cmd/bench --backroom bin/backroom $(ARGS)
 
 generate: ## Regenerate api/openapi.json and both clients (needs npm)

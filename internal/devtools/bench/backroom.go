@@ -21,27 +21,27 @@ const (
 	bulkSenders = 2
 )
 
+// A preparation takes an installation from its master data to where a case starts.
+type preparation struct {
+	name  string
+	after *preparation // nil for the master data
+	fill  func(context.Context, *server) error
+}
+
 // onBackroom measures a new server, on a fresh database with r's master data.
-func (s *suite) onBackroom(ctx context.Context, r *retailer, flags []string, measure func(*server) (sample, error)) (m sample, err error) {
-	in, installed := r.installations[s.Binary]
-	if !installed {
-		s.logf("loading %s item-locations for Backroom", grouped(r.ItemLocCount()))
-		in.template, err = s.cluster.build(ctx, emptyTemplate, backroomLayout, func(db *database) error {
-			err := s.serve(ctx, db, nil, func(srv *server) (err error) {
-				if in.feeder, err = srv.createFeeder(ctx); err != nil {
-					return err
-				}
-				return srv.install(ctx, r)
-			})
-			if err != nil {
-				return err
-			}
-			return db.vacuumLargeTables(ctx)
-		})
-		if err != nil {
-			return m, err
-		}
-		r.installations[s.Binary] = in
+func (s *suite) onBackroom(ctx context.Context, r *retailer, flags []string, measure serverFunc) (sample, error) {
+	return s.onPrepared(ctx, r, nil, flags, measure)
+}
+
+type serverFunc func(*server) (sample, error)
+
+// onPrepared is onBackroom, once p has been done.
+func (s *suite) onPrepared(
+	ctx context.Context, r *retailer, p *preparation, flags []string, measure serverFunc,
+) (sample, error) {
+	in, err := s.installation(ctx, r, p)
+	if err != nil {
+		return sample{}, err
 	}
 	return s.onCopy(ctx, in.template, flags, func(srv *server) (sample, error) {
 		srv.feeder = in.feeder
@@ -49,8 +49,44 @@ func (s *suite) onBackroom(ctx context.Context, r *retailer, flags []string, mea
 	})
 }
 
+// installation builds a template on first use.
+func (s *suite) installation(ctx context.Context, r *retailer, p *preparation) (in installation, err error) {
+	key := installationKey{s.Binary, "master data"}
+	if p != nil {
+		key.preparation = p.name
+	}
+	if in, built := r.installations[key]; built {
+		return in, nil
+	}
+	in.template = emptyTemplate
+	if p != nil {
+		if in, err = s.installation(ctx, r, p.after); err != nil {
+			return in, err
+		}
+	}
+	s.logf("preparing Backroom with %s item-locations: %s", grouped(r.ItemLocCount()), key.preparation)
+	in.template, err = s.cluster.build(ctx, in.template, backroomLayout, func(db *database) error {
+		err := s.serve(ctx, db, nil, func(srv *server) (err error) {
+			if p != nil {
+				srv.feeder = in.feeder
+				return p.fill(ctx, srv)
+			}
+			if in.feeder, err = srv.createFeeder(ctx); err != nil {
+				return err
+			}
+			return srv.install(ctx, r)
+		})
+		if err != nil {
+			return err
+		}
+		return db.vacuumLargeTables(ctx)
+	})
+	r.installations[key] = in
+	return in, err
+}
+
 // onCopy measures a new server, on a copy of template.
-func (s *suite) onCopy(ctx context.Context, template string, flags []string, measure func(*server) (sample, error)) (m sample, err error) {
+func (s *suite) onCopy(ctx context.Context, template string, flags []string, measure serverFunc) (m sample, err error) {
 	err = s.cluster.borrow(ctx, template, backroomLayout, func(db *database) error {
 		return s.serve(ctx, db, flags, func(srv *server) error {
 			m, err = measure(srv)

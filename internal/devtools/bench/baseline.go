@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	_ "embed"
+	"fmt"
 	"io"
 	"runtime"
 	"strconv"
@@ -20,10 +21,6 @@ var (
 	rangingSQL string
 	//go:embed sql/json_insert.sql
 	jsonInsertSQL string
-	//go:embed sql/single_insert.sql
-	singleInsertSQL string
-	//go:embed sql/textbook.sql
-	textbookSQL string
 	//go:embed sql/tuned.sql
 	tunedSQL string
 )
@@ -77,20 +74,6 @@ func (db *database) copySales(ctx context.Context, r *retailer, day workload.Day
 	return db.copyCSV(ctx, db.table("if_tran_data"), workload.SaleColumns, workload.CSV(r.Sales(day)))
 }
 
-// A promoter is a baseline's way to promote what is staged.
-type promoter struct {
-	name    string
-	promote func(context.Context, *database) error
-}
-
-var (
-	textbook = promoter{"textbook SQL", func(ctx context.Context, db *database) error {
-		_, err := db.Exec(ctx, textbookSQL)
-		return err
-	}}
-	tuned = promoter{"tuned SQL", promoteTuned}
-)
-
 func promoteTuned(ctx context.Context, db *database) error {
 	if _, err := db.Exec(ctx, "ANALYZE if_tran_data"); err != nil {
 		return err
@@ -109,10 +92,10 @@ func promoteTuned(ctx context.Context, db *database) error {
 	return err
 }
 
-// insertSide runs statement once a request, with the senders sharing a pool of connections.
-func (s *suite) insertSide(name string, t traffic, connections int, statement string, params [][][]byte) side {
-	return side{name, func(ctx context.Context) (sample, error) {
-		return s.onBaseline(ctx, t.retailer, func(db *database) (sample, error) {
+// jsonInsertSide runs the JSON INSERT once a request, with the senders sharing a pool of connections.
+func (s *suite) jsonInsertSide(t traffic, connections int) side {
+	return side{fmt.Sprintf("JSON INSERT on %d connections", connections), func(ctx context.Context) (sample, error) {
+		return s.onBaseline(ctx, s.cornerShop(), func(db *database) (sample, error) {
 			conns, err := db.connectMany(ctx, connections)
 			if err != nil {
 				return sample{}, err
@@ -120,7 +103,7 @@ func (s *suite) insertSide(name string, t traffic, connections int, statement st
 			defer disconnectAll(conns)
 			pool := make(chan *pgx.Conn, len(conns))
 			for _, conn := range conns {
-				if _, err := conn.Prepare(ctx, "insert", statement); err != nil {
+				if _, err := conn.Prepare(ctx, "insert", jsonInsertSQL); err != nil {
 					return sample{}, err
 				}
 				pool <- conn
@@ -130,7 +113,7 @@ func (s *suite) insertSide(name string, t traffic, connections int, statement st
 				defer func() { pool <- conn }()
 				// Watching a context would cost the baseline time on every
 				// request, and drive stops between requests anyway.
-				_, err := conn.PgConn().ExecPrepared(context.Background(), "insert", params[i], nil, nil).Close()
+				_, err := conn.PgConn().ExecPrepared(context.Background(), "insert", t.arrays[i:i+1], nil, nil).Close()
 				return err
 			})
 		})

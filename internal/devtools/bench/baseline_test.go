@@ -2,6 +2,7 @@ package bench
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -27,8 +28,9 @@ func testBaselinesReachTheTotals(t *testing.T, s *suite) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sides := append(s.jsonInsertSides(s.traffic(500, 12, 8)),
-		s.singleInsertSide(s.traffic(30, 1, 1)), p.baseline(s, tuned), p.baseline(s, textbook), itemLocs)
+	requests := s.traffic(500, 12, 8)
+	sides := slices.Concat(s.jsonInsertSides(requests, direct), s.jsonInsertSides(requests, delayed))
+	sides = append(sides, p.baseline(s), itemLocs)
 	for _, side := range sides {
 		if m, err := side.measure(t.Context()); err != nil || m.rows == 0 {
 			t.Errorf("%s: measured %d rows, error %v", side.name, m.rows, err)
@@ -63,7 +65,9 @@ func testChecksCatchWrongTotals(t *testing.T, s *suite) {
 		tamper(func() error { return db.checkStaged(ctx, r, day) },
 			"DELETE FROM if_tran_data",
 			"UPDATE if_tran_data SET total_retail = total_retail + 0.0001 WHERE tran_data_id = 1")
-		run(textbookSQL)
+		if err := promoteTuned(ctx, db); err != nil {
+			return sample{}, err
+		}
 		tamper(func() error { return db.checkPromoted(ctx, r, day) },
 			"INSERT INTO tran_data VALUES (0, 1001, 'x', 1, '2026-03-14', 1, 0, 0, 0)",
 			"UPDATE tran_data SET units = units + 0.0001",

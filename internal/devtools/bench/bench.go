@@ -32,7 +32,7 @@ type Config struct {
 	Seed    uint64
 	Lines   int
 	Rounds  int      // zero leaves it to each case
-	Only    []string // case names; none means all
+	Only    []string // names of cases or sets, or patterns; none means the quick set
 }
 
 // Run prints the results to out, including those from before a failure. A wrong
@@ -65,7 +65,14 @@ func Run(ctx context.Context, config Config, out, progress io.Writer) (err error
 
 	var results []result
 	defer func() { err = errors.Join(err, s.report(out, results)) }()
+	s.chosen = chosen
+	ran := map[string]bool{}
 	for _, c := range chosen {
+		group := cmp.Or(sharesRounds[c.name], c.name)
+		if ran[group] {
+			continue
+		}
+		ran[group] = true
 		s.caseName, s.rounds = c.name, 1
 		if c.rounds != alwaysOnce {
 			s.rounds = cmp.Or(config.Rounds, c.rounds)
@@ -99,12 +106,14 @@ type suite struct {
 	progress io.Writer
 	started  time.Time
 
+	chosen      []benchCase
 	caseName    string
 	rounds      int
 	served      int      // how many servers have been started
 	comparisons []result // of the current case, with the earlier binary
 
-	retailers map[size]*retailer
+	retailers  map[size]*retailer
+	firstNight sample // at the usual size, once measured
 }
 
 func newSuite(ctx context.Context, config Config, progress io.Writer) (*suite, error) {
@@ -125,8 +134,11 @@ type size struct{ stores, items int }
 type retailer struct {
 	*workload.Retailer
 	baselineTemplate string
-	installations    map[string]installation // by binary, since each has its own schema
+	installations    map[installationKey]installation
 }
+
+// Each binary has its own schema.
+type installationKey struct{ binary, preparation string }
 
 type installation struct {
 	template string
@@ -136,7 +148,10 @@ type installation struct {
 func (s *suite) retailer(stores, items int) *retailer {
 	key := size{stores, items}
 	if s.retailers[key] == nil {
-		s.retailers[key] = &retailer{Retailer: workload.NewRetailer(s.Seed, stores, items), installations: map[string]installation{}}
+		s.retailers[key] = &retailer{
+			Retailer:      workload.NewRetailer(s.Seed, stores, items),
+			installations: map[installationKey]installation{},
+		}
 	}
 	return s.retailers[key]
 }
@@ -147,5 +162,8 @@ func (s *suite) chain(stores int) *retailer { return s.retailer(stores, s.Lines/
 const usualStores = 100
 
 func (s *suite) usualChain() *retailer { return s.chain(usualStores) }
+
+// cornerShop is next to no master data, for cases that only stage rows and so never read any.
+func (s *suite) cornerShop() *retailer { return s.retailer(1, 2) }
 
 func (s *suite) usualDay() workload.Day { return workload.TypicalDay(s.Lines) }

@@ -12,8 +12,6 @@ import (
 	"time"
 )
 
-var consoleCases = []benchCase{{"console", alwaysOnce, consolePages, "the console's pages, with half as many rejections as a day has lines"}}
-
 // consolePages runs a night in which every line is rejected, and reads each page as a signed-in browser does.
 func consolePages(ctx context.Context, s *suite) (results []result, err error) {
 	r, day := s.usualChain(), s.usualDay()

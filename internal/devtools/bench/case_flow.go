@@ -10,10 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-var flowCases = []benchCase{
-	{"flow", alwaysOnce, flowGaps, "from a job's end to its successor's start, in a flow of 400 programs"},
-}
-
 const (
 	flowJobs  = 400
 	gapTarget = 20 * time.Millisecond

@@ -2,9 +2,6 @@ package bench
 
 import (
 	"context"
-	"fmt"
-
-	"backroom/internal/devtools/workload"
 )
 
 // growthTarget is the share of the first day's rate that must survive growth.
@@ -42,27 +39,4 @@ func scale(ctx context.Context, s *suite) ([]result, error) {
 		faster("Promotion of "+lines, m, grouped(usual.Lines)+" lines", first, growthTarget),
 		memory("Memory for "+lines+", posted and promoted", m.peak),
 	}, reports...), nil
-}
-
-func tenthDay(ctx context.Context, s *suite) ([]result, error) {
-	r := s.usualChain()
-	var first sample
-	last, err := s.onBackroom(ctx, r, nil, func(srv *server) (m sample, err error) {
-		var days []workload.Day
-		for day := s.usualDay(); len(days) < 10; day = dayAfter(day, s.Lines) {
-			if m, err = s.runDay(ctx, srv, r, day); err != nil {
-				return m, err
-			}
-			if days = append(days, day); len(days) == 1 {
-				first = m
-			}
-			s.logf("day %d: %s", len(days), throughput(m))
-		}
-		return m, srv.db.checkPromoted(ctx, r, days...)
-	})
-	if err != nil {
-		return nil, err
-	}
-	work := fmt.Sprintf("Promotion of %s lines on the tenth day", grouped(s.Lines))
-	return []result{faster(work, last, "first day", first, growthTarget)}, nil
 }

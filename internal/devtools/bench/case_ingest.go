@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -22,6 +21,13 @@ type traffic struct {
 func (s *suite) traffic(lines, rows, senders int) traffic {
 	t := traffic{retailer: s.usualChain(), day: workload.TypicalDay(lines), rows: rows, senders: senders}
 	t.arrays = slices.Collect(workload.JSONArrays(t.retailer.Sales(t.day), rows))
+	return t
+}
+
+// first is the start of t.
+func (t traffic) first(requests int) traffic {
+	t.arrays = t.arrays[:max(requests, 1)]
+	t.day.Lines = min(t.day.Lines, len(t.arrays)*t.rows)
 	return t
 }
 
@@ -57,7 +63,7 @@ func (s *suite) measureTraffic(ctx context.Context, db *database, t traffic, sen
 
 func (s *suite) postSide(t traffic) side {
 	return side{"Backroom", func(ctx context.Context) (sample, error) {
-		return s.onBackroom(ctx, t.retailer, nil, func(srv *server) (sample, error) {
+		return s.onBackroom(ctx, s.cornerShop(), nil, func(srv *server) (sample, error) {
 			senders, err := t.dial(ctx, srv)
 			if err != nil {
 				return sample{}, err
@@ -69,25 +75,17 @@ func (s *suite) postSide(t traffic) side {
 }
 
 // jsonInsertSides is the JSON baseline on 2 connections, and on 10 if there are senders to use them.
-func (s *suite) jsonInsertSides(t traffic) []side {
-	params := make([][][]byte, len(t.arrays))
-	for i, array := range t.arrays {
-		params[i] = [][]byte{array}
-	}
+func (s *suite) jsonInsertSides(t traffic, l link) []side {
 	var sides []side
-	for _, connections := range slices.Compact([]int{2, min(10, t.senders)}) {
-		name := fmt.Sprintf("JSON INSERT on %d connections", connections)
-		sides = append(sides, s.insertSide(name, t, connections, jsonInsertSQL, params))
+	most := min(10, t.senders)
+	for _, connections := range slices.Compact([]int{2, most}) {
+		share := t
+		if l == delayed { // each connection is then limited by its round trips, so a smaller pool gets less to send
+			share = t.first(len(t.arrays) * connections / most)
+		}
+		sides = append(sides, s.over(l, s.jsonInsertSide(share, connections)))
 	}
 	return sides
-}
-
-func (s *suite) singleInsertSide(t traffic) side {
-	var params [][][]byte
-	for sale := range t.retailer.Sales(t.day) {
-		params = append(params, bytes.Split(sale.AppendCSV(nil), []byte{','}))
-	}
-	return s.insertSide("plain INSERT", t, 1, singleInsertSQL, params)
 }
 
 // An ingest compares requests of one size with the JSON baseline at its best.
@@ -96,29 +94,21 @@ type ingest struct {
 	divisor       int     // of the day's lines, since small requests are slow
 	target        float64 // times the baseline's rate
 	tail          float64 // the most that p99 may be, in medians; zero for no limit
+	link          link
 }
 
 func (c ingest) run(ctx context.Context, s *suite) ([]result, error) {
 	t := s.traffic(s.Lines/c.divisor, c.rows, c.senders)
-	m, err := s.alternate(ctx, append([]side{s.postSide(t)}, s.jsonInsertSides(t)...)...)
+	m, err := s.alternate(ctx, append([]side{s.over(c.link, s.postSide(t))}, s.jsonInsertSides(t, c.link)...)...)
 	if err != nil {
 		return nil, err
 	}
 	ours := m[0]
-	best := slices.MinFunc(m[1:], func(a, b sample) int { return cmp.Compare(a.elapsed, b.elapsed) })
-	work := fmt.Sprintf("JSON, %s-row requests, %d senders", grouped(c.rows), c.senders)
+	best := slices.MaxFunc(m[1:], func(a, b sample) int { return cmp.Compare(a.rate(), b.rate()) })
+	work := c.link.describe(fmt.Sprintf("JSON, %s-row requests, %d senders", grouped(c.rows), c.senders))
 	results := []result{faster(work, ours, "JSON INSERT", best, c.target)}
 	if c.tail > 0 {
 		results = append(results, noSlower(work+": p99", ours.p99, "own median", ours.median, c.tail))
 	}
 	return results, nil
-}
-
-func loneSender(ctx context.Context, s *suite) ([]result, error) {
-	t := s.traffic(s.Lines/500, 1, 1)
-	m, err := s.alternate(ctx, s.postSide(t), s.singleInsertSide(t))
-	if err != nil {
-		return nil, err
-	}
-	return []result{noSlower("A lone sender's single row, median", m[0].median, "plain INSERT", m[1].median, 2).with(m[0])}, nil
 }

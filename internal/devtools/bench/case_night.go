@@ -2,145 +2,121 @@ package bench
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"strings"
-	"time"
-
-	"backroom/internal/devtools/workload"
-	"backroom/internal/platform/tally"
+	"slices"
 )
 
-var nightCases = []benchCase{
-	{"night", 1, wholeNight, "a first and a second whole night against the textbook SQL for the sales alone"},
-	{"night-scale", alwaysOnce, nightScale, "each program of a night, at ten times the size"},
+// thinFeeds each touch few of a store's item-locations, and must reach a third of the rate of sales.
+var thinFeeds = []string{"order_upload", "price_upload", "wac_calc", "stock_count_post"}
+
+// nightSide measures the last of so many nights.
+func (s *suite) nightSide(name string, r *retailer, from *preparation, t trading, count int) side {
+	return side{name, func(ctx context.Context) (sample, error) {
+		return s.onPrepared(ctx, r, from, nil, func(srv *server) (sample, error) {
+			return s.runNights(ctx, srv, r, t, count)
+		})
+	}}
 }
 
-// A night is one run of the built-in flow, with the time of each job.
-type night struct {
-	sample
-	Status  string     `json:"status"`
-	Error   string     `json:"error"`
-	Batches []nightJob `json:"batches"`
+func (s *suite) usualNightSide(name string, count int) side {
+	return s.nightSide(name, s.usualChain(), sourced(s.usualChain()), busyDays(s.Lines), count)
 }
 
-type nightJob struct {
-	Job      string    `json:"job"`
-	Promoted int       `json:"rows_promoted"`
-	Rejected int       `json:"rows_rejected"`
-	Start    time.Time `json:"start_datetime"`
-	End      time.Time `json:"end_datetime"`
+func (s *suite) describeNight(which string) string {
+	return fmt.Sprintf("A %s night of %s item-locations, %s sales and %s warehouse lines",
+		which, grouped(s.usualChain().ItemLocCount()), grouped(s.Lines), grouped(busyDays(s.Lines).warehouseLines))
 }
 
-func (j nightJob) sample() sample {
-	return sample{rows: j.Promoted + j.Rejected, elapsed: j.End.Sub(j.Start)}
-}
-
-func wholeNight(ctx context.Context, s *suite) ([]result, error) {
-	baseline, err := s.usualPromotion().baseline(s, textbook).measure(ctx)
+func firstNights(ctx context.Context, s *suite) ([]result, error) {
+	sides := []side{s.usualNightSide("direct", 1)}
+	if s.runs("delay-night") {
+		sides = append(sides, s.over(delayed, s.usualNightSide("delayed", 1)))
+	}
+	m, err := s.alternate(ctx, sides...)
 	if err != nil {
 		return nil, err
 	}
-	nights, peak, err := s.runNights(ctx, s.usualChain(), s.Lines, 2)
-	if err != nil {
-		return nil, err
-	}
-	size := fmt.Sprintf("%s item-locations, %s sales and %s warehouse lines", grouped(s.usualChain().ItemLocCount()), grouped(s.Lines), grouped(s.Lines/10))
-	results := []result{
-		noSlower("A night of "+size, nights[1].elapsed, "textbook SQL, sales alone", baseline.elapsed, 2),
-		noSlower("The first night, with opening balances and full extracts", nights[0].elapsed, "the same", baseline.elapsed, 2),
-		memory("Memory for both nights", peak),
-	}
-	for i, job := range nights[1].Batches {
-		if job.sample().rows > 0 {
-			results = append(results, result{
-				work: "`" + job.Job + "`", backroom: throughput(job.sample()), baseline: "first night: " + throughput(nights[0].Batches[i].sample()), met: true,
-			})
-		}
+	s.firstNight = m[0]
+	results := nightResults(s.describeNight("first"), m[0])
+	if s.runs("delay-night") {
+		results = append(results, compareNights(delayed.describe("That night"), m[1], "no delay", m[0], 1.25)...)
 	}
 	return results, nil
+}
+
+func secondNight(ctx context.Context, s *suite) ([]result, error) {
+	m, err := s.alternate(ctx, s.usualNightSide("second night", 2))
+	if err != nil {
+		return nil, err
+	}
+	return nightResults(s.describeNight("second"), m[0]), nil
 }
 
 func nightScale(ctx context.Context, s *suite) ([]result, error) {
-	usual, _, err := s.runNights(ctx, s.usualChain(), s.Lines, 1)
+	large := s.retailer(10*usualStores, s.Lines/usualStores)
+	sides := []side{s.nightSide("ten times", large, sourced(large), busyDays(10*s.Lines), 1)}
+	if s.firstNight.rows == 0 {
+		sides = append(sides, s.usualNightSide("a tenth", 1))
+	}
+	m, err := s.alternate(ctx, sides...)
 	if err != nil {
 		return nil, err
 	}
-	large, peak, err := s.runNights(ctx, s.retailer(10*usualStores, s.Lines/usualStores), 10*s.Lines, 1)
-	if err != nil {
-		return nil, err
-	}
+	m = append(m, s.firstNight)
 	work := "A first night with ten times the stores, and " + grouped(10*s.Lines) + " sales"
-	results := []result{faster(work, large[0].sample, "a tenth", usual[0].sample, growthTarget), memory("Memory for it", peak)}
-	for i, job := range large[0].Batches {
-		if small := usual[0].Batches[i].sample(); small.rows >= 1000 { // fewer are all fixed cost
-			results = append(results, faster("`"+job.Job+"`", job.sample(), "a tenth", small, growthTarget))
-		}
-	}
-	return results, nil
+	return append(compareNights(work, m[0], "a tenth", m[1], 11), memory("Memory for it", m[0].peak)), nil
 }
 
-// runNights stages a day and runs its night, so many times. The night's own reconcile checks the result.
-func (s *suite) runNights(ctx context.Context, r *retailer, lines, count int) (nights []night, peak int64, err error) {
-	m, err := s.onBackroom(ctx, r, nil, func(srv *server) (m sample, err error) {
-		day := workload.TypicalDay(lines)
-		if err := srv.db.QueryRow(ctx, `SELECT vdate FROM rms.period`).Scan(&day.Date); err != nil {
-			return m, err
-		}
-		if err := srv.deliver(ctx, r.Sourcing()); err != nil {
-			return m, err
-		}
-		for _, program := range []string{"supplier_upload", "item_loc_upload"} {
-			if err := srv.runBatch(ctx, program); err != nil {
-				return m, err
-			}
-		}
-		var days []workload.Day
-		for ; len(nights) < count; day = dayAfter(day, lines) {
-			n, err := s.runNight(ctx, srv, r, day)
-			if err != nil {
-				return m, err
-			}
-			days, nights = append(days, day), append(nights, n)
-		}
-		want := r.Expected(days...)
-		return m, srv.db.expect(ctx, "promoted sales, their units, and rejected rows of other feeds", `
-			SELECT count(*), sum(units),
-			       (SELECT coalesce(sum(waiting_count), 0) + coalesce(sum(rejected_count), 0)
-			          FROM `+tally.Totals+` t WHERE staging_table <> 'if_tran_data')
-			  FROM rms.tran_data WHERE tran_code = 1`, want.Promoted, want.Units, 0)
-	})
-	return nights, m.peak, err
-}
-
-func (s *suite) runNight(ctx context.Context, srv *server, r *retailer, day workload.Day) (n night, err error) {
-	if err := srv.postSales(ctx, r, day); err != nil {
-		return n, err
-	}
-	if err := srv.deliver(ctx, r.Warehouse(day.Date, day.Lines/10)); err != nil {
-		return n, err
-	}
-	var reply json.RawMessage
-	m, err := s.timed(ctx, day.Lines, func() error {
-		return srv.call(ctx, srv.admin, http.MethodPost, apiRoot+"nights/?wait=true", strings.NewReader("{}"), &reply)
-	})
-	if err == nil {
-		err = json.Unmarshal(reply, &n)
-	}
-	if err == nil && n.Status != "completed" {
-		err = fmt.Errorf("the night is %s: %s", n.Status, n.Error)
-	}
-	n.sample = m
-	s.logf("night of %s: %s", day.Date.Format(time.DateOnly), duration(m.elapsed))
-	return n, err
-}
-
-func (srv *server) deliver(ctx context.Context, deliveries []workload.Delivery) error {
-	for _, d := range deliveries {
-		if err := srv.post(ctx, srv.admin, d.Table, workload.JSONArrays(d.Lines, bulkRows)); err != nil {
+// smallNights shows whether a night's cost follows its sales or the size of the tables.
+func smallNights(ctx context.Context, s *suite) ([]result, error) {
+	quiet := trading{sales: 1000}
+	afterFirstNight := func(name string, r *retailer) side {
+		opened := &preparation{name: "a first night", after: sourced(r)}
+		opened.fill = func(ctx context.Context, srv *server) error {
+			_, err := s.runNights(ctx, srv, r, quiet, 1)
 			return err
 		}
+		return s.nightSide(name, r, opened, quiet, 1)
 	}
-	return nil
+	items := s.Lines / usualStores
+	sides := []side{
+		afterFirstNight("usual size", s.usualChain()),
+		afterFirstNight("a tenth of the items", s.retailer(usualStores, items/10)),
+		afterFirstNight("a tenth of the stores", s.retailer(usualStores/10, items)),
+	}
+	m, err := s.alternate(ctx, sides...)
+	if err != nil {
+		return nil, err
+	}
+	work := fmt.Sprintf("A later night of %s sales and %s item-locations",
+		grouped(quiet.sales), grouped(s.usualChain().ItemLocCount()))
+	return append(compareNights(work, m[0], sides[1].name, m[1], 2),
+		noSlower(work, m[0].elapsed, sides[2].name, m[2].elapsed, 2)), nil
+}
+
+// nightResults gives a night's time, and the rate of each job that had rows.
+func nightResults(work string, night sample) []result {
+	results := []result{{work: work, backroom: duration(night.elapsed)}, memory("Memory for it", night.peak)}
+	for _, j := range night.jobs {
+		if slices.Contains(thinFeeds, j.name) {
+			results = append(results, faster("`"+j.name+"`", j.sample, "`saposupld`", night.job("saposupld"), 1.0/3))
+		} else if j.rows > 0 {
+			results = append(results, result{work: "`" + j.name + "`", backroom: throughput(j.sample)})
+		}
+	}
+	return results
+}
+
+// compareNights wants at most limit times the other night's time, and shows the jobs that take 2% of it or more.
+func compareNights(work string, night sample, name string, other sample, limit float64) []result {
+	results := []result{noSlower(work, night.elapsed, name, other.elapsed, limit).with(night)}
+	for _, j := range night.jobs {
+		if theirs := other.job(j.name).elapsed; j.elapsed >= night.elapsed/50 {
+			results = append(results, result{
+				work: "`" + j.name + "`", backroom: duration(j.elapsed),
+				baseline: name + ": " + duration(theirs), ratio: timeRatio(j.elapsed, theirs),
+			})
+		}
+	}
+	return results
 }

@@ -13,10 +13,6 @@ import (
 	"backroom/internal/platform/postgres/localdb"
 )
 
-var publishCases = []benchCase{
-	{"publish", 3, publishAgainstReplication, "publishing a catalog's changes against logical replication, and the triggers' cost"},
-}
-
 const (
 	catalogSchema = `
 		CREATE TABLE category (id integer PRIMARY KEY, name text NOT NULL);

@@ -9,11 +9,6 @@ import (
 	"time"
 )
 
-var rejectionCases = []benchCase{
-	{"rejections", alwaysOnce, resolveRejections, "reading, retrying and discarding half a day's lines, all rejected"},
-	{"store-days", alwaysOnce, storeDays, "store days, health and metrics with three years of history and a day waiting"},
-}
-
 // timeGet is the median time of a report.
 func (srv *server) timeGet(ctx context.Context, path string) (time.Duration, error) {
 	calls, err := drive(ctx, 1, 0, reportCalls, func(ctx context.Context, _, _ int) error {

@@ -6,10 +6,6 @@ import (
 	"fmt"
 )
 
-var userFeedCases = []benchCase{
-	{"user-feed", 1, promoteUserFeed, "a user's table with two foreign keys and a check, against a PL/pgSQL loop and a plain INSERT"},
-}
-
 //go:embed sql/user_table.sql
 var userTableSQL string
 

@@ -23,6 +23,8 @@ type cluster struct {
 	settings  string // version and settings, for the report
 	copyFiles bool   // CREATE DATABASE takes a STRATEGY
 	databases int
+
+	proxyOptions url.Values // of a URL that leads through the delay, while a side is measured with it
 }
 
 func startCluster(ctx context.Context) (*cluster, error) { return startClusterWith(ctx, nil) }
@@ -99,14 +101,22 @@ func (c *cluster) build(ctx context.Context, template string, l layout, fill fun
 	if err != nil {
 		return "", err
 	}
-	address := *c.url
-	address.Path = "/" + db.name
-	db.url = address.String()
-	if db.Conn, err = pgx.Connect(ctx, db.url); err != nil {
+	db.url = c.urlOf(db.name, c.proxyOptions)
+	if db.Conn, err = pgx.Connect(ctx, c.urlOf(db.name, nil)); err != nil {
 		return "", err
 	}
 	defer disconnect(db.Conn)
 	return db.name, fill(db)
+}
+
+// urlOf is the address of a database, with other options unless they are nil.
+func (c *cluster) urlOf(name string, options url.Values) string {
+	address := *c.url
+	address.Path = "/" + name
+	if options != nil {
+		address.RawQuery = options.Encode()
+	}
+	return address.String()
 }
 
 // borrow runs use in a copy of template, then drops the copy, which also ends

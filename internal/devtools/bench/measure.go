@@ -17,6 +17,7 @@ type sample struct {
 	elapsed     time.Duration
 	median, p99 time.Duration // of single requests, where there are any
 	peak        int64         // the server's memory in bytes; zero if unknown
+	jobs        []job         // of a night
 }
 
 func (m sample) rate() float64 { return float64(m.rows) / m.elapsed.Seconds() }
@@ -74,7 +75,15 @@ func summarize(rounds []sample) sample {
 		elapsed, medians, p99s = append(elapsed, m.elapsed), append(medians, m.median), append(p99s, m.p99)
 		peak = max(peak, m.peak)
 	}
-	return sample{rows: rounds[0].rows, elapsed: median(elapsed), median: median(medians), p99: median(p99s), peak: peak}
+	m := sample{rows: rounds[0].rows, elapsed: median(elapsed), median: median(medians), p99: median(p99s), peak: peak}
+	for _, j := range rounds[0].jobs {
+		var runs []sample
+		for _, night := range rounds {
+			runs = append(runs, night.job(j.name))
+		}
+		m.jobs = append(m.jobs, job{j.name, summarize(runs)})
+	}
+	return m
 }
 
 func median(times []time.Duration) time.Duration {

@@ -3,7 +3,7 @@ package bench
 import (
 	"context"
 	"io"
-	"slices"
+	"reflect"
 	"testing"
 	"time"
 )
@@ -20,7 +20,7 @@ func TestAlternateFlipsTheOrderAndTakesMedians(t *testing.T) {
 	s := &suite{progress: io.Discard, rounds: 3}
 	got, err := s.alternate(t.Context(), scripted("a", 9, 1, 2), scripted("b", 5, 7, 4))
 	want := []sample{{rows: 1, elapsed: 2, peak: 9}, {rows: 1, elapsed: 5, peak: 7}}
-	if err != nil || !slices.Equal(got, want) || order != "abbaab" {
+	if err != nil || !reflect.DeepEqual(got, want) || order != "abbaab" {
 		t.Errorf("got %v in order %s with error %v, want %v in order abbaab", got, order, err, want)
 	}
 }

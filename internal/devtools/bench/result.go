@@ -30,7 +30,7 @@ func faster(work string, ours sample, name string, theirs sample, target float64
 	ratio := ours.rate() / theirs.rate()
 	return result{
 		work: work, backroom: throughput(ours), baseline: name + ": " + throughput(theirs),
-		ratio: fmt.Sprintf("%.2f× the rate", ratio), target: fmt.Sprintf("≥ %g×", target), met: ratio >= target,
+		ratio: fmt.Sprintf("%.2f× the rate", ratio), target: fmt.Sprintf("≥ %.3g×", target), met: ratio >= target,
 	}.with(ours)
 }
 
@@ -62,7 +62,9 @@ func (r result) with(m sample) result {
 
 func (r result) markdown() string {
 	met, p99, peak := "**no**", "", ""
-	if r.met {
+	if r.target == "" {
+		met = ""
+	} else if r.met {
 		met = "yes"
 	}
 	if r.p99 > 0 {

@@ -21,14 +21,20 @@ func main() {
 	flag.Uint64Var(&config.Seed, "seed", 1, "seed of the workload")
 	flag.IntVar(&config.Lines, "lines", bench.FullSize, "sales lines in a day; every case scales from it")
 	flag.IntVar(&config.Rounds, "rounds", 0, "rounds to take medians of (default: each case's own)")
-	flag.Func("only", "comma-separated `cases` to run (default: all)", func(names string) error {
+	const only = "comma-separated `cases` to run, patterns such as 'delay-*', or sets (default: quick)"
+	flag.Func("only", only, func(names string) error {
 		config.Only = append(config.Only, strings.Split(names, ",")...)
+		return nil
+	})
+	flag.BoolFunc("all", "run every case, which takes about an hour", func(string) error {
+		config.Only = append(config.Only, "all")
 		return nil
 	})
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, "Usage: bench [flags]\n\nA wrong total fails the run. A missed target does not.\n\nFlags:\n")
 		flag.PrintDefaults()
-		fmt.Fprint(os.Stderr, "\nCases, with their rounds:\n", bench.DescribeCases())
+		fmt.Fprint(os.Stderr, "\nCases, with the smallest set that each is in, and its rounds:\n")
+		fmt.Fprint(os.Stderr, bench.DescribeCases())
 	}
 	flag.Parse()
 	if flag.NArg() > 0 {

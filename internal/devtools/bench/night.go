@@ -1,0 +1,109 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"backroom/internal/devtools/workload"
+	"backroom/internal/platform/tally"
+)
+
+// A job is a night's run of one program.
+type job struct {
+	name string
+	sample
+}
+
+// sourced is an installation with suppliers and replenishment, before its first night.
+func sourced(r *retailer) *preparation {
+	return &preparation{name: "suppliers", fill: func(ctx context.Context, srv *server) error {
+		if err := srv.deliver(ctx, r.Sourcing()); err != nil {
+			return err
+		}
+		if err := srv.runBatch(ctx, "supplier_upload"); err != nil {
+			return err
+		}
+		return srv.runBatch(ctx, "item_loc_upload")
+	}}
+}
+
+// trading is what each day brings.
+type trading struct{ sales, warehouseLines int }
+
+func busyDays(sales int) trading { return trading{sales, sales / 10} }
+
+// runNights stages a day and runs its night, so many times, and returns the last.
+// The night's own reconcile checks the books.
+func (s *suite) runNights(ctx context.Context, srv *server, r *retailer, t trading, count int) (m sample, err error) {
+	var days []workload.Day
+	for range count {
+		day := workload.TypicalDay(t.sales)
+		if err := srv.db.QueryRow(ctx, `SELECT vdate FROM rms.period`).Scan(&day.Date); err != nil {
+			return m, err
+		}
+		if err := srv.postSales(ctx, r, day); err != nil {
+			return m, err
+		}
+		if err := srv.deliver(ctx, r.Warehouse(day.Date, t.warehouseLines)); err != nil {
+			return m, err
+		}
+		if m, err = s.timeNight(ctx, srv, t.sales); err != nil {
+			return m, err
+		}
+		days = append(days, day)
+	}
+	want := r.Expected(days...)
+	return m, srv.db.expect(ctx, "promoted sales, their units, and rows left in other feeds", `
+		SELECT count(*), sum(units),
+		       (SELECT coalesce(sum(waiting_count), 0) + coalesce(sum(rejected_count), 0)
+		          FROM `+tally.Totals+` t WHERE staging_table <> 'if_tran_data')
+		  FROM rms.tran_data WHERE tran_code = 1 AND tran_date >= '`+days[0].Date.Format(time.DateOnly)+`'`,
+		want.Promoted, want.Units, 0)
+}
+
+// timeNight runs the built-in flow.
+func (s *suite) timeNight(ctx context.Context, srv *server, sales int) (sample, error) {
+	var night struct {
+		Status  string `json:"status"`
+		Error   string `json:"error"`
+		Batches []struct {
+			Job      string    `json:"job"`
+			Promoted int       `json:"rows_promoted"`
+			Rejected int       `json:"rows_rejected"`
+			Start    time.Time `json:"start_datetime"`
+			End      time.Time `json:"end_datetime"`
+		} `json:"batches"`
+	}
+	m, err := s.timed(ctx, sales, func() error {
+		return srv.call(ctx, srv.admin, http.MethodPost, apiRoot+"nights/?wait=true", strings.NewReader("{}"), &night)
+	})
+	if err == nil && night.Status != "completed" {
+		err = fmt.Errorf("the night is %s: %s", night.Status, night.Error)
+	}
+	for _, b := range night.Batches {
+		m.jobs = append(m.jobs, job{b.Job, sample{rows: b.Promoted + b.Rejected, elapsed: b.End.Sub(b.Start)}})
+	}
+	return m, err
+}
+
+func (srv *server) deliver(ctx context.Context, deliveries []workload.Delivery) error {
+	for _, d := range deliveries {
+		if err := srv.post(ctx, srv.admin, d.Table, workload.JSONArrays(d.Lines, bulkRows)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// job finds a night's job by name. It is zero if the night had none.
+func (m sample) job(name string) sample {
+	for _, j := range m.jobs {
+		if j.name == name {
+			return j.sample
+		}
+	}
+	return sample{}
+}
