@@ -29,6 +29,7 @@ const smallestSize = 20_000
 type Config struct {
 	Binary  string
 	Earlier string // another binary, to measure beside it
+	Python  string // an interpreter that has python-calamine
 	Seed    uint64
 	Lines   int
 	Rounds  int      // zero leaves it to each case

@@ -46,6 +46,7 @@ var cases = []benchCase{
 		"json-1000, the same"},
 	{"delay-20000", targets, 3, ingest{rows: 20_000, senders: 2, divisor: 1, target: 2, link: delayed}.run,
 		"json-20000, the same"},
+	{"workbook", quick, 3, loadWorkbook, "a workbook of 200,000 rows, against python-calamine's reading"},
 	{"file", all, 3, loadFile, "a file by batchload and by control file, against one COPY"},
 	{"item-locs", all, 3, loadItemLocs, "item-locations, posted and promoted"},
 	{"big-body", all, alwaysOnce, bigBody, "memory for one body of just under 2 GiB"},
@@ -67,6 +68,8 @@ var cases = []benchCase{
 	{"small-night", quick, 3, smallNights, "a later night of 1,000 sales, with ten times the item-locations"},
 	{"flow", all, alwaysOnce, flowGaps, "from a job's end to its successor's start, in a flow of 400 programs"},
 
+	{"burst", quick, 3, loadsAfterBurst, "the first read of loads/ after a burst"},
+	{"history", targets, alwaysOnce, searchHistory, "searches of tran_data after 15 numbered days, and after 45"},
 	{"pages", all, alwaysOnce, pages, "pages by key, store and cursor from five days' lines"},
 	{"rejections", all, alwaysOnce, resolveRejections, "reading, retrying and discarding half a day's lines"},
 	{"store-days", all, alwaysOnce, storeDays, "store days, health and metrics with three years of history"},

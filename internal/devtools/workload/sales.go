@@ -33,8 +33,9 @@ type Day struct {
 	Lines      int
 	Date       time.Time
 	FaultShare float64 // of the lines, from 0 to 1, that break exactly one rule
-	HotStore   bool    // the first store makes half the sales
 	Numbered   bool    // lines have tran_no and line_no; nothing else changes
+
+	ReceiptsBefore int64 // the first tran_no follows this one
 }
 
 // TypicalDay is 14 March 2026, with a fault in 0.9% of its lines.
@@ -50,8 +51,8 @@ func (r *Retailer) Sales(day Day) iter.Seq[Sale] {
 		rng := rand.New(rand.NewPCG(r.seed, uint64(year*10_000+int(month)*100+date)))
 		basket := Sale{Date: day.Date.Format(time.DateOnly)}
 
-		for left, tranNo := day.Lines, int64(1); left > 0; tranNo++ {
-			store := r.pickStore(rng, day.HotStore)
+		for left, tranNo := day.Lines, day.ReceiptsBefore+1; left > 0; tranNo++ {
+			store := rng.IntN(len(r.assortments))
 			basket.Store = int64(firstStore + store)
 			basket.Register = registers[rng.IntN(len(registers))]
 			size := min(1+rng.IntN(largestBasket), left)
@@ -71,18 +72,6 @@ func (r *Retailer) Sales(day Day) iter.Seq[Sale] {
 				}
 			}
 		}
-	}
-}
-
-func (r *Retailer) pickStore(rng *rand.Rand, hot bool) int {
-	stores := len(r.assortments)
-	switch {
-	case !hot || stores == 1:
-		return rng.IntN(stores)
-	case rng.IntN(2) == 0:
-		return 0
-	default:
-		return 1 + rng.IntN(stores-1)
 	}
 }
 

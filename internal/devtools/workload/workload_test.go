@@ -75,14 +75,13 @@ func TestExpectedAgreesWithTheRules(t *testing.T) {
 func TestShares(t *testing.T) {
 	r := NewRetailer(1, 20, 200)
 	day := TypicalDay(100_000)
-	day.HotStore, day.FaultShare = true, 0.03
+	day.FaultShare = 0.03
 	for name, c := range map[string]struct {
 		want float64
 		is   func(Sale) bool
 	}{
-		"hot store": {0.5, func(s Sale) bool { return s.Store == firstStore }},
-		"faults":    {day.FaultShare, func(s Sale) bool { return s.Fault != "" }},
-		"returns":   {returnShare, func(s Sale) bool { return s.Quantity < 0 }},
+		"faults":  {day.FaultShare, func(s Sale) bool { return s.Fault != "" }},
+		"returns": {returnShare, func(s Sale) bool { return s.Quantity < 0 }},
 	} {
 		var got float64
 		for sale := range r.Sales(day) {

@@ -18,6 +18,7 @@ func main() {
 	var config bench.Config
 	flag.StringVar(&config.Binary, "backroom", "bin/backroom", "the `binary` to measure")
 	flag.StringVar(&config.Earlier, "earlier", "", "another `binary`, such as the last release, to measure beside it")
+	flag.StringVar(&config.Python, "python", "python3", "the `interpreter` that has python-calamine, for workbook")
 	flag.Uint64Var(&config.Seed, "seed", 1, "seed of the workload")
 	flag.IntVar(&config.Lines, "lines", bench.FullSize, "sales lines in a day; every case scales from it")
 	flag.IntVar(&config.Rounds, "rounds", 0, "rounds to take medians of (default: each case's own)")
