@@ -36,10 +36,7 @@ func (r *run) advance(ctx context.Context, tx pgx.Tx) (bool, error) {
 			return true, err
 		}
 	}
-	if err := tx.SendBatch(ctx, pending).Close(); err != nil {
-		return false, err
-	}
-	return len(moves) > 0, r.sumUp(ctx, tx)
+	return len(moves) > 0, r.sumUp(ctx, tx, pending)
 }
 
 // queue adds the statements of a move that needs no answer, and reports false for any other.
@@ -79,8 +76,8 @@ func (m move) apply(ctx context.Context, tx pgx.Tx) (made bool, err error) {
 	return true, batch.Apply(ctx, tx, id, batch.Restart, by)
 }
 
-// sumUp stores the run's status and forecast if they have changed, and announces what is news.
-func (r *run) sumUp(ctx context.Context, tx pgx.Tx) error {
+// sumUp sends the pending moves with the run's status and forecast, if those have changed, and announces what is news.
+func (r *run) sumUp(ctx context.Context, tx pgx.Tx, pending *pgx.Batch) error {
 	const worthStoring = 5 * time.Second
 	was := r.Status
 	status, why := r.verdict()
@@ -89,14 +86,15 @@ func (r *run) sumUp(ctx context.Context, tx pgx.Tx) error {
 	newlySetAside := status == batch.Failed && !r.SetAside && r.mayBeSetAside()
 	if status == was && why == r.Error && !newlyLate && !newlySetAside && slices.Equal(forecast.path, r.CriticalPath) &&
 		r.ExpectedEnd != nil && forecast.end.Sub(*r.ExpectedEnd).Abs() < worthStoring {
-		return nil
+		return tx.SendBatch(ctx, pending).Close()
 	}
 	r.Status, r.Error, r.ExpectedEnd, r.CriticalPath = status, why, &forecast.end, forecast.path
-	_, err := tx.Exec(ctx, `
+	pending.Queue(`
 		UPDATE rms.night SET status = $2, error = nullif($3, ''), expected_end_datetime = $4, critical_path = $5,
 		       announced_late = announced_late OR $6, set_aside = set_aside OR $7,
 		       end_datetime = CASE WHEN $2 = 'completed' THEN clock_timestamp() END
 		 WHERE night_id = $1`, r.ID, status, why, forecast.end, forecast.path, newlyLate, newlySetAside)
+	err := tx.SendBatch(ctx, pending).Close()
 	if err == nil && newlyLate {
 		err = r.announce(ctx, tx, "late", fmt.Sprintf("is late: it is expected to end at %s, and its window ends at %s",
 			forecast.end.UTC().Format(time.RFC3339), r.WindowEnd.UTC().Format(time.RFC3339)))

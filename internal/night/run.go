@@ -87,8 +87,17 @@ var jobsSQL string
 
 // load reads a run, with a locking clause or none.
 func (s *Scheduler) load(ctx context.Context, tx pgx.Tx, id int64, lock string) (*run, error) {
-	r := &run{programs: s.Engine.ProgramNames()}
 	queries := &pgx.Batch{}
+	r := s.queueLoad(queries, id, lock)
+	if err := tx.SendBatch(ctx, queries).Close(); err != nil {
+		return nil, orNotFound(err, id)
+	}
+	return r, r.countClosedStores(ctx, tx)
+}
+
+// queueLoad adds the queries that fill a run. Call countClosedStores after them.
+func (s *Scheduler) queueLoad(queries *pgx.Batch, id int64, lock string) *run {
+	r := &run{programs: s.Engine.ProgramNames()}
 	queries.Queue(`
 		SELECT night_id, coalesce(intraday, ''), business_date, status, on_hold, set_aside, coalesce(error, ''),
 		       start_datetime, clock_timestamp(),
@@ -98,23 +107,24 @@ func (s *Scheduler) load(ctx context.Context, tx pgx.Tx, id int64, lock string) 
 		              AND program_name = ANY($2)
 		              AND (trickle_date IS NOT NULL OR b.night_id <> $1) LIMIT 1) END, 0)
 		  FROM rms.night WHERE night_id = $1 `+lock, id, r.programs).QueryRow(func(row pgx.Row) error {
-		return row.Scan(&r.ID, &r.Intraday, &r.Date, &r.Status, &r.OnHold, &r.SetAside, &r.Error, &r.Start, &r.Now,
+		err := row.Scan(&r.ID, &r.Intraday, &r.Date, &r.Status, &r.OnHold, &r.SetAside, &r.Error, &r.Start, &r.Now,
 			&r.WindowEnd, &r.ExpectedEnd, &r.CriticalPath, &r.AnnouncedLate, &r.MakesWayFor)
+		r.Now = s.Clock.Now(r.Now)
+		return err
 	})
 	queries.Queue(jobsSQL, id, r.programs).Query(r.scanJobs)
-	if err := tx.SendBatch(ctx, queries).Close(); err != nil {
-		return nil, orNotFound(err, id)
-	}
-	r.Now = s.Clock.Now(r.Now)
+	return r
+}
+
+func (r *run) countClosedStores(ctx context.Context, tx pgx.Tx) (err error) {
 	for _, j := range r.jobs {
 		// A wait that begins after its deadline is judged in the same pass.
 		if j.StoresPercent > 0 && (j.Status == batch.Running || j.waiting() && r.past(j.Deadline, 0)) {
-			var err error
 			r.closed, r.stores, err = storeday.Closed(ctx, tx, r.closingDay())
-			return r, err
+			return err
 		}
 	}
-	return r, nil
+	return nil
 }
 
 func (r *run) scanJobs(rows pgx.Rows) error {

@@ -80,29 +80,59 @@ func (s *Scheduler) advanceAll(ctx context.Context) error {
 		 ORDER BY intraday NULLS FIRST`)
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	for _, id := range ids {
-		err = errors.Join(err, s.change(ctx, func(pgx.Tx) (int64, error) { return id, nil }))
+		err = errors.Join(err, s.advanceOne(ctx, id))
 	}
 	return err
 }
 
+const lockRun = "FOR NO KEY UPDATE"
+
+// advanceOne comes between each job and the next, so it begins its transaction and reads the run in one round trip.
+func (s *Scheduler) advanceOne(ctx context.Context, id int64) error {
+	queries := &pgx.Batch{}
+	queries.BeginTx(pgx.TxOptions{})
+	r := s.queueLoad(queries, id, lockRun)
+	results := s.Pool.SendBatch(ctx, queries)
+	err := results.Close()
+	tx := results.Tx()
+	defer tx.Rollback(ctx)
+	if err != nil {
+		return orNotFound(err, id)
+	}
+	if err := r.countClosedStores(ctx, tx); err != nil {
+		return err
+	}
+	return s.advanceAndCommit(ctx, tx, r)
+}
+
 // change runs do and advances the night that it returns, if any, in one transaction.
 func (s *Scheduler) change(ctx context.Context, do func(pgx.Tx) (nightID int64, err error)) error {
-	var r *run
-	var was batch.Status
-	var moved bool
-	err := pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
-		id, err := do(tx)
-		if err != nil || id == 0 {
-			return err
-		}
-		if r, err = s.load(ctx, tx, id, "FOR NO KEY UPDATE"); err != nil {
-			return err
-		}
-		was = r.Status
-		moved, err = r.advance(ctx, tx)
+	tx, err := s.Pool.Begin(ctx)
+	if err != nil {
 		return err
-	})
-	if err != nil || r == nil {
+	}
+	defer tx.Rollback(ctx)
+	id, err := do(tx)
+	if err != nil {
+		return err
+	}
+	if id == 0 {
+		return tx.Commit(ctx)
+	}
+	r, err := s.load(ctx, tx, id, lockRun)
+	if err != nil {
+		return err
+	}
+	return s.advanceAndCommit(ctx, tx, r)
+}
+
+func (s *Scheduler) advanceAndCommit(ctx context.Context, tx pgx.Tx, r *run) error {
+	was := r.Status
+	moved, err := r.advance(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if err := tx.Commit(ctx); err != nil {
 		return err
 	}
 	if moved {

@@ -169,15 +169,9 @@ func (e *Engine) dispatch(ctx context.Context, scope Scope, running *sync.WaitGr
 	stillRunning := map[int64]bool{}
 	for _, o := range open {
 		stillRunning[o.BatchID] = true
-		id := taskID{o.BatchID, o.Thread}
-		program := e.program(o.Program)
-		if o.Held || program == nil || e.tasks[id] != nil || len(e.tasks) == e.settings.Workers {
-			continue
+		if program := e.program(o.Program); program != nil && !o.Held {
+			e.start(ctx, taskID{o.BatchID, o.Thread}, program, running)
 		}
-		taskCtx, stop := context.WithCancel(ctx)
-		s := &task{taskID: id, engine: e, program: program, stop: stop, began: time.Now()}
-		e.tasks[id] = s
-		running.Go(func() { e.runTask(taskCtx, s) })
 	}
 	for id, s := range e.tasks {
 		if !stillRunning[id.batchID] && !s.releasing.Load() {
@@ -194,17 +188,43 @@ type openTask struct {
 	Held    bool
 }
 
-func (e *Engine) runTask(ctx context.Context, s *task) {
-	defer s.stop()
-	err := s.run(ctx)
-	if err != nil && !errors.Is(err, errNotOurs) && ctx.Err() == nil {
-		s.log().Warn("step interrupted; it will be taken up again", "error", err)
+// start runs a task, unless this process is running it already or has no worker free. The caller holds e.mu.
+func (e *Engine) start(ctx context.Context, id taskID, program Program, running *sync.WaitGroup) {
+	if e.tasks[id] != nil || len(e.tasks) == e.settings.Workers {
+		return
 	}
+	taskCtx, stop := context.WithCancel(ctx)
+	s := &task{taskID: id, engine: e, program: program, stop: stop, began: time.Now()}
+	e.tasks[id] = s
+	running.Go(func() {
+		defer stop()
+		err := s.run(taskCtx)
+		if err != nil && !errors.Is(err, errNotOurs) && taskCtx.Err() == nil {
+			s.log().Warn("step interrupted; it will be taken up again", "error", err)
+		}
+		e.follow(ctx, s, err, running)
+	})
+}
+
+// follow starts the tasks that one which has ended made ready, without asking the database which they are.
+func (e *Engine) follow(ctx context.Context, ended *task, err error, running *sync.WaitGroup) {
 	e.mu.Lock()
-	delete(e.tasks, s.taskID)
-	e.mu.Unlock()
-	if err == nil { // after an error, the next tick is soon enough
+	defer e.mu.Unlock()
+	// With every worker taken, other batches may be waiting, and dispatch gives each its turn.
+	crowded := len(e.tasks)+len(ended.successors)-1 > e.settings.Workers || len(e.tasks) == e.settings.Workers
+	delete(e.tasks, ended.taskID)
+	switch {
+	case err != nil && !ended.askedAgain: // the next tick is soon enough
+	case err != nil, crowded, len(ended.successors) == 0, ended.askedAgain:
 		e.Poke()
+	default:
+		for _, thread := range ended.successors {
+			id := taskID{ended.batchID, thread}
+			if s := e.tasks[id]; s != nil {
+				s.askedAgain = true
+			}
+			e.start(ctx, id, ended.program, running)
+		}
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // steer does whichever of a batch's single-threaded tasks is due: planning
@@ -16,20 +15,20 @@ func (s *task) steer(ctx context.Context) error {
 	run := s.newRun()
 	var planned, threadsOpen bool
 	var failure *string
-	err := s.conn.QueryRow(ctx, `
+	err := s.claim(ctx, `
 		SELECT threads, arrived_by, business_date, full_run, planned, coalesce(t.open, false), t.failure
 		  FROM rms.batch b, LATERAL (
 		       SELECT bool_or(status IN ('N', 'S')) AS open,
 		              string_agg(format('thread %s: %s', thread_no, error), '; ' ORDER BY thread_no)
 		                  FILTER (WHERE status = 'F') AS failure
 		         FROM rms.restart_control WHERE batch_id = b.batch_id) t
-		 WHERE batch_id = $1 AND status = 'running'`, s.batchID).
-		Scan(&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &planned, &threadsOpen, &failure)
+		 WHERE batch_id = $1 AND status = 'running' AND `+holdsTask, []any{s.batchID},
+		&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &planned, &threadsOpen, &failure)
 	switch {
-	case errors.Is(err, pgx.ErrNoRows), err == nil && planned && threadsOpen:
-		return errNotOurs
 	case err != nil:
 		return err
+	case planned && threadsOpen:
+		return errNotOurs
 	case !planned:
 		if err = s.plan(ctx, run); err == nil {
 			return nil
@@ -49,38 +48,42 @@ func (s *task) steer(ctx context.Context) error {
 }
 
 func (s *task) plan(ctx context.Context, run Run) error {
-	planShares := func(ctx context.Context, tx pgx.Tx) (Chunk, error) {
-		shares, err := s.program.Plan(ctx, tx, run)
-		if err != nil {
+	var shares []Share
+	planShares := func(ctx context.Context, tx pgx.Tx) (_ Chunk, err error) {
+		if shares, err = s.program.Plan(ctx, tx, run); err != nil {
 			return Chunk{}, fmt.Errorf("plan the threads: %w", err)
 		}
+		return Chunk{Last: true}, nil
+	}
+	return s.drive(ctx, func() Work { return planShares }, func(statements *pgx.Batch, _ Chunk) {
 		from, before, rows := make([]*string, len(shares)), make([]*string, len(shares)), make([]int64, len(shares))
 		for i, share := range shares {
 			from[i], before[i], rows[i] = share.From, share.Before, share.Rows
 		}
 		// A trickle batch is planned many times, and its threads' counts run on.
-		_, err = tx.Exec(ctx, `
+		statements.Queue(`
 			INSERT INTO rms.restart_control (batch_id, program_name, thread_no, share_from, share_before, rows_expected)
 			SELECT $1, $2, n, share_from, share_before, nullif(rows, 0)
 			  FROM unnest($3::text[], $4::text[], $5::bigint[]) WITH ORDINALITY s (share_from, share_before, rows, n)
 			    ON CONFLICT (batch_id, thread_no) DO UPDATE
 			   SET status = 'N', starts = 0, error = NULL, rows_expected = NULL,
-			       share_from = excluded.share_from, share_before = excluded.share_before`,
-			s.batchID, s.program.Name(), from, before, rows)
-		return Chunk{Last: true}, err
-	}
-	return s.drive(ctx, func() Work { return planShares }, func(tx pgx.Tx, _ Chunk) (pgconn.CommandTag, error) {
-		return tx.Exec(ctx, `UPDATE rms.batch SET planned = true WHERE batch_id = $1 AND status = 'running'`, s.batchID)
+			       share_from = excluded.share_from, share_before = excluded.share_before
+			RETURNING thread_no`,
+			s.batchID, s.program.Name(), from, before, rows).Query(s.scanSuccessors)
+		queueProgress(statements, `UPDATE rms.batch SET planned = true WHERE batch_id = $1 AND status = 'running'`,
+			s.batchID)
+		s.queueLastCommit(statements)
 	})
 }
 
 func (s *task) consolidate(ctx context.Context, run Run) error {
 	start := func() Work { return s.program.Consolidation(run) }
-	err := s.drive(ctx, start, func(tx pgx.Tx, chunk Chunk) (pgconn.CommandTag, error) {
-		return tx.Exec(ctx, `
+	err := s.drive(ctx, start, func(statements *pgx.Batch, chunk Chunk) {
+		queueProgress(statements, `
 			UPDATE rms.batch SET consolidation_promoted = consolidation_promoted + $2,
 			       consolidation_rejected = consolidation_rejected + $3
 			 WHERE batch_id = $1 AND status = 'running'`, s.batchID, chunk.Promoted, chunk.Rejected)
+		statements.Queue(commitAndBegin)
 	})
 	if err != nil {
 		return fmt.Errorf("consolidation: %w", err)
@@ -94,15 +97,20 @@ func (s *task) finish(ctx context.Context, failure *string) error {
 		status, level = Failed, slog.LevelError
 	}
 	s.releasing.Store(true)
+	s.successors = nil // of a plan that failed
 	var trickle bool
 	var err error
 	if failure != nil {
+		s.rollBack(ctx)
 		err = pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error { return fail(ctx, tx, s.batchID, *failure, Running) })
 	} else {
-		err = s.conn.QueryRow(ctx, `
-			UPDATE rms.batch SET status = 'completed', error = NULL, end_datetime = now() WHERE batch_id = $1
-			   AND status = 'running'
-			RETURNING trickle_date IS NOT NULL`, s.batchID).Scan(&trickle)
+		statements := &pgx.Batch{}
+		statements.Queue(`
+			UPDATE rms.batch SET status = 'completed', error = NULL, end_datetime = clock_timestamp()
+			 WHERE batch_id = $1 AND status = 'running'
+			RETURNING trickle_date IS NOT NULL`, s.batchID).QueryRow(func(row pgx.Row) error { return row.Scan(&trickle) })
+		s.queueLastCommit(statements)
+		err = s.send(ctx, statements)
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errNotOurs

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"backroom/internal/platform/postgres"
 )
@@ -36,9 +35,14 @@ type task struct {
 	program  Program
 	stop     context.CancelFunc
 	conn     *pgx.Conn
+	tx       pgx.Tx // open between chunks too: each commit begins the next transaction
 	bookmark string // the last one committed
 	began    time.Time
 	probe    time.Duration // how long the last update and commit of its progress took
+
+	released   bool
+	successors []int // the tasks of its batch that it has made ready
+	askedAgain bool  // under Engine.mu: something made it ready while it was running
 
 	pid       atomic.Int32
 	blocker   atomic.Pointer[string]
@@ -62,55 +66,19 @@ func (s *task) run(ctx context.Context) error {
 	s.conn = pooled.Conn()
 	s.pid.Store(int32(s.conn.PgConn().PID()))
 	defer s.release(ctx)
-
-	var locked bool
-	err = s.conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2), set_config('idle_session_timeout', $3, false)`,
-		s.batchID, s.thread, silenceLimit).Scan(&locked, nil)
-	switch {
-	case err != nil:
-		return err
-	case !locked:
-		return errNotOurs
-	case s.thread == 0:
+	if s.thread == 0 {
 		return s.steer(ctx)
 	}
 	return s.runThread(ctx)
 }
 
-// release frees the lock, which would otherwise stay with the pooled connection.
-func (s *task) release(ctx context.Context) {
-	s.releasing.Store(true)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	_, err := s.conn.Exec(ctx, `CLOSE ALL; RESET idle_session_timeout; SELECT pg_advisory_unlock_all()`)
-	if err != nil {
-		_ = s.conn.Close(ctx)
-	}
-}
-
-// drive commits chunk after chunk until the last. record stores a chunk's
-// progress in its transaction, and must change no row once the task is not ours.
-func (s *task) drive(
-	ctx context.Context, start func() Work, record func(pgx.Tx, Chunk) (pgconn.CommandTag, error),
-) error {
+// drive commits chunk after chunk until the last. record queues the statements that
+// store a chunk's progress and commit it, and they must fail once the task is not ours.
+func (s *task) drive(ctx context.Context, start func() Work, record func(*pgx.Batch, Chunk)) error {
 	work := start()
 	for failures := 0; work != nil; {
-		var chunk Chunk
-		var worked time.Time
-		err := pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) (err error) {
-			defer s.recoverTo(&err)
-			if chunk, err = work(ctx, tx); err != nil {
-				return err
-			}
-			worked = time.Now()
-			tag, err := record(tx, chunk)
-			if err == nil && tag.RowsAffected() == 0 {
-				return errNotOurs
-			}
-			return err
-		})
+		chunk, err := s.commitChunk(ctx, work, record)
 		if err == nil {
-			s.bookmark, s.probe = cmp.Or(chunk.Bookmark, s.bookmark), time.Since(worked)
 			s.blocker.Store(nil)
 			failures = 0
 			if chunk.Last {
@@ -118,6 +86,7 @@ func (s *task) drive(
 			}
 			continue
 		}
+		s.rollBack(ctx)
 		if !postgres.Contended(err) && !errors.Is(err, postgres.ErrRowChanged) {
 			return err
 		}
@@ -140,6 +109,24 @@ func (s *task) drive(
 		work = start()
 	}
 	return nil
+}
+
+func (s *task) commitChunk(ctx context.Context, work Work, record func(*pgx.Batch, Chunk)) (chunk Chunk, err error) {
+	defer s.recoverTo(&err)
+	if err := s.begin(ctx); err != nil {
+		return chunk, err
+	}
+	if chunk, err = work(ctx, s.tx); err != nil {
+		return chunk, err
+	}
+	worked := time.Now()
+	statements := &pgx.Batch{}
+	record(statements, chunk)
+	if err := s.send(ctx, statements); err != nil {
+		return chunk, err
+	}
+	s.bookmark, s.probe = cmp.Or(chunk.Bookmark, s.bookmark), time.Since(worked)
+	return chunk, nil
 }
 
 // recoverTo makes a program's bug fail its own thread, and not the tills' server.
@@ -166,20 +153,18 @@ func (s *task) runThread(ctx context.Context) error {
 	var starts int
 	asked := time.Now()
 	// FOR SHARE orders this against a cancel, which then sees the thread as started.
-	err := s.conn.QueryRow(ctx, `
+	err := s.claim(ctx, `
 		UPDATE rms.restart_control t
 		   SET status = 'S', starts = starts + 1, start_datetime = coalesce(t.start_datetime, now()),
 		       end_datetime = NULL
 		  FROM (SELECT threads, arrived_by, business_date, full_run FROM rms.batch
 		       WHERE batch_id = $1 AND status = 'running' AND planned FOR SHARE) b
-		 WHERE batch_id = $1 AND thread_no = $2 AND status IN ('N', 'S')
+		 WHERE batch_id = $1 AND thread_no = $2 AND status IN ('N', 'S') AND `+holdsTask+`
 		RETURNING threads, arrived_by, business_date, full_run, share_from, share_before,
 		          coalesce(restart_bookmark, ''), starts`,
-		s.batchID, s.thread).Scan(&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &share.From,
-		&share.Before, &s.bookmark, &starts)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return errNotOurs
-	} else if err != nil {
+		[]any{s.batchID, s.thread},
+		&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &share.From, &share.Before, &s.bookmark, &starts)
+	if err != nil {
 		return err
 	}
 	s.probe = time.Since(asked)
@@ -191,16 +176,7 @@ func (s *task) runThread(ctx context.Context) error {
 	}
 
 	start := func() Work { return s.program.Thread(run, share, s.bookmark) }
-	err = s.drive(ctx, start, func(tx pgx.Tx, chunk Chunk) (pgconn.CommandTag, error) {
-		return tx.Exec(ctx, `
-			UPDATE rms.restart_control
-			   SET restart_bookmark = coalesce(nullif($3, ''), restart_bookmark),
-			       rows_promoted = rows_promoted + $4, rows_rejected = rows_rejected + $5,
-			       probes = probes + 1, probe_total_ms = probe_total_ms + $7::bigint / 1000.0,
-			       status = CASE WHEN $6 THEN 'C' ELSE 'S' END, end_datetime = CASE WHEN $6 THEN clock_timestamp() END
-			 WHERE batch_id = $1 AND thread_no = $2 AND status = 'S'`,
-			s.batchID, s.thread, chunk.Bookmark, chunk.Promoted, chunk.Rejected, chunk.Last, s.probe.Microseconds())
-	})
+	err = s.drive(ctx, start, s.recordChunk)
 	if s.failed(ctx, err) {
 		s.log().Error("thread failed", "error", err)
 		return s.failThread(ctx, err)
@@ -208,7 +184,33 @@ func (s *task) runThread(ctx context.Context) error {
 	return err
 }
 
+func (s *task) recordChunk(statements *pgx.Batch, chunk Chunk) {
+	queueProgress(statements, `
+		UPDATE rms.restart_control
+		   SET restart_bookmark = coalesce(nullif($3, ''), restart_bookmark),
+		       rows_promoted = rows_promoted + $4, rows_rejected = rows_rejected + $5,
+		       probes = probes + 1, probe_total_ms = probe_total_ms + $7::bigint / 1000.0,
+		       status = CASE WHEN $6 THEN 'C' ELSE 'S' END, end_datetime = CASE WHEN $6 THEN clock_timestamp() END
+		 WHERE batch_id = $1 AND thread_no = $2 AND status = 'S'`,
+		s.batchID, s.thread, chunk.Bookmark, chunk.Promoted, chunk.Rejected, chunk.Last, s.probe.Microseconds())
+	if !chunk.Last {
+		statements.Queue(commitAndBegin)
+		return
+	}
+	s.queueLastCommit(statements)
+	// After the commit, so that of two threads that end together, at least one sees that both have.
+	statements.Queue(`
+		SELECT 0 WHERE NOT EXISTS (SELECT FROM rms.restart_control WHERE batch_id = $1 AND status IN ('N', 'S'))`,
+		s.batchID).Query(s.scanSuccessors)
+}
+
+func (s *task) scanSuccessors(rows pgx.Rows) (err error) {
+	s.successors, err = pgx.CollectRows(rows, pgx.RowTo[int])
+	return err
+}
+
 func (s *task) failThread(ctx context.Context, cause error) error {
+	s.rollBack(ctx)
 	return pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error {
 		tag, err := tx.Exec(ctx, `
 			UPDATE rms.restart_control SET status = 'F', end_datetime = now(), error = $3
@@ -216,15 +218,19 @@ func (s *task) failThread(ctx context.Context, cause error) error {
 		if err != nil || tag.RowsAffected() == 0 {
 			return err
 		}
-		return s.note(ctx, Error, "failed: "+describe(cause))
+		return Note(ctx, tx, s.batchID, Error, s.subject()+"failed: "+describe(cause))
 	})
 }
 
-// note adds a line about the task to its batch's log.
+// note adds a line about the task to its batch's log. Call it between chunks.
 func (s *task) note(ctx context.Context, label Label, message string) error {
-	who := "the batch "
+	s.rollBack(ctx) // or the line would wait for the next chunk's commit
+	return Note(ctx, s.conn, s.batchID, label, s.subject()+message)
+}
+
+func (s *task) subject() string {
 	if s.thread > 0 {
-		who = fmt.Sprintf("thread %d ", s.thread)
+		return fmt.Sprintf("thread %d ", s.thread)
 	}
-	return Note(ctx, s.conn, s.batchID, label, who+message)
+	return "the batch "
 }
