@@ -4,15 +4,18 @@
 // statement, into blocks of finished lines. Threads then make each block a part of the
 // file, less the lines that the last extract's copy has too, and the consolidation
 // publishes the file with its manifest. All of it is in PostgreSQL, for any instance to serve.
+//
+// When few rows have been written since the last extract, the plan reads only those, writes the file
+// itself, and keeps the last copy with a patch.
 package extract
 
 import (
 	"context"
 	"crypto/sha256"
+	_ "embed"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -65,22 +68,37 @@ func (p *program) header() string {
 	return strings.Join(p.key, ",") + "," + strings.Join(p.others, ",")
 }
 
+var (
+	//go:embed begin.sql
+	beginSQL string
+	//go:embed publish.sql
+	publishSQL string
+)
+
+// beginning is what begin.sql selects.
+type beginning struct {
+	BaseID, TableRows *int64
+	Patch             []byte
+	SeenBefore        *string
+}
+
 func (p *program) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, error) {
-	// An unfinished extract is given up. Published after this one, it would undo newer changes downstream.
+	var begun beginning
 	header := []byte(p.header() + "\n")
-	_, err := tx.Exec(ctx, `
-		WITH abandoned AS (DELETE FROM backroom.extract WHERE program = $2 AND publish_datetime IS NULL),
-		     begun AS (
-		    INSERT INTO backroom.extract
-		           (extract_id, program, columns, business_date, snapshot_datetime, base_extract_id)
-		    SELECT $1, $2, $3, vdate, clock_timestamp(), (
-		           SELECT CASE WHEN columns = $3 AND NOT $4 THEN extract_id END FROM backroom.extract
-		            WHERE program = $2 AND publish_datetime IS NOT NULL ORDER BY publish_datetime DESC LIMIT 1)
-		      FROM rms.period)
-		INSERT INTO backroom.extract_part VALUES ($1, 0, 0, $5, $6)`,
-		run.BatchID, p.name, p.header(), run.Full, len(header), pack(header))
-	if err != nil {
+	statements := &pgx.Batch{}
+	statements.Queue(`LOCK ` + p.table + ` IN ACCESS SHARE MODE`) // it keeps the storage that begin.sql notes
+	statements.Queue(beginSQL, run.BatchID, p.name, p.header(), p.table, run.Full).QueryRow(func(r pgx.Row) error {
+		return r.Scan(&begun.BaseID, &begun.TableRows, &begun.Patch, &begun.SeenBefore)
+	})
+	statements.Queue(`INSERT INTO backroom.extract_part VALUES ($1, 0, 0, $2, $3)`,
+		run.BatchID, len(header), pack(header))
+	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
 		return nil, fmt.Errorf("begin the extract: %w", err)
+	}
+	if begun.SeenBefore != nil {
+		if patched, err := p.patch(ctx, tx, run.BatchID, begun); err != nil || patched {
+			return []batch.Share{{}}, err
+		}
 	}
 	if err := p.snapshot(ctx, tx, run.BatchID); err != nil {
 		return nil, fmt.Errorf("take a snapshot of %s: %w", p.table, err)
@@ -90,64 +108,86 @@ func (p *program) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.S
 		run.BatchID)
 }
 
+// thread makes parts of the file from the blocks next through last.
+type thread struct {
+	*program
+	extractID, next, last int64
+	begun                 bool
+	base                  *base // nil for a full extract
+}
+
 func (p *program) Thread(run batch.Run, share batch.Share, bookmark string) batch.Work {
 	next, last := share.Remaining(bookmark)
-	return func(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
-		var base *int64
-		var blockNo int64
-		err = tx.QueryRow(ctx, `
-			SELECT base_extract_id, block_no FROM backroom.extract JOIN backroom.extract_snapshot USING (extract_id)
-			 WHERE extract_id = $1 AND block_no BETWEEN $2 AND $3 ORDER BY block_no LIMIT 1`, run.BatchID, next, last).
-			Scan(&base, &blockNo)
-		switch {
-		case errors.Is(err, pgx.ErrNoRows):
-			return batch.Chunk{Last: true}, nil
-		case err != nil:
-			err = fmt.Errorf("find the next block: %w", err)
-		case base == nil:
-			err = tx.QueryRow(ctx, `
-				INSERT INTO backroom.extract_part
-				SELECT extract_id, block_no, row_count, byte_count, lines FROM backroom.extract_snapshot
-				 WHERE extract_id = $1 AND block_no = $2
-				RETURNING row_count`, run.BatchID, blockNo).Scan(&chunk.Promoted)
-			if err != nil {
-				err = fmt.Errorf("copy block %d: %w", blockNo, err)
-			}
-		default:
-			chunk.Promoted, err = writeChanges(ctx, tx, run.BatchID, blockNo, *base)
-		}
-		next, chunk.Bookmark = blockNo+1, strconv.FormatInt(blockNo, 10)
-		return chunk, err
+	return (&thread{program: p, extractID: run.BatchID, next: max(next, 1), last: last}).writeParts
+}
+
+// begin returns the lines that the plan has written already.
+func (t *thread) begin(ctx context.Context, tx pgx.Tx) (written int64, err error) {
+	var baseID *int64
+	var patch []byte
+	err = tx.QueryRow(ctx, `
+		SELECT (SELECT coalesce(max(block_no), 0) FROM backroom.extract_snapshot
+		         WHERE extract_id = $1 AND block_no <= $2),
+		       (SELECT coalesce(sum(row_count), 0) FROM backroom.extract_part
+		         WHERE extract_id = $1 AND e.patch IS NOT NULL),
+		       e.base_extract_id, (SELECT patch FROM backroom.extract
+		                            WHERE extract_id = e.base_extract_id AND e.patch IS NULL)
+		  FROM backroom.extract e WHERE extract_id = $1`, t.extractID, t.last).Scan(&t.last, &written, &baseID, &patch)
+	if errors.Is(err, pgx.ErrNoRows) { // a later batch has taken over
+		t.last = 0
+		return 0, nil
 	}
+	if err == nil && baseID != nil {
+		t.base, err = t.readBase(*baseID, patch)
+	}
+	return written, err
+}
+
+func (t *thread) writeParts(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
+	if !t.begun {
+		t.begun = true
+		if chunk.Promoted, err = t.begin(ctx, tx); err != nil {
+			return chunk, fmt.Errorf("find the thread's blocks: %w", err)
+		}
+	}
+	first, last := t.next, min(t.next+blocksAtOnce-1, t.last)
+	t.next, chunk.Last = last+1, last == t.last
+	switch {
+	case first > last:
+		return chunk, nil
+	case t.base == nil:
+		chunk.Promoted, err = copyBlocks(ctx, tx, t.extractID, first, last)
+	default:
+		chunk.Promoted, err = t.writeChanges(ctx, tx, t.extractID, first, last, t.base)
+	}
+	if err != nil {
+		return chunk, fmt.Errorf("write blocks %d to %d: %w", first, last, err)
+	}
+	chunk.Bookmark = strconv.FormatInt(last, 10)
+	return chunk, nil
 }
 
 func (p *program) Consolidation(run batch.Run) batch.Work {
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		done := batch.Chunk{Last: true}
-		file, err := open(ctx, tx, run.BatchID)
+		parts, _ := tx.Query(ctx, `SELECT lines FROM backroom.extract_part WHERE extract_id = $1 ORDER BY part_no`,
+			run.BatchID)
+		var packed []byte
+		checksum, size := sha256.New(), 0
+		_, err := pgx.ForEachRow(parts, []any{&packed}, func() error {
+			lines, err := unpack(packed)
+			checksum.Write(lines)
+			size += len(lines)
+			return err
+		})
 		if err != nil {
-			return done, err
-		} else if file.size() == 0 {
+			return done, fmt.Errorf("read the extract's file: %w", err)
+		}
+		if size == 0 {
 			return done, batch.Note(ctx, tx, run.BatchID, batch.Warning,
 				"nothing is published, because a later batch has taken over this extract's changes")
 		}
-		checksum := sha256.New()
-		if _, err := io.Copy(checksum, file); err != nil {
-			return done, err
-		}
-		// Extracts are applied in order of publish_datetime, which must rise even if the clock goes back.
-		_, err = tx.Exec(ctx, `
-			WITH published AS (
-			    UPDATE backroom.extract
-			       SET sha256 = $3, byte_count = $4, publish_datetime = greatest(clock_timestamp(), (
-			           SELECT max(publish_datetime) + interval '1 millisecond' FROM backroom.extract
-			            WHERE program = $2)),
-			           row_count = (SELECT sum(row_count) FROM backroom.extract_part WHERE extract_id = $1)
-			     WHERE extract_id = $1 AND publish_datetime IS NULL RETURNING extract_id)
-			DELETE FROM backroom.extract_snapshot
-			 WHERE extract_id IN (SELECT e.extract_id FROM backroom.extract e, published
-			                       WHERE program = $2 AND e.extract_id <> $1)`,
-			run.BatchID, p.name, hex.EncodeToString(checksum.Sum(nil)), file.size())
+		_, err = tx.Exec(ctx, publishSQL, run.BatchID, p.name, hex.EncodeToString(checksum.Sum(nil)), size)
 		if err != nil {
 			return done, fmt.Errorf("publish the extract: %w", err)
 		}

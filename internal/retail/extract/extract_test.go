@@ -82,9 +82,9 @@ func TestAnExtractIsOneSnapshotAndAppearsWholeOrNotAtAll(t *testing.T) {
 	}
 
 	// A failed extract takes no changes with it, and cannot come out after a newer one.
-	breakPart()
+	s.Exec(`ALTER TABLE backroom.extract ADD CONSTRAINT broken CHECK (sha256 IS NULL) NOT VALID`)
 	overtaken := s.Fails(trigger, "broken")
-	mend()
+	s.Exec(`ALTER TABLE backroom.extract DROP CONSTRAINT broken`)
 	var changed []string
 	for _, row := range download(t, s.Caller, s.Run("fdl_item_extract", 4).At("batch_id")) {
 		changed = append(changed, row[0])

@@ -1,23 +1,20 @@
 package extract
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"iter"
 	"strings"
 
-	"backroom/internal/platform/postgres/planner"
-
 	"github.com/jackc/pgx/v5"
-	"github.com/klauspost/compress/s2"
+
+	"backroom/internal/platform/postgres/planner"
 )
 
-const blockRows = 10_000
-
-func pack(lines []byte) []byte { return s2.Encode(nil, lines) }
-
-func unpack(packed []byte) ([]byte, error) { return s2.Decode(nil, packed) }
+const (
+	blockRows = 10_000
+	// blocksAtOnce share each round trip, and a thread's chunk.
+	blocksAtOnce = 5
+)
 
 // snapshot copies the table into blocks, in key order. A cursor sees one snapshot however long it is read.
 func (p *program) snapshot(ctx context.Context, tx pgx.Tx, extractID int64) error {
@@ -27,107 +24,57 @@ func (p *program) snapshot(ctx context.Context, tx pgx.Tx, extractID int64) erro
 	if err != nil {
 		return err
 	}
-	var lines, lastLoc, lastItem []byte
-	for blockNo := 1; ; blockNo++ {
-		var firstLoc, firstItem string
-		rows := 0
-		lines, lastLoc = lines[:0], append(lastLoc[:0], '0')
-		fetch := fmt.Sprintf("FETCH %d FROM snapshot", blockRows)
+	fetch := fmt.Sprintf("FETCH %d FROM snapshot", blocksAtOnce*blockRows)
+	b := block{extractID: extractID, no: 1, lastLoc: []byte("0")}
+	for total, more := 0, true; more; {
+		inserts, fetched := &pgx.Batch{}, 0
 		result := tx.Conn().PgConn().ExecParams(ctx, fetch, nil, nil, nil, nil)
-		for ; result.NextRow(); rows++ {
-			values := result.Values()
-			lastItem = append(lastItem[:0], values[len(p.key)-1]...)
-			if len(p.key) > 1 {
-				lastLoc = append(lastLoc[:0], values[0]...)
+		for ; result.NextRow(); fetched++ {
+			b.add(result.Values(), len(p.key))
+			if b.rows == blockRows {
+				b.queueInsert(inserts)
 			}
-			if rows == 0 {
-				firstLoc, firstItem = string(lastLoc), string(lastItem)
-			}
-			lines = appendLine(lines, values)
 		}
-		if _, err := result.Close(); err != nil || rows == 0 {
+		if _, err := result.Close(); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `INSERT INTO backroom.extract_snapshot VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-			extractID, blockNo, firstLoc, string(lastLoc), firstItem, string(lastItem), rows, len(lines), pack(lines))
-		if err != nil {
+		total, more = total+fetched, fetched == blocksAtOnce*blockRows
+		if b.rows > 0 {
+			b.queueInsert(inserts)
+		}
+		if !more {
+			inserts.Queue(`UPDATE backroom.extract SET table_rows = $2 WHERE extract_id = $1`, extractID, total)
+		}
+		if err := tx.SendBatch(ctx, inserts).Close(); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-// appendLine appends a line of CSV. encoding/csv would need a string for each of many million values.
-func appendLine(line []byte, values [][]byte) []byte {
-	for _, value := range values {
-		if needsQuotes(value) {
-			line = append(append(append(line, '"'), bytes.ReplaceAll(value, []byte(`"`), []byte(`""`))...), '"', ',')
-		} else {
-			line = append(append(line, value...), ',')
-		}
-	}
-	line[len(line)-1] = '\n'
-	return line
+// block is a row of backroom.extract_snapshot that is being filled.
+type block struct {
+	extractID                int64
+	no, rows                 int
+	firstLoc, firstItem      string
+	lastLoc, lastItem, lines []byte
 }
 
-func needsQuotes(value []byte) bool {
-	for _, c := range value {
-		if c == ',' || c == '"' || c == '\n' || c == '\r' {
-			return true
-		}
+func (b *block) add(values [][]byte, keyColumns int) {
+	b.lastItem = append(b.lastItem[:0], values[keyColumns-1]...)
+	if keyColumns > 1 {
+		b.lastLoc = append(b.lastLoc[:0], values[0]...)
 	}
-	return false
+	if b.rows == 0 {
+		b.firstLoc, b.firstItem = string(b.lastLoc), string(b.lastItem)
+	}
+	b.lines, b.rows = appendLine(b.lines, values), b.rows+1
 }
 
-// linesOf yields each line of CSV with its line end. One inside quotes is part of a value.
-func linesOf(block string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		start, end, quotes := 0, 0, 0
-		for piece := range strings.Lines(block) {
-			end += len(piece)
-			quotes += strings.Count(piece, `"`)
-			if quotes%2 == 0 {
-				if !yield(block[start:end]) {
-					return
-				}
-				start = end
-			}
-		}
-	}
-}
-
-// writeChanges makes a part of those lines of a block that the base's snapshot lacks, and returns their number.
-func writeChanges(ctx context.Context, tx pgx.Tx, extractID, blockNo, baseID int64) (count int64, err error) {
-	// The base's blocks whose keys overlap this one's, and then this one.
-	rows, _ := tx.Query(ctx, `
-		SELECT s.extract_id, s.lines FROM backroom.extract_snapshot block, backroom.extract_snapshot s
-		 WHERE block.extract_id = $1 AND block.block_no = $2 AND s.extract_id IN ($1, $3)
-		   AND (s.first_loc, s.first_item) <= (block.last_loc, block.last_item)
-		   AND (s.last_loc, s.last_item) >= (block.first_loc, block.first_item)
-		 ORDER BY s.extract_id = $1`, extractID, blockNo, baseID)
-	known := make(map[string]struct{}, blockRows)
-	var changes, packed []byte
-	var blockExtractID int64
-	_, err = pgx.ForEachRow(rows, []any{&blockExtractID, &packed}, func() error {
-		block, err := unpack(packed)
-		for line := range linesOf(string(block)) {
-			if blockExtractID == baseID {
-				known[line] = struct{}{}
-			} else if _, same := known[line]; !same {
-				changes, count = append(changes, line...), count+1
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return count, fmt.Errorf("compare block %d with extract %d: %w", blockNo, baseID, err)
-	}
-	if count == 0 {
-		return 0, nil
-	}
-	_, err = tx.Exec(ctx, `INSERT INTO backroom.extract_part VALUES ($1, $2, $3, $4, $5)`,
-		extractID, blockNo, count, len(changes), pack(changes))
-	if err != nil {
-		return count, fmt.Errorf("store the changes of block %d: %w", blockNo, err)
-	}
-	return count, nil
+// queueInsert stores the block, and begins the next.
+func (b *block) queueInsert(inserts *pgx.Batch) {
+	inserts.Queue(`INSERT INTO backroom.extract_snapshot VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		b.extractID, b.no, b.firstLoc, string(b.lastLoc), b.firstItem, string(b.lastItem), b.rows, len(b.lines),
+		pack(b.lines))
+	b.no, b.rows, b.lines = b.no+1, 0, b.lines[:0]
 }
