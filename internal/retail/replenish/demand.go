@@ -50,7 +50,7 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	newlyNeeded, err := chooseItems(ctx, tx)
+	newlyNeeded, err := chooseItems(ctx, tx, oldEnd == nil)
 	if err != nil {
 		return err
 	}
@@ -110,12 +110,17 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 
 // chooseItems marks as ignored the items that have repl_method T at no location, and returns those that it unmarks.
 // A new item was never left out, so only a change of method costs a read of all 28 days.
-func chooseItems(ctx context.Context, tx pgx.Tx) ([]string, error) {
+// After the first night it marks only those that have sold, which spares it a read of item_loc.
+func chooseItems(ctx context.Context, tx pgx.Tx, firstNight bool) ([]string, error) {
+	ranged := `SELECT DISTINCT item FROM (SELECT unnest(items) AS item FROM backroom.demand) sold`
+	if firstNight {
+		ranged = `SELECT DISTINCT item FROM rms.item_loc`
+	}
 	rows, _ := tx.Query(ctx, `
-		WITH ranged AS (SELECT item, bool_or(repl_method = 'T') AS supplied FROM rms.item_loc GROUP BY 1),
-		     ignored AS (INSERT INTO backroom.demand_ignored SELECT item FROM ranged
-		                  WHERE supplied IS NOT TRUE EXCEPT TABLE backroom.demand_ignored)
-		DELETE FROM backroom.demand_ignored WHERE item IN (SELECT item FROM ranged WHERE supplied) RETURNING item`)
+		WITH supplied AS (SELECT DISTINCT item FROM rms.item_loc WHERE repl_method = 'T'),
+		     ignored AS (INSERT INTO backroom.demand_ignored `+ranged+`
+		                 EXCEPT TABLE supplied EXCEPT TABLE backroom.demand_ignored)
+		DELETE FROM backroom.demand_ignored WHERE item IN (TABLE supplied) RETURNING item`)
 	items, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return nil, fmt.Errorf("choose the items that need demand: %w", err)

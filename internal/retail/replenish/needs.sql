@@ -1,10 +1,14 @@
 -- The needs of locations $1 through $2, in departments $3 through $4. Demand is what was sold in $5 days.
-WITH on_order AS (
+WITH items AS MATERIALIZED (
+    SELECT item FROM rms.item_master i
+     WHERE dept BETWEEN $3 AND $4 AND status = 'A' AND item_parent IS NULL
+       AND NOT EXISTS (SELECT FROM rms.packitem WHERE pack_no = i.item)
+), on_order AS (
     -- A pack on order brings its components.
     SELECT o.loc, coalesce(p.item, o.item) AS item, sum((qty_ordered - qty_received) * coalesce(pack_qty, 1)) AS units
       FROM rms.ordloc o LEFT JOIN rms.packitem p ON p.pack_no = o.item
      WHERE o.status = 'A' AND o.loc BETWEEN $1 AND $2
-       AND coalesce(p.item, o.item) IN (SELECT item FROM rms.item_master WHERE dept BETWEEN $3 AND $4)
+       AND coalesce(p.item, o.item) IN (TABLE items)
      GROUP BY 1, 2
 ), sold AS (
     SELECT loc, unnest(items) AS item, unnest(units) AS units
@@ -13,10 +17,8 @@ WITH on_order AS (
     SELECT loc, item, supplier, case_size, repl_method, min_stock, max_stock,
            coalesce(lead_time_days, 0) + min_days AS least_days, coalesce(lead_time_days, 0) + max_days AS most_days
       FROM rms.item_loc
-     WHERE loc BETWEEN $1 AND $2 AND repl_method IS NOT NULL AND status = 'A' AND clear_ind = 'N'
-       AND item IN (SELECT item FROM rms.item_master i
-                     WHERE dept BETWEEN $3 AND $4 AND status = 'A' AND item_parent IS NULL
-                       AND NOT EXISTS (SELECT FROM rms.packitem WHERE pack_no = i.item))
+     WHERE item = ANY (ARRAY(TABLE items)) AND loc BETWEEN $1 AND $2 AND repl_method IS NOT NULL
+       AND status = 'A' AND clear_ind = 'N'
 ), levels AS (
     SELECT loc, item, supplier, case_size, round(coalesce(on_order.units, 0), 4) AS on_order,
            CASE repl_method WHEN 'C' THEN max_stock WHEN 'M' THEN min_stock
@@ -26,6 +28,7 @@ WITH on_order AS (
       FROM replenished
       LEFT JOIN on_order USING (loc, item)
       LEFT JOIN sold USING (loc, item)
+     ORDER BY loc, item -- the stock's own order, in which it is found twice as fast
     OFFSET 0
 ), stocked AS (
     -- By key, or every thread would read the stock of every department.

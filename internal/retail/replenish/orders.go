@@ -119,6 +119,10 @@ func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int
 			first, last)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	statements := &pgx.Batch{}
 	for _, statement := range []string{
 		`DELETE FROM backroom.repl_remainder r USING ` + needs + `
 			 WHERE r.loc BETWEEN $1 AND $2 AND (r.loc, r.item) = (n.loc, n.item)`,
@@ -126,9 +130,7 @@ func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int
 		  WHERE net_stock + order_qty < least(order_point, order_up_to)`,
 		`UPDATE backroom.repl_order SET raised = true WHERE ` + due,
 	} {
-		if err == nil {
-			_, err = tx.Exec(ctx, statement, first, last)
-		}
+		statements.Queue(statement, first, last)
 	}
-	return err
+	return tx.SendBatch(ctx, statements).Close()
 }

@@ -71,24 +71,25 @@ func (Needs) Thread(run batch.Run, share batch.Share, bookmark string) batch.Wor
 	firstDept, lastDept := share.Remaining("")
 	firstLoc, _ := batch.Share{}.Remaining(bookmark)
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
-		// The size of item_loc says about how many locations make a chunk, whatever its statistics.
-		// Each chunk reads item_master too, so it is never the smaller part of the work.
-		const bytesPerRow = 100
+		// The size of the index says about how many locations make a chunk, whatever the statistics.
+		// Each chunk reads item_master too, so that is never the larger part of the work.
+		const bytesPerEntry = 30
 		var lastLoc *int64
+		var final bool
 		err := tx.QueryRow(ctx, `
-			SELECT max(store) FROM (
+			SELECT max(store), (max(store) < (SELECT max(store) FROM rms.store)) IS NOT TRUE FROM (
 			       SELECT store FROM rms.store WHERE store >= $1 AND $2 = (SELECT batch_id FROM backroom.replenishment)
 			        ORDER BY store
-			        LIMIT 1 + greatest($3, 4 * (pg_relation_size('rms.item_master') - 8192))
-			                  * (SELECT count(*) FROM rms.store) / (1 + pg_relation_size('rms.item_loc'))) next`,
-			firstLoc, run.BatchID, int64(run.ChunkRows*run.Threads*bytesPerRow)).Scan(&lastLoc)
+			        LIMIT 1 + greatest($3, 2 * (pg_relation_size('rms.item_master') - 8192))
+			                  * (SELECT count(*) FROM rms.store) / pg_relation_size('rms.item_loc_replenished')) next`,
+			firstLoc, run.BatchID, int64(2*run.ChunkRows*run.Threads*bytesPerEntry)).Scan(&lastLoc, &final)
 		if err != nil {
 			return batch.Chunk{Last: true}, fmt.Errorf("choose the next locations to replenish: %w", err)
 		}
 		if lastLoc == nil || firstDept > lastDept {
 			return batch.Chunk{Last: true}, nil
 		}
-		chunk := batch.Chunk{Bookmark: strconv.FormatInt(*lastLoc, 10)}
+		chunk := batch.Chunk{Bookmark: strconv.FormatInt(*lastLoc, 10), Last: final}
 		err = planner.Use(ctx, tx, planner.RangeAndHash)
 		if err == nil {
 			err = tx.QueryRow(ctx, needsSQL, firstLoc, *lastLoc, firstDept, lastDept, demandDays).
