@@ -55,7 +55,8 @@ type Room struct {
 // Room starts with none.
 func (s *Space) Room() *Room { return &Room{space: s} }
 
-func (r *Room) dir() string {
+// Dir is the folder of the files.
+func (r *Room) Dir() string {
 	if r == nil {
 		return os.TempDir()
 	}

@@ -13,10 +13,22 @@ import (
 //go:embed upsert_log_compact.sql
 var compactLogSQL string
 
-// CompactUpsertLog drops from a feed's log what is older than all its staged rows, and the marks of rows
+// CompactUpsertLogs drops from each feed's log what is older than all its staged rows, and the marks of rows
 // that have left. A rejection can stay for years, so it also merges what the log says again and again.
-func CompactUpsertLog(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
-	staged := fmt.Sprintf(`
+func CompactUpsertLogs(ctx context.Context, tx pgx.Tx, feeds feed.Set) error {
+	statements := &pgx.Batch{}
+	for _, f := range feeds {
+		statements.Queue(dropUnneededSQL(f), f.Table)
+		statements.Queue(compactLogSQL, f.Table)
+	}
+	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
+		return fmt.Errorf("compact the logs of the upserts: %w", err)
+	}
+	return nil
+}
+
+func dropUnneededSQL(f *feed.Feed) string {
+	return fmt.Sprintf(`
 		WITH staged (row_id, arrival) AS (
 		    SELECT %s, %s FROM %s s UNION ALL SELECT row_id, row_id FROM rms.unreadable_row WHERE staging_table = $1
 		), unmarked AS (
@@ -28,10 +40,4 @@ func CompactUpsertLog(ctx context.Context, tx pgx.Tx, f *feed.Feed) error {
 		DELETE FROM backroom.upsert_log
 		 WHERE staging_table = $1 AND (last_arrival > (SELECT min(arrival) FROM staged)) IS NOT TRUE`,
 		f.ID, f.ArrivalOf("s"), f.Relation())
-	for _, sql := range []string{staged, compactLogSQL} {
-		if _, err := tx.Exec(ctx, sql, pgx.QueryExecModeExec, f.Table); err != nil {
-			return fmt.Errorf("compact the log of %s: %w", f.Table, err)
-		}
-	}
-	return nil
 }

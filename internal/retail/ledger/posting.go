@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
 
-	"backroom/internal/platform/postgres"
 	"backroom/internal/platform/postgres/pgbin"
 	"backroom/internal/platform/postgres/planner"
 	"backroom/internal/promotion/batch"
@@ -43,7 +42,7 @@ func (p *posting) post(ctx context.Context, tx pgx.Tx, batchID int64, rebuilding
 	if rebuilding {
 		err = p.rebuild(ctx, tx)
 	} else {
-		err = inTurn(ctx, tx, p.findDays, p.takeOutLedger, p.takeTotals, p.write)
+		err = inTurn(ctx, tx, p.findDays, together(p.takeOutLedger, p.takeTotals), p.write)
 	}
 	if err != nil || len(p.unknownCodes) == 0 {
 		return err
@@ -61,19 +60,29 @@ func inTurn(ctx context.Context, tx pgx.Tx, steps ...func(context.Context, pgx.T
 	return nil
 }
 
+// together is a step that sends the statements of some others in one round trip.
+func together(steps ...func(*pgx.Batch)) func(context.Context, pgx.Tx) error {
+	return func(ctx context.Context, tx pgx.Tx) error {
+		statements := &pgx.Batch{}
+		for _, queue := range steps {
+			queue(statements)
+		}
+		if err := tx.SendBatch(ctx, statements).Close(); err != nil {
+			return fmt.Errorf("take out the rows to post: %w", err)
+		}
+		return nil
+	}
+}
+
 // findDays works out the first day to post again, and the last for each location. The first is never
 // after a location's old last, so that each of its accounts has a month there to take its balance from.
 func (p *posting) findDays(ctx context.Context, tx pgx.Tx) error {
-	if err := planner.Use(ctx, tx, planner.NoScan); err != nil {
-		return err
-	}
-	err := tx.QueryRow(ctx, `SELECT ARRAY(SELECT dept FROM backroom.dept_method WHERE accounting_method = 'retail')`).
-		Scan(&p.retailDepts)
-	if err != nil {
-		return fmt.Errorf("read the departments that use the retail method: %w", err)
-	}
+	statements := &pgx.Batch{}
+	statements.Queue(string(planner.NoScan))
+	statements.Queue(`SELECT ARRAY(SELECT dept FROM backroom.dept_method WHERE accounting_method = 'retail')`).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&p.retailDepts) })
 	p.from = pgbin.DayOf(p.Vdate)
-	err = postgres.EachRow(ctx, tx, `
+	statements.Queue(`
 		WITH days AS (
 		    SELECT location, min(day) AS first, greatest(max(day), $3) AS last FROM (
 		           SELECT location, greatest(tran_date, $2) AS day
@@ -84,11 +93,11 @@ func (p *posting) findDays(ctx context.Context, tx pgx.Tx) error {
 		), carried AS (
 		    INSERT INTO backroom.ledger_location SELECT location, last FROM days
 		        ON CONFLICT (location) DO UPDATE SET through_date = excluded.through_date)
-		SELECT * FROM days`, postgres.Args{p.locations, p.FirstOpenDay(), p.Vdate}, func(cells [][]byte) error {
+		SELECT * FROM days`, p.locations, p.FirstOpenDay(), p.Vdate).Query(eachRow(func(cells [][]byte) error {
 		p.from, p.through[pgbin.Int(cells[0])] = min(p.from, pgbin.Date(cells[1])), pgbin.Date(cells[2])
 		return nil
-	})
-	if err != nil {
+	}))
+	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
 		return fmt.Errorf("find the days to post at %d locations: %w", len(p.locations), err)
 	}
 	return nil
@@ -101,26 +110,20 @@ func (p *posting) account(k key) *account {
 	return p.accounts[k]
 }
 
-func (p *posting) takeOutLedger(ctx context.Context, tx pgx.Tx) error {
+func (p *posting) takeOutLedger(statements *pgx.Batch) {
 	firstWeek := pgbin.DayOf(p.Calendar.Week(p.from.Time()).End)
 	firstMonth := pgbin.DayOf(p.Calendar.Month(p.from.Time()).End)
-	err := Months.takeOut(ctx, tx, p.locations, p.from, func(k key, month *entry) {
+	Months.queueTakeOut(statements, p.locations, p.from, func(k key, month *entry) {
 		if month.end == firstMonth {
 			p.account(k).month = month
 		}
 	})
-	if err != nil {
-		return err
-	}
-	err = Weeks.takeOut(ctx, tx, p.locations, p.from, func(k key, week *entry) {
+	Weeks.queueTakeOut(statements, p.locations, p.from, func(k key, week *entry) {
 		if week.end == firstWeek {
 			p.account(k).week = week
 		}
 	})
-	if err != nil {
-		return err
-	}
-	return Days.takeOut(ctx, tx, p.locations, p.from, func(k key, day *entry) {
+	Days.queueTakeOut(statements, p.locations, p.from, func(k key, day *entry) {
 		a := p.account(k)
 		*a.day(day.end) = *day
 		for _, first := range []*entry{a.week, a.month} {
@@ -131,39 +134,35 @@ func (p *posting) takeOutLedger(ctx context.Context, tx pgx.Tx) error {
 	})
 }
 
-func (p *posting) takeTotals(ctx context.Context, tx pgx.Tx) error {
+func (p *posting) takeTotals(statements *pgx.Batch) {
 	open := pgbin.DayOf(p.FirstOpenDay())
-	err := postgres.EachRow(ctx, tx, `
+	statements.Queue(`
 		DELETE FROM backroom.ledger_pending WHERE location = ANY($1)
 		RETURNING location, dept, tran_date, tran_code, total_cost, total_retail, cost_residual, retail_residual,
 		          available_variance`,
-		postgres.Args{p.locations}, func(cells [][]byte) error {
-			k, date := key{pgbin.Int(cells[0]), pgbin.Int(cells[1])}, pgbin.Date(cells[2])
-			var total, rest value
-			var variance udecimal.Decimal
-			if !readAmounts(cells[4:], &total.cost, &total.retail, &rest.cost, &rest.retail, &variance) {
-				return fmt.Errorf("tran_data holds NaN at location %d, department %d, on %s", k.location, k.dept, date)
-			}
-			var into *entry
-			if p.closed != nil && date < open {
-				into = p.closedTotal(k)
-			} else {
-				into = p.account(k).day(max(date, open))
-			}
-			into.bookBoth(residual, rest)
-			into.book(availableVariance, variance)
-			code := pgbin.Int(cells[3])
-			if kind := trancode.Of(code); kind != nil {
-				into.take(kind, total)
-			} else if !slices.Contains(p.unknownCodes, code) {
-				p.unknownCodes = append(p.unknownCodes, code)
-			}
-			return nil
-		})
-	if err != nil {
-		return fmt.Errorf("book the pending totals: %w", err)
-	}
-	return nil
+		p.locations).Query(eachRow(func(cells [][]byte) error {
+		k, date := key{pgbin.Int(cells[0]), pgbin.Int(cells[1])}, pgbin.Date(cells[2])
+		var total, rest value
+		var variance udecimal.Decimal
+		if !readAmounts(cells[4:], &total.cost, &total.retail, &rest.cost, &rest.retail, &variance) {
+			return fmt.Errorf("tran_data holds NaN at location %d, department %d, on %s", k.location, k.dept, date)
+		}
+		var into *entry
+		if p.closed != nil && date < open {
+			into = p.closedTotal(k)
+		} else {
+			into = p.account(k).day(max(date, open))
+		}
+		into.bookBoth(residual, rest)
+		into.book(availableVariance, variance)
+		code := pgbin.Int(cells[3])
+		if kind := trancode.Of(code); kind != nil {
+			into.take(kind, total)
+		} else if !slices.Contains(p.unknownCodes, code) {
+			p.unknownCodes = append(p.unknownCodes, code)
+		}
+		return nil
+	}))
 }
 
 func (p *posting) write(ctx context.Context, tx pgx.Tx) error {

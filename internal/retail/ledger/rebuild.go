@@ -83,7 +83,7 @@ func (p *posting) rebuild(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
-	if err := p.takeTotals(ctx, tx); err != nil {
+	if err := together(p.takeTotals)(ctx, tx); err != nil {
 		return err
 	}
 	if err := p.readClosedMonths(ctx, tx); err != nil {
@@ -116,7 +116,7 @@ func (p *posting) carryToOpenDay(ctx context.Context, tx pgx.Tx) error {
 		return nil
 	}
 	carry := newPosting(p.Period, behind)
-	return inTurn(ctx, tx, carry.findDays, carry.takeOutLedger, carry.write)
+	return inTurn(ctx, tx, carry.findDays, together(carry.takeOutLedger), carry.write)
 }
 
 // closedTotal is what the closed months of an account lack, once all has been read.

@@ -68,18 +68,19 @@ func (l Level) since() string {
 
 func (l Level) columnList() string { return strings.Join(feed.Names(l.columns()), ", ") }
 
-// takeOut deletes some locations' rows that end on or after a day, and hands each to visit.
-func (l Level) takeOut(
-	ctx context.Context, tx pgx.Tx, locations []int64, from pgbin.Day, visit func(key, *entry),
-) error {
-	sql := `DELETE FROM ` + l.since() + ` RETURNING ` + l.columnList()
-	return l.each(ctx, tx, sql, postgres.Args{locations, from.Time()}, visit)
+// queueTakeOut deletes some locations' rows that end on or after a day, and hands each to visit.
+func (l Level) queueTakeOut(statements *pgx.Batch, locations []int64, from pgbin.Day, visit func(key, *entry)) {
+	statements.Queue(`DELETE FROM `+l.since()+` RETURNING `+l.columnList(), locations, from.Time()).
+		Query(eachRow(l.entries(visit)))
 }
 
 // read hands those rows to visit, oldest first, and leaves them.
 func (l Level) read(ctx context.Context, tx pgx.Tx, locations []int64, from pgbin.Day, visit func(key, *entry)) error {
 	sql := `SELECT ` + l.columnList() + ` FROM ` + l.since() + ` ORDER BY location, ` + l.Date
-	return l.each(ctx, tx, sql, postgres.Args{locations, from.Time()}, visit)
+	if err := postgres.EachRow(ctx, tx, sql, postgres.Args{locations, from.Time()}, l.entries(visit)); err != nil {
+		return fmt.Errorf("read %s: %w", l.Table, err)
+	}
+	return nil
 }
 
 // discard deletes those rows unread, whatever they hold.
@@ -90,8 +91,21 @@ func (l Level) discard(ctx context.Context, tx pgx.Tx, locations []int64, from p
 	return nil
 }
 
-func (l Level) each(ctx context.Context, tx pgx.Tx, sql string, args postgres.Args, visit func(key, *entry)) error {
-	err := postgres.EachRow(ctx, tx, sql, args, func(cells [][]byte) error {
+// eachRow gives visit the cells of each row. pgx asks for numbers and dates in binary.
+func eachRow(visit func(cells [][]byte) error) func(pgx.Rows) error {
+	return func(rows pgx.Rows) error {
+		for rows.Next() {
+			if err := visit(rows.RawValues()); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	}
+}
+
+// entries makes an entry of each row.
+func (l Level) entries(visit func(key, *entry)) func(cells [][]byte) error {
+	return func(cells [][]byte) error {
 		var opening value
 		e := &entry{end: pgbin.Date(cells[1])}
 		amounts := []*udecimal.Decimal{&opening.cost, &opening.retail}
@@ -104,11 +118,7 @@ func (l Level) each(ctx context.Context, tx pgx.Tx, sql string, args postgres.Ar
 		e.brought = value{opening.cost.Sub(e.flows[initial.cost]), opening.retail.Sub(e.flows[initial.retail])}
 		visit(key{pgbin.Int(cells[0]), pgbin.Int(cells[2])}, e)
 		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("read %s: %w", l.Table, err)
 	}
-	return nil
 }
 
 // readAmounts returns false for NaN, which only plain SQL can put there.

@@ -23,18 +23,13 @@ type Period struct {
 	HasLedger   bool
 }
 
+const periodSQL = `
+	SELECT vdate, open_from, history_from, backroom.today(), calendar, month_close_days,
+	       EXISTS (SELECT FROM backroom.ledger_location)
+	  FROM rms.period, rms.system_options`
+
 // Read returns the period as it is now.
-func Read(ctx context.Context, tx pgx.Tx) (Period, error) {
-	rows, _ := tx.Query(ctx, `
-		SELECT vdate, open_from, history_from, backroom.today(), calendar, month_close_days,
-		       EXISTS (SELECT FROM backroom.ledger_location)
-		  FROM rms.period, rms.system_options`)
-	p, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Period])
-	if err != nil {
-		return p, fmt.Errorf("read the period: %w", err)
-	}
-	return p, nil
-}
+func Read(ctx context.Context, tx pgx.Tx) (Period, error) { return readAfter(ctx, tx, "") }
 
 // Hold is Read for one who posts the ledger. Until the transaction ends, nobody can Lock.
 func Hold(ctx context.Context, tx pgx.Tx) (Period, error) { return readAfter(ctx, tx, "FOR SHARE") }
@@ -42,12 +37,19 @@ func Hold(ctx context.Context, tx pgx.Tx) (Period, error) { return readAfter(ctx
 // Lock is Read for one who changes the date, the calendar or anything else that the ledger is posted by.
 func Lock(ctx context.Context, tx pgx.Tx) (Period, error) { return readAfter(ctx, tx, "FOR UPDATE") }
 
-func readAfter(ctx context.Context, tx pgx.Tx, lock string) (Period, error) {
-	// A statement of its own, so that the next one sees what the last holder did.
-	if _, err := tx.Exec(ctx, "SELECT FROM rms.period "+lock); err != nil {
-		return Period{}, fmt.Errorf("lock the period: %w", err)
+func readAfter(ctx context.Context, tx pgx.Tx, lock string) (p Period, err error) {
+	statements := &pgx.Batch{}
+	if lock != "" { // a statement of its own, so that the next one sees what the last holder did
+		statements.Queue("SELECT FROM rms.period " + lock)
 	}
-	return Read(ctx, tx)
+	statements.Queue(periodSQL).Query(func(rows pgx.Rows) error {
+		p, err = pgx.CollectOneRow(rows, pgx.RowToStructByPos[Period])
+		return err
+	})
+	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
+		return p, fmt.Errorf("read the period: %w", err)
+	}
+	return p, nil
 }
 
 // FirstOpenDay is the day on which the ledger takes anything dated earlier. Until a month has closed

@@ -15,6 +15,7 @@ type rule struct {
 	old    string // a condition on a row, t, in which $before stands for that
 	// A row also stays while inUse selects its key.
 	key, inUse string
+	pages      int64 // when the sweep began
 }
 
 // ago is the moment that the longest of some settings reaches back to.

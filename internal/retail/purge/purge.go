@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"backroom/internal/platform/feed"
 	"backroom/internal/platform/postgres"
@@ -39,16 +40,19 @@ func Program(feeds func() feed.Set) batch.Program {
 type sweep struct {
 	batchID           int64
 	rules             []rule
-	upserts           feed.Set // whose logs are yet to be compacted
+	upserts           feed.Set // whose logs are to be compacted
+	begun             bool
 	page, pagesAtOnce int64
 	file              uint32 // that page counts in
 }
 
 func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
-	if len(s.upserts) > 0 {
-		f := s.upserts[0]
-		s.upserts = s.upserts[1:]
-		return chunk, promote.CompactUpsertLog(ctx, tx, f)
+	if !s.begun {
+		s.begun = true
+		if err := promote.CompactUpsertLogs(ctx, tx, s.upserts); err != nil {
+			return chunk, err
+		}
+		return chunk, s.survey(ctx, tx)
 	}
 	if len(s.rules) == 0 {
 		chunk.Last = true
@@ -60,8 +64,11 @@ func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err err
 		return chunk, err
 	}
 	r := s.rules[0]
+	if r.pages < s.pagesAtOnce {
+		return s.sweepSmallTables(ctx, tx)
+	}
 	pages, file, err := r.measure(ctx, tx)
-	if file != s.file { // a rewrite, such as VACUUM FULL, moves rows to pages that have been swept
+	if file != s.file { // another table; or a rewrite, such as VACUUM FULL, has moved rows to swept pages
 		s.page, s.file = 0, file
 	}
 	if err == nil && s.page < pages {
@@ -78,27 +85,70 @@ func (s *sweep) next(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err err
 	return chunk, nil
 }
 
+// survey notes how large each table is, and drops the rules that have nothing to look at.
+func (s *sweep) survey(ctx context.Context, tx pgx.Tx) error {
+	var sizes []string
+	for _, r := range s.rules {
+		sizes = append(sizes, r.pagesSQL())
+	}
+	var pages []int64
+	if err := tx.QueryRow(ctx, `SELECT ARRAY[`+strings.Join(sizes, ", ")+`]`).Scan(&pages); err != nil {
+		return fmt.Errorf("measure the tables to purge: %w", err)
+	}
+	for i := range s.rules {
+		s.rules[i].pages = pages[i]
+	}
+	s.rules = slices.DeleteFunc(s.rules, func(r rule) bool { return r.pages == 0 })
+	return nil
+}
+
+// sweepSmallTables takes whole as many of the next tables as fit in a chunk, in one round trip.
+func (s *sweep) sweepSmallTables(ctx context.Context, tx pgx.Tx) (chunk batch.Chunk, err error) {
+	var tables []string
+	statements := &pgx.Batch{}
+	for room := s.pagesAtOnce; len(s.rules) > 0 && s.rules[0].pages < room; s.rules = s.rules[1:] {
+		r := s.rules[0]
+		tables, room = append(tables, r.table), room-r.pages
+		statements.Queue(r.deleteSQL(r.before + ` IS NOT NULL`)).Exec(func(tag pgconn.CommandTag) error {
+			chunk.Promoted += tag.RowsAffected()
+			return nil
+		})
+		chunk.Bookmark = r.table
+	}
+	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
+		return chunk, fmt.Errorf("purge %s: %w", strings.Join(tables, ", "), err)
+	}
+	return chunk, nil
+}
+
+func (r rule) pagesSQL() string {
+	return `CASE WHEN ` + r.before + ` IS NULL THEN 0 ELSE pg_relation_size('` + r.table + `') / 8192 END`
+}
+
 // measure returns how many pages there are to sweep, and the file that they are in until the transaction ends.
 func (r rule) measure(ctx context.Context, tx pgx.Tx) (pages int64, file uint32, err error) {
-	if _, err := tx.Exec(ctx, `LOCK `+r.table+` IN ACCESS SHARE MODE`); err != nil {
-		return 0, 0, err
-	}
-	err = tx.QueryRow(ctx, `
-		SELECT CASE WHEN `+r.before+` IS NULL THEN 0 ELSE pg_relation_size($1::text::regclass) / 8192 END,
-		       pg_relation_filenode($1::text::regclass)`, r.table).Scan(&pages, &file)
+	statements := &pgx.Batch{}
+	statements.Queue(`LOCK ` + r.table + ` IN ACCESS SHARE MODE`)
+	statements.Queue(`SELECT `+r.pagesSQL()+`, pg_relation_filenode($1::text::regclass)`, r.table).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&pages, &file) })
+	err = tx.SendBatch(ctx, statements).Close()
 	return pages, file, err
 }
 
 func (r rule) apply(ctx context.Context, tx pgx.Tx, firstPage, beforePage int64) (int64, error) {
-	old := fmt.Sprintf(`t.ctid >= '(%d,0)' AND t.ctid < '(%d,0)' AND %s`,
-		firstPage, beforePage, strings.ReplaceAll(r.old, "$before", r.before))
+	tag, err := tx.Exec(ctx, r.deleteSQL(fmt.Sprintf(`t.ctid >= '(%d,0)' AND t.ctid < '(%d,0)'`, firstPage, beforePage)))
+	return tag.RowsAffected(), err
+}
+
+// deleteSQL deletes the old rows among those that meet a condition.
+func (r rule) deleteSQL(among string) string {
+	old := among + ` AND ` + strings.ReplaceAll(r.old, "$before", r.before)
 	if r.inUse != "" {
 		// EXCEPT reads each side once, whatever the planner believes about a staging table.
 		old += fmt.Sprintf(` AND (%[1]s) IN (SELECT %[1]s FROM %s t WHERE %s EXCEPT (%s))`,
 			r.key, r.table, old, r.inUse)
 	}
-	tag, err := tx.Exec(ctx, `DELETE FROM `+r.table+` t WHERE `+old)
-	return tag.RowsAffected(), err
+	return `DELETE FROM ` + r.table + ` t WHERE ` + old
 }
 
 // purgeTranData removes the closed months that are past keeping, and turns away later movements dated in them.

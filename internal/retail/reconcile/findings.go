@@ -53,9 +53,27 @@ type finding struct {
 	Difference string
 }
 
+// search is a statement that selects findings.
+type search struct {
+	sql  string
+	args []any
+}
+
 func find(ctx context.Context, tx pgx.Tx, sql string, args ...any) ([]finding, error) {
-	rows, _ := tx.Query(ctx, sql+"\n"+limitSQL, args...)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[finding])
+	return findAll(ctx, tx, search{sql, args})
+}
+
+// findAll runs some searches in order, in one round trip.
+func findAll(ctx context.Context, tx pgx.Tx, searches ...search) (found []finding, err error) {
+	statements := &pgx.Batch{}
+	for _, s := range searches {
+		statements.Queue(s.sql+"\n"+limitSQL, s.args...).Query(func(rows pgx.Rows) (err error) {
+			found, err = pgx.AppendRows(found, rows, pgx.RowToStructByPos[finding])
+			return err
+		})
+	}
+	err = tx.SendBatch(ctx, statements).Close()
+	return found, err
 }
 
 // withoutSettled drops the findings that an admin has settled. A settlement ends when a run that looked
@@ -101,17 +119,15 @@ func store(ctx context.Context, tx pgx.Tx, batchID int64, earlier int, kind stri
 		subjects, details = append(subjects, f.Subject), append(details, f.Detail)
 		differences = append(differences, f.Difference)
 	}
-	_, err := tx.Exec(ctx, `DELETE FROM rms.reconcile_findings WHERE batch_id = $1 AND finding_no > $2`,
-		batchID, earlier)
-	if err == nil {
-		_, err = tx.Exec(ctx, `
-			INSERT INTO rms.reconcile_findings (batch_id, finding_no, kind, subject, detail, difference, location)
-			SELECT $1, $2 + n, $3, subject, detail, difference,
-			       CASE WHEN $3 NOT IN ('load', 'row') THEN substring(subject, '/(-?[0-9]+)')::bigint END
-			  FROM unnest($4::text[], $5::text[], $6::text[]) WITH ORDINALITY f (subject, detail, difference, n)`,
-			batchID, earlier, kind, subjects, details, differences)
-	}
-	if err != nil {
+	statements := &pgx.Batch{}
+	statements.Queue(`DELETE FROM rms.reconcile_findings WHERE batch_id = $1 AND finding_no > $2`, batchID, earlier)
+	statements.Queue(`
+		INSERT INTO rms.reconcile_findings (batch_id, finding_no, kind, subject, detail, difference, location)
+		SELECT $1, $2 + n, $3, subject, detail, difference,
+		       CASE WHEN $3 NOT IN ('load', 'row') THEN substring(subject, '/(-?[0-9]+)')::bigint END
+		  FROM unnest($4::text[], $5::text[], $6::text[]) WITH ORDINALITY f (subject, detail, difference, n)`,
+		batchID, earlier, kind, subjects, details, differences)
+	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
 		return fmt.Errorf("store the findings of kind %s: %w", kind, err)
 	}
 	return nil

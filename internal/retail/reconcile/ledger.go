@@ -25,12 +25,9 @@ func checkLedger(ctx context.Context, tx pgx.Tx, run batch.Run) ([]finding, erro
 	if !run.Full && p.OpenFrom != nil {
 		since = *p.OpenFrom
 	}
-	type check struct {
-		sql   string
-		since time.Time
-	}
-	checks := []check{
-		{closesSQL(ledger.Days), since}, {closesSQL(ledger.Weeks), since}, {closesSQL(ledger.Months), since},
+	searches := []search{{sql: balanceSQL}}
+	for _, level := range []ledger.Level{ledger.Days, ledger.Weeks, ledger.Months} {
+		searches = append(searches, search{closesSQL(level), []any{since}})
 	}
 	// With each row's own sum proven, one wrong figure in any other column shows in the net change.
 	sums := [][]string{{
@@ -40,19 +37,10 @@ func checkLedger(ctx context.Context, tx pgx.Tx, run batch.Run) ([]finding, erro
 		sums = append(sums, ledger.FlowColumns())
 	}
 	for _, amounts := range sums {
-		checks = append(checks, check{addsUpSQL(ledger.Weeks, amounts), p.Calendar.Week(since).Start},
-			check{addsUpSQL(ledger.Months, amounts), since})
+		searches = append(searches, search{addsUpSQL(ledger.Weeks, amounts), []any{p.Calendar.Week(since).Start}},
+			search{addsUpSQL(ledger.Months, amounts), []any{since}})
 	}
-	found, err := find(ctx, tx, balanceSQL)
-	for _, check := range checks {
-		if err != nil {
-			break
-		}
-		var more []finding
-		more, err = find(ctx, tx, check.sql, check.since)
-		found = append(found, more...)
-	}
-	return found, err
+	return findAll(ctx, tx, searches...)
 }
 
 const byCostMethod = `dept NOT IN (SELECT dept FROM backroom.dept_method WHERE accounting_method = 'retail')`

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -44,19 +43,8 @@ func (p Program) checkRows(ctx context.Context, tx pgx.Tx, _ batch.Run) ([]findi
 	if err := planner.Use(ctx, tx, planner.Hashing); err != nil {
 		return nil, err
 	}
-	changed, err := find(ctx, tx, p.statement("changed_rows.sql"))
-	if err != nil {
-		return nil, fmt.Errorf("compare changed rows with their originals: %w", err)
-	}
-	unloaded, err := find(ctx, tx, p.statement("unloaded_rows.sql"))
-	if err != nil {
-		return nil, fmt.Errorf("examine the rows that have no load: %w", err)
-	}
-	unknown, err := find(ctx, tx, p.statement("unknown_codes.sql"))
-	if err != nil {
-		return nil, fmt.Errorf("look for unknown codes: %w", err)
-	}
-	return slices.Concat(changed, unloaded, unknown), nil
+	return findAll(ctx, tx, search{sql: p.statement("changed_rows.sql")}, search{sql: p.statement("unloaded_rows.sql")},
+		search{sql: p.statement("unknown_codes.sql")})
 }
 
 // checkDays proves tran_data's dates against the totals that were kept by date, which shows
