@@ -33,7 +33,7 @@ WITH sent AS (
                           rows_received, rows_refused, errors, first_row_id)
     SELECT load_id, '{{.Feed.Table}}', client_id, key, file_name, received, refused, errors::jsonb, ids[1] FROM fresh
 ), counted AS (
-    {{.Tally "SELECT sum(received - refused), min(ids[1]) FROM fresh HAVING count(*) > 0"}}
+    {{.Tally "SELECT sum(received - refused), min(ids[1]), min(load_id) FROM fresh HAVING count(*) > 0"}}
 {{if .Guarded}}
 ), contents AS (
     INSERT INTO backroom.load_content (content, load_id, key, client_id)

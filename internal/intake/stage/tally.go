@@ -2,5 +2,5 @@ package stage
 
 import "backroom/internal/platform/tally"
 
-// Tally is the SQL, for claim.sql, that counts the staged rows. The query selects their number and lowest id.
+// Tally is the SQL, for claim.sql, that counts the staged rows.
 func (s statement) Tally(query string) string { return tally.Staged(s.Feed, query) }

@@ -28,6 +28,8 @@ type Collection struct {
 	extent string
 	// brin are the tables behind it that have only a BRIN index.
 	brin []string
+	// findBRIN selects them instead, where which of them it reads depends on the data.
+	findBRIN string
 	// costly is set where columns are counted for each row, which is then done only for the rows of a page.
 	costly bool
 	// readsFlow is set where from needs the flowGaps of its scope.

@@ -133,10 +133,8 @@ func (r *Reader) page(ctx context.Context, db *pgxpool.Pool, c *Collection, q Qu
 	if err != nil {
 		return nil, err
 	}
-	if len(c.brin) > 0 {
-		if err := r.summaries.CatchUp(ctx, r.Pool, c.brin...); err != nil {
-			return nil, fmt.Errorf("read %s: %w", c.Name, err)
-		}
+	if err := r.catchUp(ctx, c); err != nil {
+		return nil, fmt.Errorf("read %s: %w", c.Name, err)
 	}
 	page := &Page{Columns: s.shown, Limit: min(q.Limit, r.limits.PageRows), selection: s}
 	if q.Total {
@@ -170,6 +168,20 @@ func (r *Reader) page(ctx context.Context, db *pgxpool.Pool, c *Collection, q Qu
 		page.NextCursor, err = s.cursorAfter(page.Rows[len(page.Rows)-1])
 	}
 	return page, err
+}
+
+// catchUp brings the BRIN indexes that a collection reads up to date.
+func (r *Reader) catchUp(ctx context.Context, c *Collection) error {
+	tables := c.brin
+	if c.findBRIN != "" {
+		if err := r.Pool.QueryRow(ctx, "SELECT ARRAY("+c.findBRIN+")").Scan(&tables); err != nil {
+			return err
+		}
+	}
+	if len(tables) == 0 {
+		return nil
+	}
+	return r.summaries.CatchUp(ctx, r.Pool, tables...)
 }
 
 func fill(ctx context.Context, db postgres.Querier, page *Page, sql string) error {

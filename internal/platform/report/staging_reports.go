@@ -6,6 +6,7 @@ import (
 
 	"backroom/internal/platform/auth"
 	"backroom/internal/platform/feed"
+	"backroom/internal/platform/tally"
 )
 
 // partlyApplied adds up the values of a load, l, that its promoted rows did not apply.
@@ -16,6 +17,21 @@ const partlyApplied = `
 	                          ORDER BY column_name, advice), '[]') AS partly_applied
 	  FROM (SELECT column_name, advice, sum(rows) AS rows, sum(new_rows) AS new_rows, min(first_row_id) AS first_row_id
 	          FROM backroom.ignored_value WHERE load_id = l.load_id GROUP BY 1, 2) v`
+
+// waitingRows counts the waiting rows of a load, l, among those that %s selects. It runs that only if the tally
+// cannot tell: a load that nothing has touched has them all, and an old one has none. So a burst is not read.
+const waitingRows = `
+	SELECT max(CASE WHEN lowest_load IS NULL OR l.load_id < lowest_load THEN 0
+	                WHEN l.load_id > touched_load THEN l.rows_received - l.rows_refused
+	                ELSE (SELECT count(*) FROM (%s) n) END) AS rows_waiting
+	  FROM jsonb_to_record( -- as one value, the tally is read once for all the loads
+	           (SELECT jsonb_object_agg(staging_table, t) FROM ` + tally.Loads + ` t) -> l.staging_table)
+	       AS bounds (lowest_load bigint, touched_load bigint)`
+
+// countedTables selects the partitions in which waitingRows may count.
+const countedTables = `
+	SELECT partition::text FROM ` + tally.Loads + ` t, to_regclass('backroom.' || staging_table || '_waiting') partition
+	 WHERE lowest_load <= touched_load AND partition IS NOT NULL`
 
 // loads counts each load's rows where they are now, in one snapshot. A row can
 // leave staging only by promotion or into the archive, so the rest were promoted.
@@ -35,19 +51,15 @@ func loads(feeds feed.Set) *Collection {
 		       rows_partly_applied, partly_applied
 		  FROM rms.load l
 		  LEFT JOIN LATERAL (`+partlyApplied+`) i ON true
-		  LEFT JOIN LATERAL (SELECT count(*) AS rows_waiting FROM (%s) n) w ON true
+		  LEFT JOIN LATERAL (`+waitingRows+`) w ON true
 		  LEFT JOIN LATERAL (SELECT count(*) AS rows_rejected FROM (%s UNION ALL SELECT FROM rms.unreadable_row
 		       WHERE load_id = l.load_id) n) r ON true
 		  LEFT JOIN LATERAL (SELECT count(*) AS rows_discarded FROM rms.archived_row
 		       WHERE load_id = l.load_id AND reason <> 'overwritten') d ON true`,
 		rowsIn((*feed.Feed).Waiting), rowsIn((*feed.Feed).Rejected))
-	var waiting []string
-	for _, f := range feeds {
-		waiting = append(waiting, f.Waiting())
-	}
 	return &Collection{
-		Name: "loads", Description: "Each load, and where its rows are now", Key: []string{"load_id"}, brin: waiting,
-		costly: true,
+		Name: "loads", Description: "Each load, and where its rows are now", Key: []string{"load_id"},
+		costly: true, findBRIN: countedTables,
 		Columns: []feed.Column{
 			always(number("load_id")), always(text("staging_table")), always(about(text("client_id"), "The sender.")),
 			text("idempotency_key"),

@@ -30,3 +30,10 @@ func Waiting(table string) string {
 		       coalesce(min(lowest_id), 0) AS lowest_id
 		  FROM backroom.tally WHERE staging_table = ` + table + ` AND error_code IS NULL)`
 }
+
+// Loads is a subquery with a row for each table in which a load's rows may wait: staging_table, lowest_load and
+// touched_load. No load below the first has a waiting row. Any other that is above the second has all that it staged.
+const Loads = `(
+	SELECT staging_table, min(lowest_load) FILTER (WHERE added > 0) AS lowest_load,
+	       coalesce(max(touched_load), 0) AS touched_load
+	  FROM backroom.tally WHERE error_code IS NULL GROUP BY 1 HAVING count(lowest_load) FILTER (WHERE added > 0) > 0)`

@@ -23,6 +23,15 @@ var cases = slices.Concat(tradingCases, resendCases, ruleCases, openingCases, up
 // ruleCases hold rules that came after 0.1.0 to the data that it left.
 var ruleCases = []upgradeCase{
 	{
+		name:    "a load from before the tally knew loads is counted, and so is a new one",
+		waiting: func(s *shop) { s.note("load", s.stage("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,7,1")) },
+		after: func(s *shop) {
+			fresh := s.stage("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,8,1")
+			s.Get("loads/"+s.noted("load")).Has("rows_waiting", "0", "rows_promoted", "1")
+			s.Get("loads/"+fresh).Has("rows_waiting", "1", "rows_promoted", "0")
+		},
+	},
+	{
 		name: "a posted line is a duplicate, whatever it now says",
 		posted: func(s *shop) {
 			s.post("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,1001,1", "$store,2026-03-14,A,1,20,007,0042,1")
