@@ -22,6 +22,9 @@ type ForeignKeys struct {
 	Constraints []string // every foreign key of theirs: one to a Parent, or between rows that are inserted together
 }
 
+// ManyRows is the fewest that are worth checking as a set.
+const ManyRows = 500
+
 // Parent is the distinct values that new rows take from a table's key.
 type Parent struct {
 	Table, Column string
@@ -36,8 +39,7 @@ type Parent struct {
 func (f ForeignKeys) Insert(
 	ctx context.Context, tx pgx.Tx, rows int, parents func() []Parent, insert func() error,
 ) error {
-	const manyRows = 500
-	if rows < manyRows {
+	if rows < ManyRows {
 		return insert()
 	}
 	// Locked first, so that nobody adds a trigger between the look and the insert.
@@ -71,6 +73,11 @@ func (f ForeignKeys) Insert(
 	}
 	_, err = tx.Exec(ctx, `SET LOCAL session_replication_role = DEFAULT`)
 	return err
+}
+
+// InsertHeld is Insert for a caller that has found every parent, and holds locks that keep them from going.
+func (f ForeignKeys) InsertHeld(ctx context.Context, tx pgx.Tx, rows int, insert func() error) error {
+	return f.Insert(ctx, tx, rows, func() []Parent { return nil }, insert)
 }
 
 // RetryIfParentWent has the chunk judged again if PostgreSQL's own check found that a parent was deleted meanwhile.

@@ -1,15 +1,19 @@
 package books
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"backroom/internal/platform/postgres/keyed"
 	"backroom/internal/platform/postgres/pgbin"
+	"backroom/internal/promotion/promote"
 	"backroom/internal/retail/valuation"
 )
 
@@ -21,12 +25,12 @@ type Count struct {
 	LoadID  []byte
 	Changed bool // it must be written
 
-	key countKey
+	key    countKey
+	stored bool
 }
 
 type countKey struct {
-	loc  int64
-	item *Item
+	positionKey
 	date pgbin.Day
 }
 
@@ -41,7 +45,7 @@ func (c *Counts) Want(loc int64, item *Item, date pgbin.Day) *Count {
 	if c.byKey == nil {
 		c.byKey = map[countKey]*Count{}
 	}
-	key := countKey{loc, item, date}
+	key := countKey{positionKey{loc, item}, date}
 	count := c.byKey[key]
 	if count == nil {
 		count = &Count{key: key}
@@ -71,6 +75,7 @@ func (c *Counts) Read(ctx context.Context, tx pgx.Tx) error {
 	var malformed error
 	selected := []string{"backroom_parts::text"}
 	err := keyed.Lookup(ctx, tx, "rms.stock_count", keys, selected, func(n int, _ keyed.Version, cells [][]byte) {
+		c.inOrder[n].stored = true
 		if err := json.Unmarshal(cells[0], &c.inOrder[n].Parts); err != nil {
 			malformed = fmt.Errorf("read the parts of a count: %w", err)
 		}
@@ -78,27 +83,61 @@ func (c *Counts) Read(ctx context.Context, tx pgx.Tx) error {
 	return errors.Join(err, malformed)
 }
 
-// Write stores the counts that have changed.
+var countForeignKeys = promote.ForeignKeys{
+	Tables: []string{"rms.stock_count"}, Constraints: []string{"stock_count_item_loc"},
+}
+
+// Write stores the counts that have changed. Their stock rows must have been written first:
+// the locks on those keep other counts out, and keep the item-locations from being deleted.
 func (c *Counts) Write(ctx context.Context, tx pgx.Tx) error {
-	var rows keyed.Columns
-	addKey := countKeys(&rows)
-	quantities, parts := rows.Column("quantity", pgbin.NumericType), rows.Column("backroom_parts", pgbin.JSONType)
-	rowIDs, loadIDs := rows.Column("row_id", pgbin.Int8Type), rows.Column("load_id", pgbin.Int8Type)
+	var created, amended []*Count
 	for _, count := range c.inOrder {
-		if !count.Changed {
-			continue
+		switch {
+		case count.Changed && count.stored:
+			amended = append(amended, count)
+		case count.Changed:
+			created = append(created, count)
 		}
-		text, err := json.Marshal(count.Parts)
-		if err != nil {
-			return fmt.Errorf("write the parts of a count: %w", err)
+	}
+	rows, err := countRows(amended)
+	if err != nil {
+		return err
+	}
+	err = rows.Insert(ctx, tx, "rms.stock_count", `ON CONFLICT (loc, item, count_date) DO UPDATE
+		SET (quantity, backroom_parts, row_id, load_id)
+		  = (excluded.quantity, excluded.backroom_parts, excluded.row_id, excluded.load_id)`)
+	if err != nil {
+		return err
+	}
+	if rows, err = countRows(created); err != nil {
+		return err
+	}
+	return countForeignKeys.InsertHeld(ctx, tx, len(created), func() error {
+		return rows.Copy(ctx, tx, "rms.stock_count")
+	})
+}
+
+var jsonbType = pgbin.Type{Name: "jsonb", OID: pgtype.JSONBOID}
+
+// countRows sorts them, so that each insert lands on the index page of the one before.
+func countRows(counts []*Count) (rows keyed.Columns, err error) {
+	slices.SortFunc(counts, func(a, b *Count) int { return a.key.compare(b.key.positionKey) })
+	addKey := countKeys(&rows)
+	quantities, parts := rows.Column("quantity", pgbin.NumericType), rows.Column("backroom_parts", jsonbType)
+	rowIDs, loadIDs := rows.Column("row_id", pgbin.Int8Type), rows.Column("load_id", pgbin.Int8Type)
+	var cell bytes.Buffer
+	for _, count := range counts {
+		const jsonbVersion = 1
+		cell.Reset()
+		cell.WriteByte(jsonbVersion)
+		if err := json.MarshalWrite(&cell, count.Parts); err != nil {
+			return rows, fmt.Errorf("write the parts of a count: %w", err)
 		}
 		addKey(count)
 		quantities.AddNumeric(count.Parts.Total())
-		parts.Add(text)
+		parts.Add(cell.Bytes())
 		rowIDs.AddInt8(count.RowID)
 		loadIDs.Add(count.LoadID)
 	}
-	return rows.Insert(ctx, tx, "rms.stock_count", `ON CONFLICT (loc, item, count_date) DO UPDATE
-		SET (quantity, backroom_parts, row_id, load_id)
-		  = (excluded.quantity, excluded.backroom_parts, excluded.row_id, excluded.load_id)`)
+	return rows, nil
 }

@@ -119,7 +119,7 @@ func (u *uploader) upload(ctx context.Context, chunk *promote.Chunk) error {
 	if err != nil {
 		return err
 	}
-	return orders.WriteAmended(ctx, chunk.Tx, chunk.BatchID, dates.Business)
+	return orders.WriteAmended(ctx, chunk.Tx, chunk.BatchID, dates.Business, &u.ranges.Ranges)
 }
 
 // amend creates or replaces a line, and its order if that is new.

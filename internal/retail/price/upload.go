@@ -78,6 +78,7 @@ func (u *uploader) upload(ctx context.Context, chunk *promote.Chunk) error {
 	columns := append(feed.Names(Changes.Columns), "row_id", "load_id", feed.ArrivalColumn)
 	item := Changes.MustIndex("item")
 	var accepted []byte
+	count := 0
 	for i, row := range chunk.Rows {
 		var storeFault *promote.Reason
 		if !rows[i].Store.Exists {
@@ -93,6 +94,13 @@ func (u *uploader) upload(ctx context.Context, chunk *promote.Chunk) error {
 		}
 		accepted = pgbin.AppendCell(pgbin.AppendInt8(accepted, row.ID), row.LoadID)
 		accepted = pgbin.AppendInt8(accepted, row.Arrival)
+		count++
 	}
-	return pgbin.Copy(ctx, chunk.Tx, "rms.price_change", columns, accepted)
+	return u.ranges.Ranges.Insert(ctx, chunk.Tx, eventKeys, count, func() error {
+		return pgbin.Copy(ctx, chunk.Tx, "rms.price_change", columns, accepted)
+	})
+}
+
+var eventKeys = promote.ForeignKeys{
+	Tables: []string{"rms.price_change"}, Constraints: []string{"price_change_item_loc"},
 }

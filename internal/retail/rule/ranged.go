@@ -18,7 +18,8 @@ type RangedRow struct {
 // RangeReader looks those up for one thread.
 type RangeReader struct {
 	items books.Catalogue
-	stock books.Stock
+	// Ranges are those of the last chunk that was read.
+	Ranges books.Ranges
 }
 
 // Read returns the chunk's rows in order.
@@ -28,7 +29,7 @@ func (r *RangeReader) Read(ctx context.Context, chunk *promote.Chunk) ([]RangedR
 	if err := r.items.BeginChunk(ctx, chunk.Tx); err != nil {
 		return nil, err
 	}
-	r.stock.BeginChunk()
+	r.Ranges = books.Ranges{}
 	for i, row := range chunk.Rows {
 		rows[i] = RangedRow{Item: r.items.Want(row.Cells[item]), Store: stores.Want(row.Cells[loc])}
 	}
@@ -38,16 +39,15 @@ func (r *RangeReader) Read(ctx context.Context, chunk *promote.Chunk) ([]RangedR
 	if err := r.items.Read(ctx, chunk.Tx); err != nil {
 		return nil, err
 	}
-	positions := make([]int32, len(rows))
 	for i := range rows {
 		rows[i].Item = rows[i].Item.Resolved()
-		positions[i] = r.stock.Want(rows[i].Store.ID, rows[i].Item, books.NoMovement)
+		r.Ranges.Want(rows[i].Store.ID, rows[i].Item)
 	}
-	if err := r.stock.Read(ctx, chunk.Tx); err != nil {
+	if err := r.Ranges.Read(ctx, chunk.Tx); err != nil {
 		return nil, err
 	}
 	for i := range rows {
-		rows[i].ranged = r.stock.At(positions[i]).Ranged
+		rows[i].ranged = r.Ranges.Has(rows[i].Store.ID, rows[i].Item)
 	}
 	return rows, nil
 }
