@@ -16,5 +16,11 @@ ALTER TABLE backroom.extract
 ALTER TABLE backroom.extract ALTER patch SET STORAGE EXTERNAL;
 
 -- replenish reads only the item-locations that have a method.
-CREATE INDEX item_loc_replenished ON rms.item_loc (item, loc) WHERE repl_method IS NOT NULL;
-CREATE INDEX item_loc_time_supply ON rms.item_loc (item) WHERE repl_method = 'T';
+CREATE INDEX item_loc_replenished ON rms.item_loc (repl_method, item, loc) WHERE repl_method IS NOT NULL;
+
+-- The item-locations whose stock was low when replenish was planned. See low_stock.sql.
+CREATE TABLE backroom.repl_low (
+    loc  bigint NOT NULL,
+    item varchar(25) COLLATE "C" NOT NULL
+);
+CREATE INDEX ON backroom.repl_low (loc);

@@ -10,15 +10,25 @@ WITH items AS MATERIALIZED (
      WHERE o.status = 'A' AND o.loc BETWEEN $1 AND $2
        AND coalesce(p.item, o.item) IN (TABLE items)
      GROUP BY 1, 2
-), sold AS (
+), sold AS MATERIALIZED (
     SELECT loc, unnest(items) AS item, unnest(units) AS units
       FROM backroom.demand WHERE loc BETWEEN $1 AND $2 AND dept BETWEEN $3 AND $4
-), replenished AS MATERIALIZED (
+), ranging AS NOT MATERIALIZED (
     SELECT loc, item, supplier, case_size, repl_method, min_stock, max_stock,
            coalesce(lead_time_days, 0) + min_days AS least_days, coalesce(lead_time_days, 0) + max_days AS most_days
-      FROM rms.item_loc
-     WHERE item = ANY (ARRAY(TABLE items)) AND loc BETWEEN $1 AND $2 AND repl_method IS NOT NULL
-       AND status = 'A' AND clear_ind = 'N'
+      FROM rms.item_loc WHERE status = 'A' AND clear_ind = 'N'
+), replenished AS MATERIALIZED (
+    -- Those whose stock is low, and those whose levels follow their sales.
+    SELECT l.*
+      FROM (SELECT loc, item FROM backroom.repl_low WHERE loc BETWEEN $1 AND $2 AND item IN (TABLE items)
+             ORDER BY loc, item OFFSET 0) low,
+           LATERAL (SELECT * FROM ranging WHERE loc = low.loc AND item = low.item OFFSET 0) l
+     WHERE repl_method IS NOT NULL
+    UNION
+    SELECT l.*
+      FROM (TABLE items INTERSECT SELECT item FROM sold) i,
+           LATERAL (SELECT * FROM ranging
+                     WHERE repl_method = 'T' AND item = i.item AND loc BETWEEN $1 AND $2 OFFSET 0) l
 ), levels AS (
     SELECT loc, item, supplier, case_size, round(coalesce(on_order.units, 0), 4) AS on_order,
            CASE repl_method WHEN 'C' THEN max_stock WHEN 'M' THEN min_stock

@@ -26,6 +26,8 @@ const (
 	OneScan Plan = `SET LOCAL enable_seqscan = on; ` + Hashing + `; ` + NoSort + `; SET LOCAL enable_bitmapscan = off`
 	// OneScanSorted is OneScan for a statement that must sort.
 	OneScanSorted Plan = OneScan + `; SET LOCAL enable_sort = on`
+	// InPageOrder is OneScan that may pick a table's rows by an index, but then reads their pages in order.
+	InPageOrder Plan = OneScan + `; ` + AllowBRIN + `; SET LOCAL enable_indexscan = off`
 	// BlockRanges finds rows of tran_data by its BRIN indexes, and sums them by hashing.
 	BlockRanges Plan = NoScan + `; ` + NoSort + `; ` + forEachValue
 	// RangeAndHash reads only a range of locations, and joins them whole.
