@@ -18,7 +18,8 @@ func loadsAfterBurst(ctx context.Context, s *suite) (results []result, err error
 		if err != nil {
 			return nil, err
 		}
-		work := fmt.Sprintf("The first `loads/` after %s lines in %s-row requests", grouped(t.day.Lines), grouped(t.rows))
+		work := fmt.Sprintf("The first `loads/` after %s lines in %s-row requests",
+			grouped(t.day.Lines), grouped(t.rows))
 		results = append(results, within(work, m[0].elapsed, 100*time.Millisecond))
 	}
 	return results, nil

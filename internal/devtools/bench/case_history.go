@@ -34,7 +34,8 @@ func searchHistory(ctx context.Context, s *suite) (results []result, err error) 
 		results = append(results, faster(work, last, "the first three", first, growthTarget))
 
 		var sales int
-		if err := srv.db.QueryRow(ctx, `SELECT count(*) FROM rms.tran_data WHERE tran_code = 1`).Scan(&sales); err != nil {
+		err = srv.db.QueryRow(ctx, `SELECT count(*) FROM rms.tran_data WHERE tran_code = 1`).Scan(&sales)
+		if err != nil {
 			return m, err
 		}
 		if sales != h.posted {

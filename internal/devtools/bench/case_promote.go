@@ -107,7 +107,8 @@ func promoteOneStore(ctx context.Context, s *suite) ([]result, error) {
 func promoteManyStores(ctx context.Context, s *suite) ([]result, error) {
 	const stores = 5000
 	// At full size, 40 lines for a store that ranges 200 items.
-	p := promotion{shape: grouped(stores) + " stores", retailer: s.chain(stores), day: workload.TypicalDay(s.Lines / 10)}
+	day := workload.TypicalDay(s.Lines / 10)
+	p := promotion{shape: grouped(stores) + " stores", retailer: s.chain(stores), day: day}
 	return s.againstTuned(ctx, promotionTarget, p)
 }
 

@@ -145,7 +145,8 @@ func (h *history) searchDay(ctx context.Context, day string) error {
 		}
 	}
 	load, err := h.srv.postRow(ctx, "if_tran_data", fmt.Sprintf(
-		`{"store":%d,"tran_date":%q,"item":%q,"quantity":1,"unit_retail":5}`, store, h.day.Date.Format(time.DateOnly), item))
+		`{"store":%d,"tran_date":%q,"item":%q,"quantity":1,"unit_retail":5}`,
+		store, h.day.Date.Format(time.DateOnly), item))
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ var workbookFrame = [][2]string{
 	{"xl/_rels/workbook.xml.rels", `<Relationships xmlns="` + packageML + `relationships">` +
 		`<Relationship Id="rId1" Type="` + officeLinks + `/worksheet" Target="worksheets/sheet1.xml"/>` +
 		`<Relationship Id="rId2" Type="` + officeLinks + `/styles" Target="styles.xml"/>` +
-		`<Relationship Id="rId3" Type="` + officeLinks + `/sharedStrings" Target="sharedStrings.xml"/></Relationships>`},
+		`<Relationship Id="rId3" Type="` + officeLinks + `/sharedStrings" Target="sharedStrings.xml"/>` +
+		`</Relationships>`},
 	{"xl/styles.xml", `<styleSheet xmlns="` + spreadsheetML + `"><fonts count="1"><font/></fonts>` +
 		`<fills count="1"><fill/></fills><borders count="1"><border/></borders><cellXfs count="3"><xf numFmtId="0"/>` +
 		`<xf numFmtId="14" applyNumberFormat="1"/><xf numFmtId="2" applyNumberFormat="1"/></cellXfs></styleSheet>`},
@@ -77,10 +78,9 @@ func Workbook(sales iter.Seq[Sale]) ([]byte, error) {
 
 	sheet := fmt.Sprintf(`<worksheet xmlns="%s"><dimension ref="A1:%c%d"/><sheetData>%s</sheetData></worksheet>`,
 		spreadsheetML, 'A'+len(header)-1, count, &rows)
-	return zipXML(append([][2]string{
-		{"xl/worksheets/sheet1.xml", sheet},
-		{"xl/sharedStrings.xml", fmt.Sprintf(`<sst xmlns="%s" uniqueCount="%d">%s</sst>`, spreadsheetML, len(shared), &texts)},
-	}, workbookFrame...))
+	table := fmt.Sprintf(`<sst xmlns="%s" uniqueCount="%d">%s</sst>`, spreadsheetML, len(shared), &texts)
+	parts := [][2]string{{"xl/worksheets/sheet1.xml", sheet}, {"xl/sharedStrings.xml", table}}
+	return zipXML(append(parts, workbookFrame...))
 }
 
 // zipXML takes each part's name and content.

@@ -27,12 +27,13 @@ func main() {
 		config.Only = append(config.Only, strings.Split(names, ",")...)
 		return nil
 	})
-	flag.BoolFunc("all", "run every case, which takes about an hour", func(string) error {
+	flag.BoolFunc("all", "run every case, which takes several times as long", func(string) error {
 		config.Only = append(config.Only, "all")
 		return nil
 	})
 	flag.Usage = func() {
-		fmt.Fprint(os.Stderr, "Usage: bench [flags]\n\nA wrong total fails the run. A missed target does not.\n\nFlags:\n")
+		fmt.Fprint(os.Stderr, "Usage: bench [flags]\n\n",
+			"A wrong total fails the run. A missed target does not.\n\nFlags:\n")
 		flag.PrintDefaults()
 		fmt.Fprint(os.Stderr, "\nCases, with the smallest set that each is in, and its rounds:\n")
 		fmt.Fprint(os.Stderr, bench.DescribeCases())
