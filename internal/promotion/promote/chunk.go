@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -22,6 +23,7 @@ type Chunk struct {
 	Feed    *feed.Feed
 	BatchID int64
 	Spare   *pgxpool.Pool // for work outside Tx, which only speed may depend on
+	Last    pgbin.Trip    // writes that nothing in the Judge depends on. They are sent when it has returned
 
 	columns  []string
 	fields   []byte // of all the rows
@@ -155,10 +157,10 @@ func (c *Chunk) settle(ctx context.Context, groupColumn int) (batch.Chunk, error
 		done.Bookmark = fmt.Sprintf("%s=%s %s", c.Feed.Columns[groupColumn].Name,
 			value(&c.Feed.Columns[groupColumn], last.Cells[groupColumn]), done.Bookmark)
 	}
-	var codes []string
-	var counts []int64
+	counts := pgbin.NewArrays(pgbin.TextType, pgbin.Int8Type)
 	for code, count := range c.byCode {
-		codes, counts = append(codes, code), append(counts, count)
+		counts[0].AddText(code)
+		counts[1].AddInt8(count)
 		done.Rejected += count
 	}
 	done.Promoted = int64(len(c.rows)) - done.Rejected
@@ -171,8 +173,8 @@ func (c *Chunk) settle(ctx context.Context, groupColumn int) (batch.Chunk, error
 	if err := c.writeIgnored(ctx); err != nil {
 		return done, err
 	}
-	count := tally.Judged(c.Feed, "$1::bigint", "SELECT * FROM unnest($2::text[], $3::bigint[])")
-	if _, err := c.Tx.Exec(ctx, count, len(c.rows), codes, counts); err != nil {
+	c.Last.Query(tally.Judged(c.Feed, strconv.Itoa(len(c.rows)), "SELECT * FROM "+pgbin.Unnest(counts)), counts, nil)
+	if _, err := c.Last.Send(ctx, c.Tx.Conn()); err != nil {
 		return done, fmt.Errorf("count the judged rows of %s: %w", c.Feed.Table, err)
 	}
 	if c.Feed.Upserts() {

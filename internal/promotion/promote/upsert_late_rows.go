@@ -21,7 +21,7 @@ type lateRows struct {
 	// At a thread's start it has not, and what the other threads log makes none of its rows late.
 	follows bool
 
-	file    uint32    // of the list, when horizon was read
+	file    int64     // of the list, when horizon was read
 	horizon int64     // the last arrival in the log
 	doubts  int64     // and in backroom.doubtful_row
 	asked   []keyHash // sorted: the keys that the log was read for

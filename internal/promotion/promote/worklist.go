@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -30,8 +31,8 @@ type worklist struct {
 	condition string
 	byDate    string
 
-	file      uint32 // in which the table was stored when it was listed
-	fetchSize int    // 0 until the cursor is open
+	file      int64 // in which the table was stored when it was listed
+	fetchSize int   // 0 until the cursor is open
 	exhausted bool
 	fetched   []keyRange
 }
@@ -74,24 +75,18 @@ func (s *keyRange) holds(k sortKey) bool {
 		k.compare(s.last) <= 0
 }
 
-// holdAddresses keeps the table from being rewritten until tx ends, and reports whether it has been since
-// it was listed. VACUUM FULL, CLUSTER, TRUNCATE and ALTER TABLE move rows to other addresses, always
-// in a new file. The list then starts again, with the rows that are still waiting.
-func (l *worklist) holdAddresses(ctx context.Context, tx pgx.Tx) (stale bool, err error) {
-	var file uint32
+// holdAddresses adds to a trip the locks that keep the table from being rewritten, and then reads which file it is in.
+// VACUUM FULL, CLUSTER, TRUNCATE and ALTER TABLE move rows to other addresses, always in a new file.
+func (l *worklist) holdAddresses(trip *pgbin.Trip, file *int64) {
 	// The parent first, as ALTER TABLE takes them, or the two would deadlock.
-	lock := fmt.Sprintf(`LOCK ONLY %s IN ACCESS SHARE MODE; LOCK %s IN ROW EXCLUSIVE MODE`, l.feed.Relation(),
-		l.feed.Waiting())
-	_, err = tx.Exec(ctx, lock)
-	if err == nil {
-		err = tx.QueryRow(ctx, `SELECT pg_relation_filenode($1::text::regclass)`, l.feed.Waiting()).Scan(&file)
-	}
-	if err != nil || file == l.file {
-		return false, err
-	}
-	l.file, l.fetchSize, l.exhausted, l.fetched = file, 0, false, nil
-	return true, nil
+	trip.Exec(fmt.Sprintf(`LOCK ONLY %s IN ACCESS SHARE MODE; LOCK %s IN ROW EXCLUSIVE MODE`, l.feed.Relation(),
+		l.feed.Waiting()))
+	trip.QueryRow(fmt.Sprintf(`SELECT pg_relation_filenode('%s')::bigint`, l.feed.Waiting()),
+		func(cells [][]byte) { *file = pgbin.Int(cells[0]) })
 }
+
+// restart has the next chunk list the rows that are still waiting.
+func (l *worklist) restart() { l.fetchSize, l.exhausted, l.fetched = 0, false, nil }
 
 // next returns the rows of the next chunk. A chunk ends between two groups
 // where it can, so that each stock row is updated once.
@@ -134,7 +129,10 @@ func (l *worklist) open(ctx context.Context, tx pgx.Tx) error {
 		l.exhausted = true
 		return nil
 	}
-	if _, err := tx.Exec(ctx, `CLOSE ALL; `+string(planner.OneScan)); err != nil {
+	var trip pgbin.Trip
+	l.holdAddresses(&trip, &l.file)
+	trip.Exec(`CLOSE ALL; ` + string(planner.OneScan))
+	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
 		return err
 	}
 	segmentBytes := pgbin.TIDSize * l.run.ChunkRows * chunksPerSegment / l.run.Threads
@@ -143,23 +141,17 @@ func (l *worklist) open(ctx context.Context, tx pgx.Tx) error {
 	}
 	var args postgres.Args
 	sql := fmt.Sprintf(declareWorklist, l.rowsSQL(&args), segmentBytes)
-	_, err := tx.Exec(ctx, sql, args...)
+	_, err := tx.Exec(ctx, sql, append([]any{pgx.QueryExecModeExec}, args...)...)
 	return err
 }
 
 func (l *worklist) fetch(ctx context.Context, tx pgx.Tx) error {
 	const bytesAtOnce, keysAtOnce = 1 << 20, 5000
 	asked := l.fetchSize
-	// The statement is described afresh, because its columns come from the cursor.
-	rows, _ := tx.Query(ctx, fmt.Sprintf(`FETCH %d FROM worklist`, asked), pgx.QueryExecModeDescribeExec)
-	var in segment
-	var at sortKey
-	var tids []byte
-	var largest int
-	_, err := pgx.ForEachRow(rows, []any{&in.from, &in.through, &at.group, &at.idRange, &tids, &largest}, func() error {
-		l.fetched = append(l.fetched, keyRange{in, at, at, tids})
-		l.fetchSize = min(max(bytesAtOnce/largest, 1), keysAtOnce)
-		return nil
+	_, err := pgbin.Query(ctx, tx.Conn(), fmt.Sprintf(`FETCH %d FROM worklist`, asked), nil, func(cells [][]byte) {
+		in, at := segment{pgbin.Int(cells[0]), pgbin.Int(cells[1])}, sortKey{pgbin.Int(cells[2]), pgbin.Int(cells[3])}
+		l.fetched = append(l.fetched, keyRange{in, at, at, slices.Clone(cells[4])})
+		l.fetchSize = min(max(bytesAtOnce/int(pgbin.Int(cells[5])), 1), keysAtOnce)
 	})
 	l.exhausted = len(l.fetched) < asked
 	return err

@@ -86,23 +86,12 @@ func newTaker(list *worklist) *taker {
 
 // take deletes the next chunk in tx, and returns its rows in the list's order.
 func (t *taker) take(ctx context.Context, tx pgx.Tx) (rows *stagedRows, last bool, err error) {
-	begun, wasRead := t.readAhead != nil, false
+	begun, wasRead := t.awaitRead()
 	if begun {
-		// The spare connection is only a help: without it, the rows are read here.
-		wasRead, t.readAhead = <-t.readAhead == nil, nil
 		t.current, t.ahead = t.ahead, t.current
-	}
-	stale, err := t.list.holdAddresses(ctx, tx)
-	if err != nil {
-		return nil, false, err
-	}
-	if !begun || stale {
-		wasRead = false
-		t.current.keyRange, err = t.list.next(ctx, tx)
-		if err != nil || t.current.rows() == 0 {
-			t.current.reset()
-			return t.current, true, err
-		}
+	} else if t.current.keyRange, err = t.list.next(ctx, tx); err != nil || t.current.rows() == 0 {
+		t.current.reset()
+		return t.current, true, err
 	}
 	if t.ahead.keyRange, err = t.list.next(ctx, tx); err != nil {
 		return nil, false, err
@@ -112,19 +101,47 @@ func (t *taker) take(ctx context.Context, tx pgx.Tx) (rows *stagedRows, last boo
 		ahead, done := t.ahead, make(chan error, 1)
 		t.readAhead = done
 		go func() {
-			done <- t.spare.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return t.read(ctx, conn.Conn(), ahead) })
+			done <- t.spare.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+				return t.read(ctx, conn.Conn(), &pgbin.Trip{}, ahead)
+			})
 		}()
 	}
 
-	if _, err := tx.Exec(ctx, string(planner.ByKey)+`; SAVEPOINT listed`); err != nil {
-		return nil, false, err
-	}
-	if !wasRead {
-		if err := t.read(ctx, tx.Conn(), t.current); err != nil {
+	var trip pgbin.Trip
+	var file int64
+	t.list.holdAddresses(&trip, &file)
+	trip.Exec(string(planner.ByKey) + `; SAVEPOINT listed`)
+	if !wasRead { // the spare connection is only a help
+		if err := t.read(ctx, tx.Conn(), &trip, t.current); err != nil {
 			return nil, false, err
 		}
 	}
-	return t.current, last, t.remove(ctx, tx, t.current)
+	unchanged, err := t.remove(ctx, tx, &trip, t.current)
+	if err != nil || unchanged && file == t.list.file {
+		return t.current, last, err
+	}
+	if _, err := tx.Exec(ctx, `ROLLBACK TO listed`); err != nil {
+		return nil, false, err
+	}
+	if file != t.list.file {
+		t.awaitRead()
+		t.list.restart()
+		return t.take(ctx, tx)
+	}
+	// Rows were edited or deleted since they were listed. An edited row has a new address
+	// and must not lose its turn, so the whole range is taken by a scan.
+	t.current.reset()
+	defer t.sort(t.current)
+	return t.current, last, t.list.takeByScan(ctx, tx, t.current.keyRange, t.columns, func(cells [][]byte) error {
+		t.hold(t.current, cells)
+		return nil
+	})
+}
+
+func (t *taker) awaitRead() (begun, succeeded bool) {
+	done := t.readAhead
+	t.readAhead = nil
+	return done != nil, done != nil && <-done == nil
 }
 
 // atAddresses hides the array from the planner, which would copy and weigh it.
@@ -146,54 +163,37 @@ func (s *stagedRows) listAddresses() {
 	}
 }
 
-func (t *taker) read(ctx context.Context, conn *pgx.Conn, into *stagedRows) error {
+func (t *taker) read(ctx context.Context, conn *pgx.Conn, trip *pgbin.Trip, into *stagedRows) error {
 	into.reset()
 	into.listAddresses()
 	var lastWriter [4]byte
 	sql := fmt.Sprintf(`SELECT xmin, %s FROM %s WHERE %s`, t.columns, t.list.feed.Waiting(), atAddresses)
-	_, err := pgbin.Query(ctx, conn, sql, []*pgbin.Array{&into.addresses}, func(cells [][]byte) {
+	trip.Query(sql, []*pgbin.Array{&into.addresses}, func(cells [][]byte) {
 		if writer := [4]byte(cells[0]); writer != lastWriter {
 			into.writers[writer], lastWriter = true, writer
 		}
 		t.hold(into, cells[1:])
 	})
+	_, err := trip.Send(ctx, conn)
 	t.sort(into)
 	return err
 }
 
-// remove deletes exactly the rows that were read. The table has not been rewritten since
-// they were listed: see holdAddresses. So were an address to hold another row by now, or an edit
-// of the same one, it would have another writer: whoever wrote the rows that were read had already committed.
-func (t *taker) remove(ctx context.Context, tx pgx.Tx, rows *stagedRows) error {
-	table := t.list.feed.Waiting()
+// remove deletes the rows that were read, and reports whether those were all that were listed, as they still stand.
+// Were an address to hold another row by now, or an edit of the same one, it would have another writer:
+// whoever wrote the rows that were read had already committed. Only a rewrite of the table breaks that rule.
+func (t *taker) remove(ctx context.Context, tx pgx.Tx, trip *pgbin.Trip, rows *stagedRows) (unchanged bool, err error) {
 	writers := &pgbin.Array{Of: pgbin.XIDType}
 	for writer := range rows.writers {
 		writers.Add(writer[:])
 	}
-	sql := fmt.Sprintf(`DELETE FROM %s WHERE %s AND xmin = ANY($2::xid[])`, table, atAddresses)
-	deleted, err := pgbin.Query(ctx, tx.Conn(), sql, []*pgbin.Array{&rows.addresses, writers}, nil)
-	if err != nil {
-		return err
-	}
+	sql := fmt.Sprintf(`DELETE FROM %s WHERE %s AND xmin = ANY($2::xid[])`, t.list.feed.Waiting(), atAddresses)
+	trip.Query(sql, []*pgbin.Array{&rows.addresses, writers}, nil)
+	deleted, err := trip.Send(ctx, tx.Conn())
 	strayed := slices.ContainsFunc(rows.refs, func(r rowRef) bool {
 		return !rows.holds(t.list.sortKeyOf(r.group, r.firstArrival))
 	})
-	if int(deleted) == rows.rows() && len(rows.refs) == rows.rows() && !strayed {
-		_, err = tx.Exec(ctx, `RELEASE listed`)
-		return err
-	}
-
-	// Rows were edited or deleted since they were listed. An edited row has a new address
-	// and must not lose its turn, so the whole range is taken by a scan.
-	if _, err := tx.Exec(ctx, `ROLLBACK TO listed; RELEASE listed`); err != nil {
-		return err
-	}
-	rows.reset()
-	defer t.sort(rows)
-	return t.list.takeByScan(ctx, tx, rows.keyRange, t.columns, func(cells [][]byte) error {
-		t.hold(rows, cells)
-		return nil
-	})
+	return int(deleted) == rows.rows() && len(rows.refs) == rows.rows() && !strayed, err
 }
 
 func (t *taker) hold(rows *stagedRows, cells [][]byte) {

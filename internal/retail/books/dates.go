@@ -29,15 +29,19 @@ type Dates struct {
 }
 
 // ReadDates takes today from the database, so that every instance agrees on it.
-func ReadDates(ctx context.Context, tx pgx.Tx) (Dates, error) {
-	var d Dates
-	// A day's grace, because a store east of the server is already in tomorrow.
-	err := tx.QueryRow(ctx, `
-		SELECT vdate - '2000-01-01', greatest(vdate, backroom.today()) + 1 - '2000-01-01',
-		       coalesce(history_from - '2000-01-01', -2147483648)
-		  FROM rms.period`).Scan(&d.Business, &d.Latest, &d.HistoryFrom)
-	if err != nil {
+func ReadDates(ctx context.Context, tx pgx.Tx) (d Dates, err error) {
+	var trip pgbin.Trip
+	d.ReadOn(&trip)
+	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
 		return d, fmt.Errorf("read the business date: %w", err)
 	}
 	return d, nil
+}
+
+// ReadOn adds ReadDates to a trip.
+func (d *Dates) ReadOn(trip *pgbin.Trip) {
+	// A day's grace, because a store east of the server is already in tomorrow.
+	trip.QueryRow(`
+		SELECT vdate, greatest(vdate, backroom.today()) + 1, coalesce(history_from, '-infinity') FROM rms.period`,
+		func(cells [][]byte) { *d = Dates{pgbin.Date(cells[0]), pgbin.Date(cells[1]), pgbin.Date(cells[2])} })
 }

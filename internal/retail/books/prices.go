@@ -70,7 +70,7 @@ func ReadPrices(
 	if err != nil {
 		return nil, err
 	}
-	if err := stock.ReadToPost(ctx, tx); err != nil {
+	if err := stock.ReadToPost(ctx, tx, &pgbin.Trip{}); err != nil {
 		return nil, err
 	}
 	for n := range p.Tags {

@@ -45,10 +45,21 @@ func (p Parties) Want(cell []byte) *Party {
 
 // Read fills the wanted parties.
 func (p Parties) Read(ctx context.Context, tx pgx.Tx) error {
-	steps, err := readCashSteps(ctx, tx)
-	if err != nil {
-		return err
+	var trip pgbin.Trip
+	finish := p.ReadOn(&trip)
+	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
+		return fmt.Errorf("read %s: %w", p.table, err)
 	}
+	return finish()
+}
+
+// ReadOn adds Read to a trip. Call finish once that has been sent.
+func (p Parties) ReadOn(trip *pgbin.Trip) (finish func() error) {
+	var steps valuation.CashSteps
+	var unreadable error
+	trip.QueryRow(`SELECT cash_steps FROM rms.system_options`, func(cells [][]byte) {
+		steps, unreadable = valuation.ParseCashSteps(string(cells[0]))
+	})
 	var keys keyed.Columns
 	ids := keys.Column(p.key, pgbin.Int8Type)
 	wanted := make([]*Party, 0, len(p.byID))
@@ -57,23 +68,17 @@ func (p Parties) Read(ctx context.Context, tx pgx.Tx) error {
 		wanted = append(wanted, party)
 	}
 	selected := []string{"status", "currency_code"}
-	return keyed.Lookup(ctx, tx, p.table, keys, selected, func(n int, _ keyed.Version, cells [][]byte) {
+	keyed.LookupOn(trip, p.table, keys, selected, func(n int, _ keyed.Version, cells [][]byte) {
 		party := wanted[n]
 		party.Exists, party.Active, party.Currency = true, string(cells[0]) == "A", string(cells[1])
 		party.Rounding = steps.RoundingOf(party.Currency)
 	})
-}
-
-func readCashSteps(ctx context.Context, tx pgx.Tx) (valuation.CashSteps, error) {
-	var list string
-	if err := tx.QueryRow(ctx, `SELECT coalesce(cash_steps, '') FROM rms.system_options`).Scan(&list); err != nil {
-		return nil, fmt.Errorf("read the option cash_steps: %w", err)
+	return func() error {
+		if unreadable != nil {
+			return fmt.Errorf("read the option cash_steps: %w", unreadable)
+		}
+		return nil
 	}
-	steps, err := valuation.ParseCashSteps(list)
-	if err != nil {
-		return nil, fmt.Errorf("read the option cash_steps: %w", err)
-	}
-	return steps, nil
 }
 
 // Item is a row of item_master.
@@ -130,23 +135,27 @@ func HoldItems(ctx context.Context, tx pgx.Tx) error {
 // It forgets all items if one has changed since the last chunk, and else those that were not found, which
 // may have arrived.
 func (c *Catalogue) BeginChunk(ctx context.Context, tx pgx.Tx) error {
-	const mostKept = 50_000
-	known := c.revision
-	_, err := tx.Exec(ctx, `LOCK backroom.item_revision IN SHARE MODE`)
-	if err == nil {
-		err = tx.QueryRow(ctx, `SELECT changed_by::text FROM backroom.item_revision`).Scan(&c.revision)
-	}
-	if err != nil {
+	var trip pgbin.Trip
+	c.BeginChunkOn(&trip)
+	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
 		return fmt.Errorf("wait for changes to items: %w", err)
 	}
+	return nil
+}
+
+// BeginChunkOn adds BeginChunk to a trip.
+func (c *Catalogue) BeginChunkOn(trip *pgbin.Trip) {
+	const mostKept = 50_000
 	for _, i := range c.missing {
 		delete(c.byCode, i.Code)
 	}
 	c.missing = c.missing[:0]
-	if c.revision != known || len(c.byCode) > mostKept {
-		c.byCode = map[string]*Item{}
-	}
-	return nil
+	trip.Exec(`LOCK backroom.item_revision IN SHARE MODE`)
+	trip.QueryRow(`SELECT changed_by::text FROM backroom.item_revision`, func(cells [][]byte) {
+		if string(cells[0]) != c.revision || len(c.byCode) > mostKept {
+			c.byCode, c.revision = map[string]*Item{}, string(cells[0])
+		}
+	})
 }
 
 // Want returns the item with a code.

@@ -66,21 +66,25 @@ func (s *Stock) Want(loc int64, item *Item, date pgbin.Day) int32 {
 func (s *Stock) At(n int32) *Position { return &s.positions[n] }
 
 // Read fills the wanted positions, with the history of those that need it.
-func (s *Stock) Read(ctx context.Context, tx pgx.Tx) error { return s.read(ctx, tx, keyed.Lookup) }
-
-// ReadToPost is Read for a chunk that will Write. Only a thread's first chunk locks its rows. If another program
-// changes a later chunk's rows, the thread starts afresh, so the retry takes locks and cannot fail in the same way.
-func (s *Stock) ReadToPost(ctx context.Context, tx pgx.Tx) error {
-	if s.begun {
-		return s.Read(ctx, tx)
-	}
-	s.begun = true
-	return s.read(ctx, tx, keyed.Lock)
+func (s *Stock) Read(ctx context.Context, tx pgx.Tx) error {
+	return s.read(ctx, tx, &pgbin.Trip{}, keyed.LookupOn)
 }
 
-type lookup func(context.Context, pgx.Tx, string, keyed.Columns, []string, keyed.Found) error
+// ReadToPost is Read for a chunk that will Write. It sends the statements on a trip with its own.
+//
+// Only a thread's first chunk locks its rows. If another program changes a later chunk's rows,
+// the thread starts afresh, so the retry takes locks and cannot fail in the same way.
+func (s *Stock) ReadToPost(ctx context.Context, tx pgx.Tx, trip *pgbin.Trip) error {
+	if s.begun {
+		return s.read(ctx, tx, trip, keyed.LookupOn)
+	}
+	s.begun = true
+	return s.read(ctx, tx, trip, keyed.LockOn)
+}
 
-func (s *Stock) read(ctx context.Context, tx pgx.Tx, find lookup) error {
+type lookup func(*pgbin.Trip, string, keyed.Columns, []string, keyed.Found)
+
+func (s *Stock) read(ctx context.Context, tx pgx.Tx, trip *pgbin.Trip, find lookup) error {
 	var keys keyed.Columns
 	locs, items := keys.Column("loc", pgbin.Int8Type), keys.Column("item", pgbin.TextType)
 	for i := range s.positions {
@@ -88,15 +92,15 @@ func (s *Stock) read(ctx context.Context, tx pgx.Tx, find lookup) error {
 		items.AddText(s.positions[i].Item)
 	}
 	var late []*Position
-	err := find(ctx, tx, "rms.item_loc_soh", keys, balanceColumns, func(n int, v keyed.Version, cells [][]byte) {
+	find(trip, "rms.item_loc_soh", keys, balanceColumns, func(n int, v keyed.Version, cells [][]byte) {
 		p := &s.positions[n]
 		p.fill(v, cells)
 		if cells[3] != nil && p.earliest <= p.HistoryThrough {
 			late = append(late, p)
 		}
 	})
-	if err != nil {
-		return err
+	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
+		return fmt.Errorf("read rms.item_loc_soh: %w", err)
 	}
 	return readHistory(ctx, tx, late)
 }
@@ -195,20 +199,23 @@ func (s *Stock) Write(ctx context.Context, tx pgx.Tx, fields ...Field) error {
 	if slices.Contains(fields, OnHand) {
 		update.Cleared = OpenedOnColumn
 	}
+	var posted []*Position
 	for i := range s.positions {
 		if p := &s.positions[i]; p.Posted {
-			update.Row(p.version)
+			posted = append(posted, p)
 		}
+	}
+	slices.SortFunc(posted, func(a, b *Position) int { return a.version.Compare(b.version) })
+	for _, p := range posted {
+		update.Row(p.version)
 	}
 	number := func(field Field, name string, of func(*Position) udecimal.Decimal) {
 		if !slices.Contains(fields, field) {
 			return
 		}
 		column := update.Column(name, pgbin.NumericType)
-		for i := range s.positions {
-			if p := &s.positions[i]; p.Posted {
-				column.AddNumeric(of(p))
-			}
+		for _, p := range posted {
+			column.AddNumeric(of(p))
 		}
 	}
 	number(OnHand, "stock_on_hand", func(p *Position) udecimal.Decimal { return p.OnHand })
@@ -216,10 +223,8 @@ func (s *Stock) Write(ctx context.Context, tx pgx.Tx, fields ...Field) error {
 	number(Price, "unit_retail", func(p *Position) udecimal.Decimal { return p.Price })
 	if slices.Contains(fields, HistoryThrough) {
 		column := update.Column("history_through", pgbin.DateType)
-		for i := range s.positions {
-			if p := &s.positions[i]; p.Posted {
-				column.AddDate(max(p.HistoryThrough, FirstDay))
-			}
+		for _, p := range posted {
+			column.AddDate(max(p.HistoryThrough, FirstDay))
 		}
 	}
 	return update.Apply(ctx, tx, "rms.item_loc_soh")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
@@ -37,14 +36,16 @@ type TranWriter struct {
 
 	batchID int64
 	rows    []byte
-	starts  []int // of the rows. Each gets its tran_id once it is known how many are needed
+	starts  []int // of the rows. Each gets its tran_id when it is sent
+
+	stream *pgbin.Stream // nil unless a COPY is under way
+	ids    postgres.IDs  // for that COPY
+	used   int64
 }
 
-// BeginChunk empties the writer, and makes room for about this many entries.
-func (w *TranWriter) BeginChunk(batchID int64, entries int) {
-	const usualRowBytes = 180
-	w.batchID = batchID
-	w.rows, w.starts = slices.Grow(w.rows[:0], entries*usualRowBytes), slices.Grow(w.starts[:0], entries)
+// BeginChunk empties the writer.
+func (w *TranWriter) BeginChunk(batchID int64) {
+	w.batchID, w.rows, w.starts = batchID, w.rows[:0], w.starts[:0]
 }
 
 // Add encodes entries.
@@ -87,42 +88,105 @@ func appendUnlessZero(row []byte, d udecimal.Decimal) []byte {
 	return pgbin.AppendNumeric(row, d)
 }
 
-// Len is the number of entries that are yet to be written.
+// Len is the number of entries that are yet to be sent.
 func (w *TranWriter) Len() int { return len(w.starts) }
 
-// Truncate keeps only the given number of entries, from the start.
+// Truncate keeps only the given number of those entries, from the start.
 func (w *TranWriter) Truncate(entries int) {
 	if entries < len(w.starts) {
 		w.rows, w.starts = w.rows[:w.starts[entries]], w.starts[:entries]
 	}
 }
 
-// Full reports whether the entries should be written before the chunk ends.
-// A chunk of plain lines never fills it, but a pack has entries for each component.
-func (w *TranWriter) Full() bool { return len(w.rows) > 8<<20 }
-
-// Write numbers the rows, copies them to tran_data and empties the writer.
-func (w *TranWriter) Write(ctx context.Context, tx pgx.Tx) error {
-	if len(w.starts) == 0 {
+// Stream sends the entries so far, if they are many, so that PostgreSQL stores them while about so many more
+// are worked out. From then on tx can do nothing else until Write or Abandon.
+func (w *TranWriter) Stream(ctx context.Context, tx pgx.Tx, more int) error {
+	const worthSending = 60 << 10
+	if len(w.rows) < worthSending {
 		return nil
 	}
-	// Before the ids are taken, so that journal.Settled waits for them.
-	if _, err := tx.Exec(ctx, `LOCK ONLY rms.tran_data IN ROW EXCLUSIVE MODE`); err != nil {
-		return fmt.Errorf("lock tran_data for writing: %w", err)
+	return w.send(ctx, tx, more)
+}
+
+// Write stores all the entries, and empties the writer.
+func (w *TranWriter) Write(ctx context.Context, tx pgx.Tx) error {
+	if len(w.starts) > 0 {
+		if err := w.send(ctx, tx, 0); err != nil {
+			return err
+		}
 	}
-	var ids postgres.IDs
-	if err := ids.Reserve(ctx, tx, TranIDs, int64(len(w.starts))); err != nil {
-		return err
+	return w.endCopy()
+}
+
+// Abandon frees the transaction to be rolled back, if a Stream was not followed by Write.
+func (w *TranWriter) Abandon() {
+	if w.stream != nil {
+		w.stream.Abandon()
+		w.stream = nil
+	}
+}
+
+func (w *TranWriter) send(ctx context.Context, tx pgx.Tx, more int) error {
+	if w.stream == nil || w.used+int64(len(w.starts)) > w.ids.Len() {
+		if err := w.endCopy(); err != nil {
+			return err
+		}
+		if err := w.beginCopy(ctx, tx, len(w.starts)+more); err != nil {
+			return err
+		}
 	}
 	const idOffset = 2 + 4 // past the row's count of fields, and the first one's length
-	for n, start := range w.starts {
-		binary.BigEndian.PutUint64(w.rows[start+idOffset:], uint64(ids.At(int64(n))))
+	for _, start := range w.starts {
+		binary.BigEndian.PutUint64(w.rows[start+idOffset:], uint64(w.ids.At(w.used)))
+		w.used++
+	}
+	err := w.stream.Write(w.rows)
+	w.rows, w.starts = w.rows[:0], w.starts[:0]
+	if err != nil {
+		w.Abandon()
+	}
+	return err
+}
+
+// reserveSQL takes so many blocks of ids, and names the table to copy their rows to. That is their partition, which
+// saves PostgreSQL a seventh of its work, unless a site has given tran_data itself a trigger or a default.
+const reserveSQL = `
+	SELECT blocks, CASE
+	       WHEN EXISTS (SELECT FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid
+	                     WHERE tgrelid = 'rms.tran_data'::regclass AND pronamespace <> 'backroom'::regnamespace)
+	         OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'rms.tran_data'::regclass
+	                       AND attname <> 'tran_id' AND (atthasdef OR attidentity <> ''))
+	       THEN 'rms.tran_data' ELSE 'backroom.' || backroom.tran_partition_name(blocks[1] / 1000000000000) END
+	  FROM (SELECT ARRAY(SELECT nextval('` + TranIDs + `') FROM generate_series(1, %d)) AS blocks OFFSET 0) reserved`
+
+func (w *TranWriter) beginCopy(ctx context.Context, tx pgx.Tx, entries int) error {
+	var trip pgbin.Trip
+	var table string
+	w.ids, w.used = postgres.IDs{}, 0
+	// Before the ids are taken, so that journal.Settled waits for them, and no new month begins among them.
+	trip.Exec(`LOCK ONLY rms.tran_data IN ROW EXCLUSIVE MODE`)
+	trip.QueryRow(fmt.Sprintf(reserveSQL, postgres.BlocksFor(int64(entries))), func(cells [][]byte) {
+		for _, block := range pgbin.Elements(cells[0]) {
+			w.ids.Add(pgbin.Int(block))
+		}
+		table = string(cells[1])
+	})
+	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
+		return fmt.Errorf("reserve ids in tran_data: %w", err)
 	}
 	columns := tranColumns[:]
 	if w.Reference != "" {
 		columns = append(columns, w.Reference)
 	}
-	rows := w.rows
-	w.rows, w.starts = rows[:0], w.starts[:0]
-	return pgbin.Copy(ctx, tx, "rms.tran_data", columns, rows)
+	w.stream = pgbin.OpenStream(ctx, tx, table, columns)
+	return nil
+}
+
+func (w *TranWriter) endCopy() error {
+	stream := w.stream
+	if stream == nil {
+		return nil
+	}
+	w.stream = nil
+	return stream.Close()
 }

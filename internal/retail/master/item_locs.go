@@ -187,7 +187,7 @@ func openingOf(cells [][]byte) (o valuation.Opening) {
 
 // openStock posts the opening stock of new item-locations, and encodes their stock rows.
 func (r *ranging) openStock(ctx context.Context, chunk *promote.Chunk, rows []*promote.Record, today pgbin.Day) error {
-	r.journal.BeginChunk(chunk.BatchID, len(rows))
+	r.journal.BeginChunk(chunk.BatchID)
 	stock := r.stockRows[:0]
 	var position valuation.Position
 	for _, row := range rows {

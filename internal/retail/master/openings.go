@@ -58,7 +58,7 @@ type corrector struct {
 func (c *corrector) beginChunk(chunk *promote.Chunk, items *books.Catalogue, today pgbin.Day) {
 	c.chunk, c.items, c.today, c.numbers = chunk, items, today, c.numbers[:0]
 	c.openings.BeginChunk()
-	c.journal.BeginChunk(chunk.BatchID, 0)
+	c.journal.BeginChunk(chunk.BatchID)
 }
 
 func givesOpening(row *promote.Row) bool {

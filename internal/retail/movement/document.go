@@ -47,7 +47,7 @@ func (p *poster) eachDocument(ctx context.Context, l *line, post func(*line)) er
 	p.undo = &undoLog{saved: map[basketKey]bool{}}
 	for document := range p.chunk.Documents {
 		p.postWhole(document, l, post)
-		if err := p.writeIfFull(ctx); err != nil {
+		if err := p.stream(ctx, l); err != nil {
 			return err
 		}
 	}

@@ -56,22 +56,19 @@ type lineRefs struct {
 }
 
 // read fetches the stores, items, stock and documents that the chunk's lines name, and no others.
-func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
-	if err := p.items.BeginChunk(ctx, chunk.Tx); err != nil {
-		return err
-	}
+func (p *poster) read(ctx context.Context, chunk *promote.Chunk) error {
+	var trip pgbin.Trip
+	p.items.BeginChunkOn(&trip)
 	// Purge waits for this, so the history that history_from promises is still there when the chunk reads it.
-	if _, err := chunk.Tx.Exec(ctx, `LOCK ONLY rms.tran_data IN ACCESS SHARE MODE`); err != nil {
-		return fmt.Errorf("lock tran_data against purge: %w", err)
-	}
-	p.dates, err = books.ReadDates(ctx, chunk.Tx)
-	if err != nil {
-		return err
+	trip.Exec(`LOCK ONLY rms.tran_data IN ACCESS SHARE MODE`)
+	p.dates.ReadOn(&trip)
+	if _, err := trip.Send(ctx, chunk.Tx.Conn()); err != nil {
+		return fmt.Errorf("wait for changes to items and for purge, and read the business date: %w", err)
 	}
 	stores := books.NewStores()
 	p.stock.BeginChunk()
 	p.documents.BeginChunk()
-	p.tranData.BeginChunk(chunk.BatchID, chunk.Len())
+	p.tranData.BeginChunk(chunk.BatchID)
 	p.chunk, p.refs, p.positions = chunk, slices.Grow(p.refs[:0], chunk.Len()), p.positions[:0]
 	for _, row := range chunk.Rows {
 		source, date := p.source(row), row.Cells[p.dateAt]
@@ -85,16 +82,17 @@ func (p *poster) read(ctx context.Context, chunk *promote.Chunk) (err error) {
 		refs.document = p.documents.Want(refs.stores[0].ID, refs.date, &source, refs.sending)
 		p.refs = append(p.refs, refs)
 	}
-	if err := stores.Read(ctx, chunk.Tx); err != nil {
-		return err
-	}
 	if err := p.items.Read(ctx, chunk.Tx); err != nil {
 		return err
 	}
 	for i := range p.refs {
 		p.wantPositions(&p.refs[i])
 	}
-	if err := p.stock.ReadToPost(ctx, chunk.Tx); err != nil {
+	finishStores := stores.ReadOn(&trip)
+	if err := p.stock.ReadToPost(ctx, chunk.Tx, &trip); err != nil {
+		return err
+	}
+	if err := finishStores(); err != nil {
 		return err
 	}
 	if err := p.documents.Read(ctx, chunk.Tx); err != nil {
@@ -130,17 +128,17 @@ func (p *poster) postLines(ctx context.Context, post func(*line)) error {
 	if len(p.Feed.Document) > 0 {
 		each = p.eachDocument
 	}
+	defer p.tranData.Abandon()
 	if err := each(ctx, &line{poster: p, sites: make([]site, len(p.locs))}, post); err != nil {
 		return err
 	}
-	// Stock first: it is the write that can find a row locked or changed.
+	if err := p.tranData.Write(ctx, p.chunk.Tx); err != nil {
+		return err
+	}
 	if err := p.stock.Write(ctx, p.chunk.Tx, p.changes...); err != nil {
 		return err
 	}
-	if err := p.documents.Write(ctx, p.chunk.Tx); err != nil {
-		return err
-	}
-	return p.tranData.Write(ctx, p.chunk.Tx)
+	return p.documents.Write(ctx, p.chunk.Tx)
 }
 
 // eachLine loads the chunk's rows into one line, in order, and judges each.
@@ -148,16 +146,14 @@ func (p *poster) eachLine(ctx context.Context, l *line, post func(*line)) error 
 	for i, row := range p.chunk.Rows {
 		l.load(i, row)
 		l.judge(post)
-		if err := p.writeIfFull(ctx); err != nil {
+		if err := p.stream(ctx, l); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *poster) writeIfFull(ctx context.Context) error {
-	if !p.tranData.Full() {
-		return nil
-	}
-	return p.tranData.Write(ctx, p.chunk.Tx)
+// stream passes the entries on to tran_data, as far as a line that has been judged for good.
+func (p *poster) stream(ctx context.Context, judged *line) error {
+	return p.tranData.Stream(ctx, p.chunk.Tx, p.chunk.Len()-judged.index-1)
 }

@@ -93,7 +93,8 @@ func (p *salesPoster) post(ctx context.Context, chunk *promote.Chunk) error {
 		sold := &p.sold[i]
 		p.days.Add(sold.store, sold.date, sold.staged, sold.quantity, sold.takings)
 	}
-	return p.days.Write(ctx, chunk.Tx)
+	p.days.WriteOn(&chunk.Last)
+	return nil
 }
 
 // sale is one till line.

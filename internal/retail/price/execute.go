@@ -83,7 +83,7 @@ func (p *pricer) executeChunk(ctx context.Context, tx pgx.Tx) (batch.Chunk, erro
 	done := batch.Chunk{
 		Bookmark: fmt.Sprintf("loc=%d item=%s", p.after.Loc, p.after.Item.Code), Last: len(keys) < p.run.ChunkRows,
 	}
-	p.journal.BeginChunk(p.run.BatchID, len(keys))
+	p.journal.BeginChunk(p.run.BatchID)
 	for i := range prices.Tags {
 		tag := &prices.Tags[i]
 		tag.Execute(p.of, dates.Business, dates.HistoryFrom, func(action valuation.Action) {

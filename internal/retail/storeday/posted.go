@@ -3,10 +3,6 @@
 package storeday
 
 import (
-	"context"
-	"fmt"
-
-	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
 
 	"backroom/internal/platform/postgres/pgbin"
@@ -30,7 +26,7 @@ type totals struct {
 	units, value udecimal.Decimal
 }
 
-// Add counts a till line. staged is the cell of its create_datetime, and must last until Write.
+// Add counts a till line. staged is the cell of its create_datetime, and must last until WriteOn.
 func (p *Posted) Add(store int64, date pgbin.Day, staged []byte, quantity, value udecimal.Decimal) {
 	if d := (day{store, date}); p.last == nil || p.last.day != d {
 		if p.days == nil {
@@ -46,11 +42,11 @@ func (p *Posted) Add(store int64, date pgbin.Day, staged []byte, quantity, value
 	t.lines, t.units, t.value = t.lines+1, t.units.Add(quantity), t.value.Add(value)
 }
 
-// Write adds the chunk's totals to the stored ones, and starts afresh.
+// WriteOn adds the chunk's totals to the stored ones, once the trip is sent, and starts afresh.
 // Threads have different stores, so none waits for another.
-func (p *Posted) Write(ctx context.Context, tx pgx.Tx) error {
+func (p *Posted) WriteOn(trip *pgbin.Trip) {
 	if len(p.days) == 0 {
-		return nil
+		return
 	}
 	arrays := pgbin.NewArrays(pgbin.DateType, pgbin.Int8Type, pgbin.Int8Type, pgbin.TimestampType, pgbin.NumericType,
 		pgbin.NumericType)
@@ -65,14 +61,10 @@ func (p *Posted) Write(ctx context.Context, tx pgx.Tx) error {
 	}
 	clear(p.days)
 	p.last = nil
-	_, err := pgbin.Query(ctx, tx.Conn(), `
+	trip.Query(`
 		INSERT INTO backroom.posted_day AS d (tran_date, store, lines, first_datetime, units, value)
 		SELECT * FROM `+pgbin.Unnest(arrays)+`
 		    ON CONFLICT (tran_date, store) DO UPDATE
 		   SET lines = d.lines + excluded.lines, units = d.units + excluded.units, value = d.value + excluded.value,
 		       first_datetime = least(d.first_datetime, excluded.first_datetime)`, arrays, nil)
-	if err != nil {
-		return fmt.Errorf("add to the stores' days: %w", err)
-	}
-	return nil
 }
