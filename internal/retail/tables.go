@@ -5,6 +5,7 @@ import (
 
 	"backroom/internal/platform/feed"
 	"backroom/internal/retail/books"
+	"backroom/internal/retail/journal"
 	"backroom/internal/retail/master"
 	"backroom/internal/retail/movement"
 	"backroom/internal/retail/order"
@@ -42,7 +43,7 @@ var Tables = []feed.Table{
 	}, {
 		Name: "tran_data", Description: "Every change to stock or its value",
 		Key: []string{"tran_id"}, Location: "location",
-		Journal: books.TranIDs,
+		Journal: books.TranIDs, Search: journal.Search,
 		Columns: append([]feed.Column{
 			{Name: "tran_id", Type: feed.ID, Required: true},
 			{Name: "location", Type: feed.Location, Required: true},

@@ -20,6 +20,7 @@ import (
 	"backroom/internal/promotion/batch"
 	"backroom/internal/promotion/publish"
 	"backroom/internal/promotion/userfeed"
+	"backroom/internal/retail/journal"
 )
 
 // Backroom is one process's view of an installation. Nothing runs until Serve.
@@ -119,6 +120,7 @@ func (b *Backroom) openDatabase(ctx context.Context, databaseURL string, upgrade
 		return err
 	}
 	b.closeLater(b.Keeper.Close)
+	b.Keeper.Chores = append(b.Keeper.Chores, new(journal.Index).Update)
 	return nil
 }
 

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,6 +31,8 @@ type Collection struct {
 	brin []string
 	// findBRIN selects them instead, where which of them it reads depends on the data.
 	findBRIN string
+	// search is optional. What it finds is the found of the scope.
+	search feed.Search
 	// costly is set where columns are counted for each row, which is then done only for the rows of a page.
 	costly bool
 	// readsFlow is set where from needs the flowGaps of its scope.
@@ -90,6 +93,7 @@ type scope struct {
 	client *auth.Client
 	since  string // a placeholder, or ""
 	args   *postgres.Args
+	found  string // an SQL table to read in place of the whole one, or ""
 
 	flowGaps FlowGaps // only if the collection readsFlow
 }
@@ -133,17 +137,18 @@ func productionTable(t feed.Table) *Collection {
 	return &Collection{
 		Name: t.Name, Description: t.Description, Columns: t.Columns, Key: t.Key, extent: extent, brin: brin,
 		mayFeederRead:    func(feeder *auth.Client) bool { return slices.Contains(feeder.Reads, t.Name) },
-		showsOtherStores: t.ShowsOtherStores(),
+		showsOtherStores: t.ShowsOtherStores(), search: t.Search,
 		from: func(s *scope) string {
+			rows := cmp.Or(s.found, t.Relation())
 			if len(s.client.Stores) == 0 || t.Location == "" {
-				return t.Relation()
+				return rows
 			}
 			within := fmt.Sprintf("%s = ANY(%s::bigint[])", t.Location, s.args.Bind(s.client.Stores))
 			if t.Lines != "" {
 				within = fmt.Sprintf("EXISTS (SELECT FROM rms.%s l WHERE l.%s = t.%[2]s AND l.%s)", t.Lines,
 					t.Key[0], within)
 			}
-			return fmt.Sprintf("(SELECT * FROM %s t WHERE %s)", t.Relation(), within)
+			return fmt.Sprintf("(SELECT * FROM %s t WHERE %s)", rows, within)
 		},
 	}
 }

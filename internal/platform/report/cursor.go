@@ -62,8 +62,12 @@ func (s *Selection) after(cursor string) (position, string, error) {
 	uniform := !slices.ContainsFunc(s.order,
 		func(o filter.Order) bool { return o.Descending != descending || !o.Column.Required })
 	if uniform && !slices.Contains(values, "") { // the form that an index can seek to
-		return p, fmt.Sprintf("(%s) %s (%s)", strings.Join(names, ", "), past(descending),
-			strings.Join(values, ", ")), nil
+		seek := fmt.Sprintf("(%s) %s (%s)", strings.Join(names, ", "), past(descending), strings.Join(values, ", "))
+		if s.inPieces() {
+			end := map[bool]string{false: feed.PieceLast, true: feed.PieceFirst}[descending]
+			seek += fmt.Sprintf(" AND %s %s %s", end, past(descending), values[0])
+		}
+		return p, seek, nil
 	}
 	condition := "false"
 	for i, o := range slices.Backward(s.order) {

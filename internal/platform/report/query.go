@@ -37,6 +37,8 @@ type Selection struct {
 
 	collection *Collection
 	from       string
+	tests      []feed.Test
+	searched   bool // from is what a feed.Search found
 	order      []filter.Order
 	shown      []feed.Column // what the client asked for
 	fetched    []feed.Column // those, and then the sort columns that links and cursors need
@@ -53,6 +55,7 @@ func (r *Reader) Select(c *Collection, q Query) (*Selection, error) {
 		if err != nil {
 			return nil, err
 		}
+		s.tests = compiled.Tests
 		if compiled.Where != "" {
 			s.Where = append(s.Where, compiled.Where)
 		}
@@ -135,6 +138,9 @@ func (r *Reader) reading(ctx context.Context, c *Collection, q Query) (*Selectio
 			return nil, err
 		}
 	}
+	if c.search != nil {
+		within.found, s.searched = c.search(s.tests, s.order[0].Descending)
+	}
 	s.from = c.from(within) + " t"
 	return s, nil
 }
@@ -144,6 +150,11 @@ func bindSince(since string, args *postgres.Args) (string, error) {
 		return "now() - " + args.Bind(ago) + "::interval", nil
 	}
 	return filter.Bind(&feed.Column{Name: "since", Type: feed.Timestamp}, since, args)
+}
+
+// inPieces reports whether the rows come in pieces that are in order already. Reading can then stop at a full page.
+func (s *Selection) inPieces() bool {
+	return s.searched && s.order[0].Column.Name == s.collection.Key[0]
 }
 
 // Condition joins the selection's conditions with any others.
@@ -164,6 +175,9 @@ func (s *Selection) sql(offset, limit int64, others ...string) string {
 		if o.Descending {
 			order[i] += " DESC"
 		}
+	}
+	if s.inPieces() {
+		order = slices.Insert(order, 0, strings.Replace(order[0], s.collection.Key[0], feed.PieceFirst, 1))
 	}
 	orderBy := " ORDER BY " + strings.Join(order, ", ")
 	rows := fmt.Sprintf("FROM %s WHERE %s%s OFFSET %d", s.from, s.Condition(others...), orderBy, offset)

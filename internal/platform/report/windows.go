@@ -19,7 +19,7 @@ func (r *Reader) windows(ctx context.Context, s *Selection, q Query, from positi
 	const smallTable, firstWidth, widening = 20_000, 4096, 6
 	whole := []string{"true"}
 	c, by := s.collection, s.order[0]
-	if c.extent == "" || q.Key != nil || by.Column.Name != c.Key[0] {
+	if c.extent == "" || s.searched || q.Key != nil || by.Column.Name != c.Key[0] {
 		return whole, nil
 	}
 	found, _ := r.Pool.Query(ctx, c.extent)

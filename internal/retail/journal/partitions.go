@@ -151,6 +151,8 @@ func (p *purge) replace(ctx context.Context, old partition, insert string) error
 		ALTER TABLE backroom.%[1]s_new RENAME TO %[1]s;
 		ALTER INDEX backroom.%[1]s_new_brin RENAME TO %[1]s_brin;
 		CALL backroom.attach_tran_partition(%[2]d);`, old.Name, old.No)
+	p.swaps += fmt.Sprintf(`INSERT INTO backroom.tran_edit VALUES (%d, %d);`,
+		old.No*idsPerPartition, (old.No+1)*idsPerPartition-1)
 	_, err := p.tx.Exec(ctx, insert+`; SELECT brin_summarize_new_values('`+old.replacement()+`_brin')`)
 	return err
 }
@@ -227,7 +229,9 @@ func (p *purge) removeOldRows(ctx context.Context, part partition) error {
 	case part.Finished && staying <= going:
 		err = p.replace(ctx, part, `INSERT INTO `+part.replacement()+` SELECT * FROM `+table+` WHERE NOT (`+p.old+`)`)
 	case going > 0:
-		_, err = p.tx.Exec(ctx, `DELETE FROM `+table+` WHERE `+p.old)
+		_, err = p.tx.Exec(ctx, `
+			WITH gone AS (DELETE FROM `+table+` WHERE `+p.old+` RETURNING tran_id)
+			INSERT INTO backroom.tran_edit SELECT min(tran_id), max(tran_id) FROM gone GROUP BY tran_id / 250000`)
 	}
 	return err
 }

@@ -30,6 +30,8 @@ const (
 // Keeper does the upkeep. Instances take turns, by an advisory lock.
 type Keeper struct {
 	Summaries Summaries
+	// Chores end each sweep, on its connection. Set them before Run.
+	Chores []func(context.Context, *pgx.Conn) error
 
 	pool        *pgxpool.Pool
 	feeds       func() feed.Set
@@ -89,7 +91,11 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 				failures = append(failures, k.summariseInALull(ctx, conn, "rms."+t.Name))
 			}
 		}
-		return errors.Join(append(failures, tally.Fold(ctx, conn), k.sample(ctx, conn))...)
+		failures = append(failures, tally.Fold(ctx, conn), k.sample(ctx, conn))
+		for _, chore := range k.Chores {
+			failures = append(failures, chore(ctx, conn))
+		}
+		return errors.Join(failures...)
 	})
 }
 

@@ -20,6 +20,7 @@ import (
 type Filter struct {
 	Where string // "" when q tests nothing
 	Order []Order
+	Tests []feed.Test // some comparisons that every row of Where passes
 }
 
 // Order is one column of a sort.
@@ -38,7 +39,7 @@ func Compile(q string, columns []feed.Column, maxDepth int, args *postgres.Args)
 	if err == nil {
 		_, err = p.tokens.ReadToken()
 		if errors.Is(err, io.EOF) {
-			return Filter{Where: where, Order: p.order}, nil
+			return Filter{Where: where, Order: p.order, Tests: p.tests}, nil
 		} else if err == nil {
 			err = errors.New("more follows the filter")
 		}
@@ -65,6 +66,7 @@ type parser struct {
 	maxDepth int
 	args     *postgres.Args
 	order    []Order
+	tests    []feed.Test
 }
 
 func refuse(format string, args ...any) error {
@@ -88,6 +90,9 @@ func (p *parser) open(kind jsontext.Kind, expected string) error {
 // until calls part up to the closing token, and joins the conditions that it returns.
 func (p *parser) until(closing jsontext.Kind, joiner string, part func() (string, error)) (string, error) {
 	var parts []string
+	if joiner == or { // a row need not pass any one of the alternatives
+		defer func(before int) { p.tests = p.tests[:before] }(len(p.tests))
+	}
 	for p.tokens.PeekKind() != closing {
 		condition, err := part()
 		if err != nil {

@@ -54,7 +54,11 @@ func (p *parser) compare(column *feed.Column, sql string) (string, error) {
 		return "", err
 	}
 	value, err := Bind(column, text, p.args)
-	return fmt.Sprintf("%s %s %s", column.Name, sql, value), err
+	test := feed.Test{Column: column.Name, Operator: sql, Value: value}
+	if !strings.HasSuffix(value, asNumeric) { // which has another hash than a whole number
+		p.tests = append(p.tests, test)
+	}
+	return test.SQL(), err
 }
 
 func dated(column *feed.Column) error {
@@ -160,6 +164,8 @@ func anyCase(text string) string {
 	return pattern.String()
 }
 
+const asNumeric = "::text::numeric"
+
 // Bind reads text as a value to compare with a column, and returns its typed
 // placeholder. The value is never cut or rounded to fit the column.
 func Bind(column *feed.Column, text string, args *postgres.Args) (string, error) {
@@ -175,7 +181,7 @@ func Bind(column *feed.Column, text string, args *postgres.Args) (string, error)
 		if !feed.IsDecimal([]byte(number)) {
 			return bad(problem.Quote(text) + " is not a number")
 		}
-		return args.Bind(number) + "::text::numeric", nil
+		return args.Bind(number) + asNumeric, nil
 	case feed.KindDate, feed.KindTimestamp:
 		moment, unreadable := feed.ParseTime([]byte(strings.TrimSpace(text)))
 		if unreadable != nil {
