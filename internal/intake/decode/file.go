@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -77,6 +78,25 @@ func Text(body io.Reader, named encoding.Encoding) io.Reader {
 	}
 	return transform.NewReader(body, unicode.BOMOverride(decoder))
 }
+
+// utf8Text is Text with no named encoding. It spares the copying where a look shows that there is no byte order mark.
+func utf8Text(body io.Reader) io.Reader {
+	buffered, ok := body.(*bufio.Reader)
+	if !ok {
+		return Text(body, nil)
+	}
+	switch first, err := buffered.Peek(1); {
+	case err != nil: // it is reported only once
+		return failedBody{err}
+	case first[0] < utf8.RuneSelf:
+		return body
+	}
+	return Text(body, nil)
+}
+
+type failedBody struct{ err error }
+
+func (f failedBody) Read([]byte) (int, error) { return 0, f.err }
 
 var oracleEncodings = strings.NewReplacer(
 	"al32utf8", "utf-8", "al16utf16", "utf-16be", "us7ascii", "us-ascii", "ja16sjis", "shift_jis", "zhs16gbk", "gbk",

@@ -25,17 +25,21 @@ func JSON(body io.Reader, m *Mapping, maxRowBytes int, sink Sink) (bool, error) 
 
 func readJSON(body io.Reader, m *Mapping, maxRowBytes int, sink Sink, mustWrap bool) (bool, error) {
 	r := jsonReaders.Get().(*jsonReader)
-	r.window = window{source: Text(body, nil), limit: maxRowBytes, kept: r.window.kept[:0]}
+	r.window = window{source: utf8Text(body), limit: maxRowBytes, kept: r.window.kept[:0]}
 	// A repeated name or a bad byte is judged for its own row, so the tokeniser lets both through.
 	r.tokens.Reset(&r.window, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	r.row, r.sink, r.order, r.inRow, r.mustWrap = newRow(m), sink, r.order[:0], false, mustWrap
+	r.sink, r.inRow, r.mustWrap = sink, false, mustWrap
+	if r.row == nil || !r.row.mapping.readsLike(m) {
+		r.row, r.order = newRow(m), r.order[:0]
+	}
+	r.row.No, r.row.mapping = 0, m
 
 	single, err := r.readBody()
 	if err != nil || r.window.err != nil {
 		return false, r.explain(err)
 	}
 	if cap(r.window.kept) <= 64<<10 {
-		r.window.source, r.row, r.sink = nil, nil, nil
+		r.window.source, r.sink = nil, nil
 		jsonReaders.Put(r)
 	}
 	return single, nil
@@ -55,7 +59,15 @@ type jsonReader struct {
 	inRow    bool
 	mustWrap bool     // a leading "items" holds rows, even if the feed has such a column
 	order    []member // the last row's members; the next row nearly always repeats them
+	standIns []standIn
+	values   [][]byte // of a plain row
 	unquoted []byte
+}
+
+// standIn is a value that fills its column only if nothing else in the row does.
+type standIn struct {
+	column int
+	value  jsontext.Value
 }
 
 type member struct {
@@ -63,8 +75,10 @@ type member struct {
 	columns     []int
 	standsInFor int
 	export      exportField
+	ofPage      bool // at the start of a body, it may wrap the rows
 }
 
+// A reader keeps its row and the order of members for the next body, which is mostly like the last.
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
 func (r *jsonReader) readBody() (single bool, err error) {
@@ -100,9 +114,14 @@ func (r *jsonReader) readBody() (single bool, err error) {
 
 // readRowsUntil reads rows, and then the token that closes them.
 func (r *jsonReader) readRowsUntil(closing jsontext.Kind) error {
-	for {
-		r.window.mark = r.tokens.InputOffset()
+	for afterRow := closing != ']'; ; afterRow = true {
+		r.window.mark = r.offset()
 		var err error
+		if afterRow {
+			if err = r.readPlainRows(closing == ']'); err != nil {
+				return err
+			}
+		}
 		switch r.tokens.PeekKind() {
 		case closing, jsontext.KindInvalid:
 			_, err = r.tokens.ReadToken()
@@ -128,17 +147,12 @@ func (r *jsonReader) readRowsUntil(closing jsontext.Kind) error {
 // object may instead turn out to wrap the rows in "items".
 func (r *jsonReader) readObject(first bool) (wrapped bool, err error) {
 	r.startRow()
-	type standIn struct {
-		column int
-		value  jsontext.Value
-	}
-	var standIns []standIn
 	for n := 0; r.tokens.PeekKind() != '}'; n++ {
 		name, err := r.tokens.ReadValue()
 		if err != nil {
 			return false, err
 		}
-		if n == len(r.order) || r.order[n].quotedName != string(name) {
+		if n == len(r.order) || r.order[n].quotedName != string(name) || first && n == 0 && r.order[n].ofPage {
 			quoted := string(name)
 			text, _ := r.text(name)
 			field := string(text)
@@ -151,31 +165,31 @@ func (r *jsonReader) readObject(first bool) (wrapped bool, err error) {
 				return false, unknown.At(r.row.No, field)
 			}
 			m := r.row.mapping
-			r.order = append(r.order[:n], member{quoted, columns, m.standsInFor(field), m.exportField(field)})
+			r.order = append(r.order[:n],
+				member{quoted, columns, m.standsInFor(field), m.exportField(field), isPageMember(field)})
 		}
 		value, err := r.tokens.ReadValue()
 		if err != nil {
 			return false, err
 		}
-		if export := r.order[n].export; export != notOfExport {
-			r.row.noteExport(export, value)
-		}
-		for _, column := range r.order[n].columns {
-			r.put(column, value)
-		}
-		if column := r.order[n].standsInFor; column >= 0 {
-			standIns = append(standIns, standIn{column, value.Clone()})
-		}
-	}
-	for _, s := range standIns {
-		if r.row.Fields[s.column] == nil {
-			r.put(s.column, s.value)
-		}
+		r.putMember(&r.order[n], value)
 	}
 	if _, err := r.tokens.ReadToken(); err != nil {
 		return false, err
 	}
 	return false, r.endRow()
+}
+
+func (r *jsonReader) putMember(m *member, value jsontext.Value) {
+	if m.export != notOfExport {
+		r.row.noteExport(m.export, value)
+	}
+	for _, column := range m.columns {
+		r.put(column, value)
+	}
+	if m.standsInFor >= 0 {
+		r.standIns = append(r.standIns, standIn{m.standsInFor, value.Clone()})
+	}
 }
 
 func (r *jsonReader) put(column int, value jsontext.Value) {
@@ -258,13 +272,21 @@ func (r *jsonReader) text(value jsontext.Value) ([]byte, *feed.Unreadable) {
 	return value, nil
 }
 
+// offset is how much of the body has been read as tokens or plain rows.
+func (r *jsonReader) offset() int64 { return r.tokens.InputOffset() + r.window.hidden }
+
 func (r *jsonReader) startRow() {
 	r.row.start()
-	r.inRow = true
+	r.inRow, r.standIns = true, r.standIns[:0]
 }
 
 func (r *jsonReader) endRow() error {
-	sent := r.window.since(r.tokens.InputOffset())
+	for _, s := range r.standIns {
+		if r.row.Fields[s.column] == nil {
+			r.put(s.column, s.value)
+		}
+	}
+	sent := r.window.since(r.offset())
 	for sent[0] == ',' || sent[0] <= ' ' {
 		sent = sent[1:]
 	}
@@ -276,7 +298,7 @@ func (r *jsonReader) endRow() error {
 }
 
 func (r *jsonReader) expectEnd() error {
-	r.window.mark = r.tokens.InputOffset()
+	r.window.mark = r.offset()
 	_, err := r.tokens.ReadToken()
 	if errors.Is(err, io.EOF) {
 		return nil
@@ -306,7 +328,7 @@ func (r *jsonReader) explain(err error) error {
 			row, r.window.base+int64(len(r.window.kept))).At(row, "")
 	case ok:
 		return problem.New(problem.BadRequest, "broken JSON in row %d, at byte %d: %v",
-			row, syntax.ByteOffset, syntax.Err).At(row, "")
+			row, syntax.ByteOffset+r.window.hidden, syntax.Err).At(row, "")
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"backroom/internal/intake/datemask"
 	"backroom/internal/platform/feed"
@@ -62,7 +63,7 @@ func parsePairs(option, right string, pairs []string) (map[string]string, error)
 
 // Over returns a saved layout with l's choices laid over it, column by column.
 func (l Layout) Over(saved Layout) Layout {
-	if len(saved.Map)+len(saved.Set)+len(saved.Ignore) == 0 {
+	if saved.isEmpty() {
 		return l
 	}
 	merge := func(base, over, rival map[string]string) map[string]string {
@@ -109,16 +110,33 @@ type Mapping struct {
 	constants [][]byte         // by column: the field from Set
 	mapped    map[int]string   // by column: the field from Map
 	header    []string
+	isPlain   bool // its layout is empty
 
 	dropUnknown bool             // an unknown field is no error
 	masks       []*datemask.Mask // for every date, if any
 }
 
+var plainMappings sync.Map // by *feed.Feed: the Mapping of an empty layout
+
 // For checks the layout against a feed.
 func (l Layout) For(f *feed.Feed) (*Mapping, error) {
+	if !l.isEmpty() {
+		return l.newMapping(f)
+	}
+	m, known := plainMappings.Load(f)
+	if !known {
+		plain, _ := l.newMapping(f) // it has nothing to refuse
+		m, _ = plainMappings.LoadOrStore(f, plain)
+	}
+	return new(*m.(*Mapping)), nil // a copy, since reading a file notes its header and its masks
+}
+
+func (l Layout) isEmpty() bool { return len(l.Map)+len(l.Set)+len(l.Ignore) == 0 }
+
+func (l Layout) newMapping(f *feed.Feed) (*Mapping, error) {
 	columns := append(slices.Clip(f.Columns), f.IDColumn())
 	m := &Mapping{
-		feed: f, columns: columns, fields: map[string][]int{}, mapped: map[int]string{},
+		feed: f, isPlain: l.isEmpty(), columns: columns, fields: map[string][]int{}, mapped: map[int]string{},
 		taken: make([]bool, len(columns)), constants: make([][]byte, len(columns)),
 	}
 	for _, field := range l.Ignore {
@@ -147,6 +165,11 @@ func (l Layout) For(f *feed.Feed) (*Mapping, error) {
 		m.taken[column] = !saved
 	}
 	return m, nil
+}
+
+// readsLike reports whether two mappings are sure to make the same of any JSON.
+func (m *Mapping) readsLike(other *Mapping) bool {
+	return m.feed == other.feed && m.isPlain && other.isPlain && m.masks == nil && other.masks == nil
 }
 
 // standsInFor returns the mapped column that a field is named after, or -1. The
