@@ -126,8 +126,13 @@ func (s statement) Sent() string {
 }
 
 // Rows is the SQL of a table with the loads' rows: see rowArrays.
+// In a select list the arrays are read in step, where in FROM each would first be stored.
 func (s statement) Rows() string {
-	return pgbin.UnnestFrom(len(s.sentColumns())+1, newRowArrays(s.Feed))
+	var columns []string
+	for i, array := range newRowArrays(s.Feed) {
+		columns = append(columns, pgbin.UnnestFrom(len(s.sentColumns())+1+i, []*pgbin.Array{array}))
+	}
+	return "(SELECT " + strings.Join(columns, ", ") + ")"
 }
 
 // Columns lists those of a staged row, each behind a prefix.

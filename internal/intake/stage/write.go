@@ -19,8 +19,9 @@ type writer struct {
 	rendered sync.Map // statement to its SQL
 }
 
-// Fewer rows than this are quicker to insert than to copy.
-const fewestCopied = 100
+// Fewer rows than this are inserted. That is as quick as a COPY, which is slow to start, and saves a round trip.
+// It holds them in memory twice more, so their size counts too.
+const fewestCopied, mostInsertedBytes = 1000, 1 << 20
 
 // write commits loads in one transaction. It leaves the id of a load that repeats
 // an earlier one at 0, and writes nothing of it.
@@ -46,11 +47,11 @@ func (w *writer) write(ctx context.Context, loads []*load) error {
 		}
 		return w.claimAndCopy(ctx, conn, batch, loads)
 	}
-	var received, refused int64
+	var received, refused, size int64
 	for _, l := range loads {
-		received, refused = received+l.received, refused+l.refused.rows
+		received, refused, size = received+l.received, refused+l.refused.rows, size+l.staged.size
 	}
-	if received < fewestCopied && refused == 0 {
+	if received < fewestCopied && refused == 0 && size <= mostInsertedBytes {
 		rows, err := rowArrays(w.feed, loads)
 		if err == nil {
 			_, err = w.claim(ctx, conn, batch, loads, rows)

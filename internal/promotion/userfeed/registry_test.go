@@ -120,7 +120,7 @@ func TestABodyReadBeforeAColumnIsRetypedIsNotStagedAsOtherValues(t *testing.T) {
 	s.Exec(`ALTER TABLE parcel ALTER kilos TYPE numeric`)
 	// The body is read, and is then held up before its COPY.
 	rival, replied := s.Begin(`LOCK rms.load IN SHARE MODE`), make(chan *Reply)
-	body := Array(goodRows(`{"kilos":%d}`, 100)...) // a few would not go by COPY
+	body := Array(goodRows(`{"kilos":%d}`, 1000)...) // a few would not go by COPY
 	go func() { replied <- s.Post("if_parcel/", body) }()
 	s.Await(`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ~ 'WITH sent'`, "t")
 	_, err := sync(s, "parcel")
@@ -129,7 +129,7 @@ func TestABodyReadBeforeAColumnIsRetypedIsNotStagedAsOtherValues(t *testing.T) {
 	}
 	(<-replied).Is(http.StatusServiceUnavailable).Says("has just been changed")
 	s.Post("if_parcel/", body).Is(http.StatusCreated)
-	s.Expect(`SELECT count(*), min(kilos)::int FROM if_parcel`, "100|1000")
+	s.Expect(`SELECT count(*), min(kilos)::int FROM if_parcel`, "1000|1000")
 }
 
 func TestTrickleRunsParentsFirstAndARepeatedBodyIsRefusedWhereNoKeyWouldStopIt(t *testing.T) {

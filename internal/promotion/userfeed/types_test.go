@@ -61,13 +61,13 @@ func TestTheUsualTypesWorkEndToEnd(t *testing.T) {
 	}
 	s.Run("sample_upload", 1).Has("rows_promoted", "4")
 	for range 2 { // inserted and then updated together
-		s.Promote("if_sample", "sample_upload", Array(goodRows(row, 120)...)).Has("rows_promoted", "120")
+		s.Promote("if_sample", "sample_upload", Array(goodRows(row, 1020)...)).Has("rows_promoted", "1020")
 	}
 	s.Expect(`SELECT DISTINCT concat_ws('|', `+strings.Join(names, ", ")+`) FROM sample`, strings.Join(stored, "|"))
 	s.ExpectNoFallback("sample_upload")
 	holds(t, s.Get("sample/4"), shown...)
 	batchload(s, "if_sample/batchload", s.Get("sample/?format=csv").Is(http.StatusOK).Body)
-	s.Run("sample_upload", 2).Has("rows_promoted", "124")
+	s.Run("sample_upload", 2).Has("rows_promoted", "1024")
 	s.Expect(`SELECT DISTINCT concat_ws('|', `+strings.Join(names, ", ")+`) FROM sample`, strings.Join(stored, "|"))
 
 	holds(t, s.Post("if_sample/", `[{"id":9},{"c7":"maybe"},{"c13":"12"},{"c17":[1,"x"]},{"c9":"25:00"},{"c16":"a"}]`).Has("rows_refused", "5"),
@@ -92,9 +92,9 @@ func TestAnyNameWorks(t *testing.T) {
 		"line_id", "1", "order_", "k", "name_", "Upper", "name", "lower", "status", "open", "process_status", "N", "error_code_", "E1", "_50_off", "5")
 	batchload(s, "order_lines/batchload", "LINE ID;order;Name\n2;k;x\n3;none;x")
 	s.Get(Q("if_order_lines/", `{"order":"k","$orderby":{"Line ID":"DESC"}}`)).Has("items.*.line_id", "2,1")
-	s.Promote("if_order_lines", "order_lines_upload", Array(goodRows(row, 120)...)).Has("rows_promoted", "122", "rows_rejected", "1")
+	s.Promote("if_order_lines", "order_lines_upload", Array(goodRows(row, 1020)...)).Has("rows_promoted", "1022", "rows_rejected", "1")
 	s.Expect(`SELECT "order", "Name", name, status, error_code, "50% ""off""", "Größe", count(*) FROM "My App"."Order Lines" WHERE n = 1 GROUP BY 1, 2, 3, 4, 5, 6, 7`,
-		"k|Upper|lower|open|E1|5|7|121")
+		"k|Upper|lower|open|E1|5|7|1021")
 	s.ExpectNoFallback("order_lines_upload")
 	s.Get(Q("order_lines/", `{"Name":"x"}`)).Has("items.*.line_id", "2")
 	s.Get(Q("rejections/", `{"staging_table":"if_order_lines"}`)).Has("items.0.error_detail", `order_ "none"`)
