@@ -1,6 +1,7 @@
 package books
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -82,18 +83,30 @@ func (s *Stock) ReadToPost(ctx context.Context, tx pgx.Tx, trip *pgbin.Trip) err
 	return s.read(ctx, tx, trip, keyed.LockOn)
 }
 
+// byLocation returns the positions in an order that reads and writes one location's pages together.
+// Most chunks want them so, but transfers come in order of date.
+func (s *Stock) byLocation() []*Position {
+	positions := make([]*Position, len(s.positions))
+	for i := range s.positions {
+		positions[i] = &s.positions[i]
+	}
+	slices.SortFunc(positions, func(a, b *Position) int { return cmp.Compare(a.Loc, b.Loc) })
+	return positions
+}
+
 type lookup func(*pgbin.Trip, string, keyed.Columns, []string, keyed.Found)
 
 func (s *Stock) read(ctx context.Context, tx pgx.Tx, trip *pgbin.Trip, find lookup) error {
 	var keys keyed.Columns
 	locs, items := keys.Column("loc", pgbin.Int8Type), keys.Column("item", pgbin.TextType)
-	for i := range s.positions {
-		locs.AddInt8(s.positions[i].Loc)
-		items.AddText(s.positions[i].Item)
+	positions := s.byLocation()
+	for _, p := range positions {
+		locs.AddInt8(p.Loc)
+		items.AddText(p.Item)
 	}
 	var late []*Position
 	find(trip, "rms.item_loc_soh", keys, balanceColumns, func(n int, v keyed.Version, cells [][]byte) {
-		p := &s.positions[n]
+		p := positions[n]
 		p.fill(v, cells)
 		if cells[3] != nil && p.earliest <= p.HistoryThrough {
 			late = append(late, p)
