@@ -112,15 +112,19 @@ func updateDemand(ctx context.Context, tx pgx.Tx) error {
 // A new item was never left out, so only a change of method costs a read of all 28 days.
 // After the first night it marks only those that have sold, which spares it a read of item_loc.
 func chooseItems(ctx context.Context, tx pgx.Tx, firstNight bool) ([]string, error) {
+	const supplied = `EXISTS (SELECT FROM rms.item_loc WHERE repl_method = 'T' AND item = i.item OFFSET 0)`
 	ranged := `SELECT DISTINCT item FROM (SELECT unnest(items) AS item FROM backroom.demand) sold`
 	if firstNight {
 		ranged = `SELECT DISTINCT item FROM rms.item_loc`
 	}
+	if err := planner.Use(ctx, tx, planner.NoScan); err != nil {
+		return nil, err
+	}
 	rows, _ := tx.Query(ctx, `
-		WITH supplied AS (SELECT DISTINCT item FROM rms.item_loc WHERE repl_method = 'T'),
-		     ignored AS (INSERT INTO backroom.demand_ignored `+ranged+`
-		                 EXCEPT TABLE supplied EXCEPT TABLE backroom.demand_ignored)
-		DELETE FROM backroom.demand_ignored WHERE item IN (TABLE supplied) RETURNING item`)
+		WITH ignored AS (
+		    INSERT INTO backroom.demand_ignored
+		    SELECT item FROM (`+ranged+` EXCEPT TABLE backroom.demand_ignored) i WHERE NOT `+supplied+`)
+		DELETE FROM backroom.demand_ignored i WHERE `+supplied+` RETURNING item`)
 	items, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return nil, fmt.Errorf("choose the items that need demand: %w", err)

@@ -82,7 +82,7 @@ func (Needs) Thread(run batch.Run, share batch.Share, bookmark string) batch.Wor
 	firstDept, lastDept := share.Remaining("")
 	firstLoc, _ := batch.Share{}.Remaining(bookmark)
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
-		// The size of the index says about how many locations make a chunk, whatever the statistics.
+		// The sizes of the low stock and the demand say about how many locations make a chunk.
 		// Each chunk reads item_master too, so that is never the larger part of the work.
 		const bytesPerEntry = 30
 		var lastLoc *int64
@@ -92,7 +92,8 @@ func (Needs) Thread(run batch.Run, share batch.Share, bookmark string) batch.Wor
 			       SELECT store FROM rms.store WHERE store >= $1 AND $2 = (SELECT batch_id FROM backroom.replenishment)
 			        ORDER BY store
 			        LIMIT 1 + greatest($3, 2 * (pg_relation_size('rms.item_master') - 8192))
-			                  * (SELECT count(*) FROM rms.store) / pg_relation_size('rms.item_loc_replenished')) next`,
+			                  * (SELECT count(*) FROM rms.store)
+			                  / (pg_table_size('backroom.repl_low') + pg_table_size('backroom.demand'))) next`,
 			firstLoc, run.BatchID, int64(2*run.ChunkRows*run.Threads*bytesPerEntry)).Scan(&lastLoc, &final)
 		if err != nil {
 			return batch.Chunk{Last: true}, fmt.Errorf("choose the next locations to replenish: %w", err)

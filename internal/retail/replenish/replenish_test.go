@@ -75,6 +75,7 @@ func TestEachMethodAndWhatIsNotOrdered(t *testing.T) {
 		"negative":  ten + `,"stock_on_hand":-3`,
 		"time":      `"repl_method":"T","lead_time_days":2,"min_days":3,"max_days":8,"stock_on_hand":329`,
 		"no-sales":  `"repl_method":"T","min_days":3,"max_days":8`,
+		"owed":      `"repl_method":"T","min_days":3,"max_days":8,"stock_on_hand":-2`,
 		"no-method": `"max_stock":10`, "inactive": ten + `,"status":"I"`, "clearance": ten, "pack": ten, "in-pack": ten,
 		"euro": ten + `,"supplier":2`, "gone": ten + `,"supplier":9`, "nobody": ten + `,"supplier":null`,
 		"vast": `"repl_method":"C","max_stock":99999999,"stock_on_hand":-5`,
@@ -85,7 +86,7 @@ func TestEachMethodAndWhatIsNotOrdered(t *testing.T) {
 		INSERT INTO ordloc (order_no, loc, item, qty_ordered, qty_received, unit_cost) VALUES (1, 1, 'pack', 3, 1, 1)`)
 	s.Promote("if_tran_data", "saposupld", Sale(`"item":"time"`, `"quantity":280`)) // 10 a day, and 49 left of the 50 for 5 days
 	night(s)
-	s.Expect(ordered, "below-min|16; half-case|20; in-pack|4; negative|13; pack|3; time|51")
+	s.Expect(ordered, "below-min|16; half-case|20; in-pack|4; negative|13; owed|2; pack|3; time|51")
 	s.Expect(`SELECT item, error_code FROM repl_results WHERE loc = 1 AND order_no IS NULL ORDER BY 1`,
 		"euro|RATE_NOT_FOUND; gone|SUPPLIER_NOT_ACTIVE; nobody|NO_SUPPLIER; vast|OUT_OF_RANGE")
 
@@ -118,6 +119,22 @@ func TestRollingDemandEqualsTheLast28Days(t *testing.T) {
 			  FROM tran_data, (SELECT vdate - (NOT EXISTS (SELECT FROM tran_data WHERE tran_code = 1 AND tran_date = vdate))::int AS last FROM period) p
 			 WHERE tran_code = 1 AND (location, item) IN (SELECT loc, item FROM item_loc WHERE repl_method = 'T') GROUP BY 1, 2 ORDER BY 1, 2`))
 	}
+}
+
+func TestAnItemRangedAfterTheFirstNightHasAllItsSalesOnceItIsOnTimeSupply(t *testing.T) {
+	t.Parallel()
+	s := chain(t, map[string]string{"T": `"repl_method":"T","min_days":28,"max_days":28`})
+	night(s)
+	s.Promote("if_item", "item_upload", `{"item":"A","item_desc":"x","dept":7}`)
+	s.Promote("if_item_loc", "item_loc_upload", `{"loc":1,"item":"A","unit_retail":5,"supplier":1,"stock_on_hand":35}`)
+	for range 3 {
+		s.Promote("if_tran_data", "saposupld", Sale(`"quantity":10`))
+		night(s)
+	}
+	s.Expect(`TABLE backroom.demand_ignored`, "A")
+	s.Exec(`UPDATE item_loc SET repl_method = 'T', min_days = 28, max_days = 28 WHERE item = 'A'`)
+	night(s)
+	s.Expect(ordered, "A|25")
 }
 
 func TestFailuresAndRestartsInAnyOrderNeverOrderTwice(t *testing.T) {
