@@ -6,6 +6,16 @@ BEGIN
     END IF;
 END $$;
 
+-- These two say whether xmin can tell which rows of a table have been written since a snapshot: see postgres.WrittenFrom.
+-- A change of file or of columns can change values and leave xmin as it was.
+CREATE FUNCTION backroom.table_storage(of_table regclass) RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT pg_relation_filenode(of_table)
+               || string_agg(format(' %s %s %s %s', attnum, attname, atttypid, atttypmod), '' ORDER BY attnum)
+          FROM pg_attribute WHERE attrelid = of_table AND attnum > 0);
+-- xmin has 32 bits, so it orders only transactions that are under 2^31 apart.
+CREATE FUNCTION backroom.is_recent(transaction_id xid8) RETURNS boolean LANGUAGE sql
+RETURN pg_current_xact_id()::text::numeric - transaction_id::text::numeric BETWEEN 0 AND 2 ^ 30;
+
 -- An extract reads only the rows that were written since the last one, and patches that one's copy of the table.
 ALTER TABLE backroom.extract
     ADD table_rows    bigint,
@@ -18,9 +28,16 @@ ALTER TABLE backroom.extract ALTER patch SET STORAGE EXTERNAL;
 -- replenish reads only the item-locations that have a method.
 CREATE INDEX item_loc_replenished ON rms.item_loc (repl_method, item, loc) WHERE repl_method IS NOT NULL;
 
--- The item-locations whose stock was low when replenish was planned. See low_stock.sql.
+-- The item-locations whose stock was low when replenish was planned.
 CREATE TABLE backroom.repl_low (
     loc  bigint NOT NULL,
     item varchar(25) COLLATE "C" NOT NULL
 );
 CREATE INDEX ON backroom.repl_low (loc);
+
+-- What that list was made from, in at most one row. The columns are like those of backroom.extract.
+CREATE TABLE backroom.repl_low_source (
+    table_storage text,
+    seen_before   xid8 NOT NULL,
+    listed_by     xid8 NOT NULL
+);

@@ -12,16 +12,11 @@ WITH abandoned AS (
     INSERT INTO backroom.extract
            (extract_id, program, columns, business_date, snapshot_datetime, base_extract_id, seen_before, table_storage)
     SELECT $1, $2, $3, vdate, clock_timestamp(), (SELECT extract_id FROM base), pg_snapshot_xmin(pg_current_snapshot()),
-           -- A change of file or of columns can change values and leave xmin as it was.
-           (SELECT pg_relation_filenode($4::text::regclass)
-                   || string_agg(format(' %s %s %s %s', attnum, attname, atttypid, atttypmod), '' ORDER BY attnum)
-              FROM pg_attribute WHERE attrelid = $4::text::regclass AND attnum > 0)
+           backroom.table_storage($4::text::regclass)
       FROM rms.period
     RETURNING seen_before, table_storage
 )
 SELECT base.extract_id, base.table_rows, base.patch,
-       CASE WHEN never_restored AND base.table_storage = begun.table_storage
-             -- xmin has 32 bits, so it orders only transactions that are under 2^31 apart.
-             AND pg_current_xact_id()::text::numeric - base.seen_before::text::numeric BETWEEN 0 AND 2 ^ 30
+       CASE WHEN never_restored AND base.table_storage = begun.table_storage AND backroom.is_recent(base.seen_before)
             THEN base.seen_before::text END
   FROM begun LEFT JOIN base ON true

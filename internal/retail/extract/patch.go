@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/platform/postgres"
 )
 
 // mostPatched is how many lines a patch may have. They are held in memory, and stored again by each extract.
@@ -50,20 +52,13 @@ func (p *program) patch(ctx context.Context, tx pgx.Tx, extractID int64, begun b
 }
 
 // writtenSince returns up to limit rows that a transaction or a later one wrote, and how many the table has.
-//
-// It goes by xmin, which PostgreSQL sets however a row is written and which costs the writer nothing.
-// The price is a scan, though one that looks at no column. A row so old that its xmin has come round
-// again is only compared for nothing.
 func (p *program) writtenSince(
 	ctx context.Context, tx pgx.Tx, transaction string, limit int,
 ) (rows []row, tableRows int64, err error) {
 	sql := fmt.Sprintf(`
 		SELECT written.*, table_rows FROM (SELECT count(*) AS table_rows FROM %[1]s) counted
-		  LEFT JOIN (SELECT %[2]s FROM %[1]s
-		              WHERE age(xmin) <= (SELECT age($1::xid8::xid))
-		                AND age(xmin) >= (SELECT age(pg_snapshot_xmax(pg_current_snapshot())::xid))
-		              LIMIT %[4]d) written ON true
-		 ORDER BY %[3]s`, p.table, p.header(), strings.Join(p.key, ", "), limit)
+		  LEFT JOIN (SELECT %[2]s FROM %[1]s WHERE %[5]s LIMIT %[4]d) written ON true
+		 ORDER BY %[3]s`, p.table, p.header(), strings.Join(p.key, ", "), limit, postgres.WrittenFrom("$1::xid8"))
 	var lines []byte
 	result := tx.Conn().PgConn().ExecParams(ctx, sql, [][]byte{[]byte(transaction)}, nil, nil, nil)
 	for result.NextRow() {

@@ -36,12 +36,8 @@ var Results = feed.Table{
 	},
 }
 
-var (
-	//go:embed low_stock.sql
-	lowStockSQL string
-	//go:embed needs.sql
-	needsSQL string
-)
+//go:embed needs.sql
+var needsSQL string
 
 // Needs is the program replenish. Its threads share the departments.
 type Needs struct{}
@@ -54,7 +50,6 @@ func (Needs) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share,
 	// The update waits for any chunk of auto_po_create, whose orders the threads then see.
 	_, err := tx.Exec(ctx, fmt.Sprintf(`
 		UPDATE backroom.replenishment SET batch_id = %d, complete = false;
-		DELETE FROM backroom.repl_low;
 		DELETE FROM backroom.repl_need;
 		DELETE FROM backroom.repl_order`, run.BatchID))
 	if err != nil {
@@ -68,13 +63,14 @@ func (Needs) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share,
 	for i := range shares {
 		shares[i].Rows = 0 // these were items, but a thread counts needs
 	}
+	seenBefore, err := noteSource(ctx, tx)
+	if err != nil {
+		return nil, fmt.Errorf("note what the low stock is listed from: %w", err)
+	}
 	if err := updateDemand(ctx, tx); err != nil {
 		return nil, err
 	}
-	if _, err := tx.Exec(ctx, string(planner.InPageOrder)+";\n"+lowStockSQL); err != nil {
-		return nil, fmt.Errorf("list the item-locations whose stock is low: %w", err)
-	}
-	return shares, nil
+	return shares, listLowStock(ctx, tx, seenBefore)
 }
 
 // Thread implements batch.Program. A chunk is the share's departments at some locations.
