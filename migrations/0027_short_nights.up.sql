@@ -6,7 +6,7 @@ BEGIN
     END IF;
 END $$;
 
--- These two say whether xmin can tell which rows of a table have been written since a snapshot: see postgres.WrittenFrom.
+-- These two say whether xmin can tell which rows have been written since a snapshot: see postgres.WrittenFrom.
 -- A change of file or of columns can change values and leave xmin as it was.
 CREATE FUNCTION backroom.table_storage(of_table regclass) RETURNS text LANGUAGE sql STABLE
 RETURN (SELECT pg_relation_filenode(of_table)

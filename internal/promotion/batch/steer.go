@@ -108,7 +108,8 @@ func (s *task) finish(ctx context.Context, failure *string) error {
 		statements.Queue(`
 			UPDATE rms.batch SET status = 'completed', error = NULL, end_datetime = clock_timestamp()
 			 WHERE batch_id = $1 AND status = 'running'
-			RETURNING trickle_date IS NOT NULL`, s.batchID).QueryRow(func(row pgx.Row) error { return row.Scan(&trickle) })
+			RETURNING trickle_date IS NOT NULL`, s.batchID).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&trickle) })
 		s.queueLastCommit(statements)
 		err = s.send(ctx, statements)
 	}

@@ -136,7 +136,8 @@ func (r rule) measure(ctx context.Context, tx pgx.Tx) (pages int64, file uint32,
 }
 
 func (r rule) apply(ctx context.Context, tx pgx.Tx, firstPage, beforePage int64) (int64, error) {
-	tag, err := tx.Exec(ctx, r.deleteSQL(fmt.Sprintf(`t.ctid >= '(%d,0)' AND t.ctid < '(%d,0)'`, firstPage, beforePage)))
+	pages := fmt.Sprintf(`t.ctid >= '(%d,0)' AND t.ctid < '(%d,0)'`, firstPage, beforePage)
+	tag, err := tx.Exec(ctx, r.deleteSQL(pages))
 	return tag.RowsAffected(), err
 }
 

@@ -80,7 +80,8 @@ func reviseLowStock(ctx context.Context, tx pgx.Tx, seenBefore string) (revised 
 		    SELECT loc, item FROM (SELECT DISTINCT loc, item FROM doubtful WHERE (TABLE few)) d,
 		           LATERAL (SELECT repl_method, min_stock, max_stock FROM rms.item_loc
 		                     WHERE loc = d.loc AND item = d.item OFFSET 0) ranging,
-		           LATERAL (SELECT stock_on_hand FROM rms.item_loc_soh WHERE loc = d.loc AND item = d.item OFFSET 0) stock
+		           LATERAL (SELECT stock_on_hand FROM rms.item_loc_soh
+		                     WHERE loc = d.loc AND item = d.item OFFSET 0) stock
 		     WHERE `+isLow+`)
 		TABLE few`, seenBefore, mostByKey).Scan(&revised)
 	return revised, err

@@ -32,6 +32,17 @@ var ruleCases = []upgradeCase{
 		},
 	},
 	{
+		name: "extracts go on from the release's last one",
+		posted: func(s *shop) {
+			s.note("extract", s.Run("fdl_inv_extract", 1).At("batch_id"))
+			s.post("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,1,1")
+		},
+		after: func(s *shop) {
+			s.expect(`SELECT kind, row_count BETWEEN 1 AND (SELECT count(*) - 1 FROM item_loc_soh)
+				FROM extracts WHERE base_extract_id = `+s.noted("extract"), "changes|t")
+		},
+	},
+	{
 		name: "a posted line is a duplicate, whatever it now says",
 		posted: func(s *shop) {
 			s.post("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,1001,1", "$store,2026-03-14,A,1,20,007,0042,1")
