@@ -58,7 +58,7 @@ ALTER TABLE rms.tran_data ENABLE ALWAYS TRIGGER inserted_unindexed, ENABLE ALWAY
 CREATE FUNCTION backroom.tran_pieces()
 RETURNS TABLE (first_id bigint, last_id bigint, indexed boolean,
                first_batch bigint, last_batch bigint, first_date date, last_date date)
-LANGUAGE sql STABLE ROWS 100 SET enable_seqscan = on SET enable_sort = on AS $$
+LANGUAGE sql STABLE ROWS 100 SET enable_seqscan = on SET enable_sort = on SET jit = off AS $$
     WITH cuts AS (
         SELECT cut FROM backroom.tran_data_span s,
                generate_series(s.first_id - (s.first_id % 250000 + 250000) % 250000, s.last_id, 250000) cut

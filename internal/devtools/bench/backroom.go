@@ -8,6 +8,7 @@ import (
 	"iter"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
@@ -105,7 +106,23 @@ func (srv *server) install(ctx context.Context, r *retailer) error {
 	if err := upload(ctx, srv, "if_item_loc", "item_loc_upload", r.ItemLocs()); err != nil {
 		return err
 	}
+	if err := srv.db.awaitJournalIndex(ctx); err != nil {
+		return err
+	}
 	return srv.db.checkPromoted(ctx, r)
+}
+
+// awaitJournalIndex waits until all but the newest rows of tran_data are indexed, in a release that does that.
+func (db *database) awaitJournalIndex(ctx context.Context) error {
+	var indexes bool
+	err := db.QueryRow(ctx, `SELECT to_regproc('backroom.tran_pieces') IS NOT NULL`).Scan(&indexes)
+	if err != nil || !indexes {
+		return err
+	}
+	return poll(ctx, 100*time.Millisecond, 10*time.Minute, "tran_data to be indexed", func() (done bool, err error) {
+		err = db.QueryRow(ctx, `SELECT count(*) = 1 FROM backroom.tran_pieces() WHERE NOT indexed`).Scan(&done)
+		return done, err
+	})
 }
 
 // vacuumLargeTables does what autovacuum would have done soon after a load. It

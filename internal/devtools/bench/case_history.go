@@ -21,6 +21,11 @@ func searchHistory(ctx context.Context, s *suite) (results []result, err error) 
 			if err := h.grow(ctx, days); err != nil {
 				return m, err
 			}
+			lag, err := stopwatch(func() error { return srv.db.awaitJournalIndex(ctx) })
+			if err != nil {
+				return m, err
+			}
+			s.logf("the index caught up %s after the last day", duration(lag))
 			for _, kind := range []string{byReceipt, byItem, byLoad, byItemAtStore} {
 				slowest, err := h.slowestSearch(ctx, kind)
 				if err != nil {

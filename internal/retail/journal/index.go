@@ -38,8 +38,13 @@ func (x *Index) forgetStale(ctx context.Context, conn *pgx.Conn) error {
 	if witness {
 		x.witnessed = time.Now()
 	}
-	_, err := conn.Exec(ctx, render("forget", nil), pgx.QueryExecModeExec, witness)
-	return err
+	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		if err := planner.Use(ctx, tx, planner.ByKey); err != nil { // a witness is fetched by its address
+			return err
+		}
+		_, err := tx.Exec(ctx, render("forget", nil), pgx.QueryExecModeExec, witness)
+		return err
+	})
 }
 
 // dueSQL selects the piece to index next. It leaves the cores to a batch, though not for ever.

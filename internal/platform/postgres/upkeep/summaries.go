@@ -52,7 +52,7 @@ func (s *Summaries) summarise(ctx context.Context, db beginner, table string, pa
 	}
 	err := pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx,
-			fmt.Sprintf(`SET LOCAL lock_timeout = '50ms'; SELECT brin_summarize_new_values('%s_brin')`, table))
+			fmt.Sprintf(`SET LOCAL lock_timeout = '5ms'; SELECT brin_summarize_new_values('%s_brin')`, table))
 		return err
 	})
 	if err == nil {
