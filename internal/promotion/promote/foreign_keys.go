@@ -42,20 +42,20 @@ func (f ForeignKeys) Insert(
 	if rows < ManyRows {
 		return insert()
 	}
+	var trip pgbin.Trip
 	// Locked first, so that nobody adds a trigger between the look and the insert.
-	if _, err := tx.Exec(ctx, "LOCK "+strings.Join(f.Tables, ", ")+" IN ROW EXCLUSIVE MODE"); err != nil {
-		return err
-	}
+	trip.Query("LOCK "+strings.Join(f.Tables, ", ")+" IN ROW EXCLUSIVE MODE", nil, nil)
 	var possible bool
-	err := tx.QueryRow(ctx, `
+	trip.Query(`
 		SELECT has_parameter_privilege('session_replication_role', 'SET')
 		   AND NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY($1::text[]::regclass[]))
 		   AND NOT EXISTS (SELECT FROM pg_trigger t
 		       WHERE tgrelid = ANY($1::text[]::regclass[]) AND tgenabled <> 'A' AND tgtype & 4 <> 0 -- on INSERT
 		                      AND NOT EXISTS (SELECT FROM pg_constraint c
-		                          WHERE c.oid = t.tgconstraint AND contype = 'f' AND conname = ANY($2)))`,
-		f.Tables, f.Constraints).Scan(&possible)
-	if err != nil {
+		                          WHERE c.oid = t.tgconstraint AND contype = 'f' AND conname = ANY($2::text[])))`,
+		[]*pgbin.Array{textArray(f.Tables), textArray(f.Constraints)},
+		func(cells [][]byte) { possible = cells[0][0] != 0 })
+	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
 		return err
 	} else if !possible {
 		return insert()
@@ -71,8 +71,16 @@ func (f ForeignKeys) Insert(
 	if err := insert(); err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `SET LOCAL session_replication_role = DEFAULT`)
+	_, err := tx.Exec(ctx, `SET LOCAL session_replication_role = DEFAULT`)
 	return err
+}
+
+func textArray(texts []string) *pgbin.Array {
+	array := &pgbin.Array{Of: pgbin.TextType}
+	for _, text := range texts {
+		array.AddText(text)
+	}
+	return array
 }
 
 // InsertHeld is Insert for a caller that has found every parent, and holds locks that keep them from going.

@@ -59,15 +59,14 @@ func (o *Orders) WriteAmended(ctx context.Context, tx pgx.Tx, batchID int64, tod
 	if err != nil {
 		return err
 	}
-	err = ranges.Insert(ctx, tx, OrderLineKeys, len(created), func() error { return insertLines(ctx, tx, created) })
+	err = ranges.Insert(ctx, tx, orderLineKeys, len(created), func() error { return insertLines(ctx, tx, created) })
 	if err != nil {
 		return err
 	}
 	return writeStatus(ctx, tx, locked)
 }
 
-// OrderLineKeys are the foreign keys of ordloc.
-var OrderLineKeys = promote.ForeignKeys{
+var orderLineKeys = promote.ForeignKeys{
 	Tables: []string{"rms.ordloc"}, Constraints: []string{"ordloc_ordhead", "ordloc_item_loc"},
 }
 
@@ -153,21 +152,22 @@ func (o *Orders) writeHeads(ctx context.Context, tx pgx.Tx, batchID int64, today
 
 // lockForStatus locks the orders of which a line is new, or has opened or closed, and returns their numbers.
 // Other threads may be closing their other lines: whoever comes last then sees what the others did.
-func (o *Orders) lockForStatus(ctx context.Context, tx pgx.Tx) (numbers []int64, err error) {
+func (o *Orders) lockForStatus(ctx context.Context, tx pgx.Tx) (*pgbin.Array, error) {
+	numbers := &pgbin.Array{Of: pgbin.Int8Type}
 	listed := map[*Order]bool{}
 	for _, line := range o.lines {
 		if line.Changed && !listed[line.Order] && (!line.stored || line.open() != line.wasOpen) {
-			listed[line.Order], numbers = true, append(numbers, line.Order.No)
+			listed[line.Order] = true
+			numbers.AddInt8(line.Order.No)
 		}
 	}
-	if numbers == nil {
-		return nil, nil
+	if numbers.Len == 0 {
+		return numbers, nil
 	}
-	var locked int
-	err = tx.QueryRow(ctx, `SELECT count(*)
-		 FROM (SELECT FROM rms.ordhead WHERE order_no = ANY($1) ORDER BY order_no FOR NO KEY UPDATE) locked`, numbers).
-		Scan(&locked)
-	if err == nil && locked != len(numbers) {
+	locked, err := pgbin.Query(ctx, tx.Conn(), `
+		SELECT FROM rms.ordhead WHERE order_no = ANY($1::bigint[]) ORDER BY order_no FOR NO KEY UPDATE`,
+		[]*pgbin.Array{numbers}, func([][]byte) {})
+	if err == nil && locked != int64(numbers.Len) {
 		err = postgres.ErrRowChanged
 	}
 	if err != nil {
@@ -177,16 +177,16 @@ func (o *Orders) lockForStatus(ctx context.Context, tx pgx.Tx) (numbers []int64,
 }
 
 // writeStatus opens or closes locked orders, as their lines now stand.
-func writeStatus(ctx context.Context, tx pgx.Tx, numbers []int64) error {
-	if numbers == nil {
+func writeStatus(ctx context.Context, tx pgx.Tx, numbers *pgbin.Array) error {
+	if numbers.Len == 0 {
 		return nil
 	}
 	// By the primary key alone: with a plain test of status, the planner may read every open line for each order.
-	_, err := tx.Exec(ctx, `
+	_, err := pgbin.Query(ctx, tx.Conn(), `
 		UPDATE rms.ordhead h SET status = CASE status WHEN 'A' THEN 'C' ELSE 'A' END
-		 WHERE order_no = ANY($1)
+		 WHERE order_no = ANY($1::bigint[])
 		   AND (status = 'A') <> EXISTS (SELECT FROM (SELECT status FROM rms.ordloc
-		       WHERE order_no = h.order_no OFFSET 0) line WHERE line.status = 'A')`, numbers)
+		       WHERE order_no = h.order_no OFFSET 0) line WHERE line.status = 'A')`, []*pgbin.Array{numbers}, nil)
 	if err != nil {
 		return fmt.Errorf("set the status of orders: %w", err)
 	}
