@@ -68,14 +68,14 @@ func TestAnUploadThatWouldFillTheDiskIsRefusedBeforeItIsSent(t *testing.T) {
 
 func workbookOf(t *testing.T, rows int, item string) string {
 	book := excelize.NewFile()
-	sheet, err := book.NewStreamWriter("Sheet1")
+	var err error
 	values := []any{"store", "tran_date", "item", "quantity", "unit_retail"}
 	for row := 1; row <= rows+1 && err == nil; row++ {
-		err = sheet.SetRow(fmt.Sprint("A", row), values)
-		values = []any{1, "2026-03-14", item, 1, 5}
+		err = book.SetSheetRow("Sheet1", fmt.Sprint("A", row), &values)
+		values = []any{1, "2026-03-14", fmt.Sprint(item, row), 1, 5}
 	}
 	var file strings.Builder
-	if err != nil || sheet.Flush() != nil || book.Write(&file) != nil {
+	if err != nil || book.Write(&file) != nil {
 		t.Fatal("cannot make a workbook:", err)
 	}
 	return file.String()
@@ -89,7 +89,7 @@ func TestEveryTemporaryFileCountsAgainstTheSpoolUntilItsRequestEnds(t *testing.T
 	for name, file := range map[string]string{
 		"decoded rows":              header + strings.Repeat("1,2026-03-14,A,1,5\n", 50_001),
 		"rows with a date in doubt": header + strings.Repeat("1,03/04/2026,A,1,5\n", 25_000),
-		"a workbook's sheets":       workbookOf(t, 100, strings.Repeat("x", 30_000)),
+		"a workbook's texts":        workbookOf(t, 350, strings.Repeat("x", 30_000)),
 		"a body that is set aside":  "PK\x03\x04" + strings.Repeat("x", 1<<20),
 	} {
 		reply := s.Post("if_tran_data/batchload", file)

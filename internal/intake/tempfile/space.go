@@ -55,8 +55,7 @@ type Room struct {
 // Room starts with none.
 func (s *Space) Room() *Room { return &Room{space: s} }
 
-// Dir is the folder of the files.
-func (r *Room) Dir() string {
+func (r *Room) dir() string {
 	if r == nil {
 		return os.TempDir()
 	}
