@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"backroom/internal/platform/postgres/foreign"
 	"backroom/internal/platform/postgres/pgbin"
-	"backroom/internal/promotion/promote"
 )
 
 // writeTogether writes a stretch of units that do not depend on each other, or returns errUnforeseen.
@@ -60,12 +60,12 @@ func (j *judge) insertAll(ctx context.Context, rows unit) error {
 		return insert()
 	}
 	tables := each(j.table.Members, func(m member) string { return quote(m.Schema, m.Name) })
-	asASet := promote.ForeignKeys{Tables: tables}
+	asASet := foreign.Keys{Tables: tables}
 	for _, key := range keys {
 		asASet.Constraints = append(asASet.Constraints, key.Name)
 	}
 	// The statement locks the parents' rows itself. A lock on their tables would hold up the user's own programs.
-	return asASet.Insert(ctx, j.chunk.Tx, len(rows), func() []promote.Parent { unchecked = true; return nil }, insert)
+	return asASet.Insert(ctx, j.chunk.Tx, len(rows), func() []foreign.Parent { unchecked = true; return nil }, insert)
 }
 
 func (j *judge) writeAll(ctx context.Context, sql string, rows unit) (kept string, err error) {

@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"backroom/internal/platform/postgres/foreign"
 	"backroom/internal/platform/postgres/keyed"
 	"backroom/internal/platform/postgres/pgbin"
-	"backroom/internal/promotion/promote"
 	"backroom/internal/retail/valuation"
 )
 
@@ -83,7 +83,7 @@ func (c *Counts) Read(ctx context.Context, tx pgx.Tx) error {
 	return errors.Join(err, malformed)
 }
 
-var countForeignKeys = promote.ForeignKeys{
+var countForeignKeys = foreign.Keys{
 	Tables: []string{"rms.stock_count"}, Constraints: []string{"stock_count_item_loc"},
 }
 

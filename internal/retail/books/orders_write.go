@@ -10,9 +10,9 @@ import (
 
 	"backroom/internal/platform/feed"
 	"backroom/internal/platform/postgres"
+	"backroom/internal/platform/postgres/foreign"
 	"backroom/internal/platform/postgres/keyed"
 	"backroom/internal/platform/postgres/pgbin"
-	"backroom/internal/promotion/promote"
 )
 
 // WriteReceived stores the quantities received, and closes the orders that they complete.
@@ -59,14 +59,15 @@ func (o *Orders) WriteAmended(ctx context.Context, tx pgx.Tx, batchID int64, tod
 	if err != nil {
 		return err
 	}
-	err = ranges.Insert(ctx, tx, orderLineKeys, len(created), func() error { return insertLines(ctx, tx, created) })
+	err = ranges.Insert(ctx, tx, OrderLineKeys, len(created), func() error { return insertLines(ctx, tx, created) })
 	if err != nil {
 		return err
 	}
 	return writeStatus(ctx, tx, locked)
 }
 
-var orderLineKeys = promote.ForeignKeys{
+// OrderLineKeys are the foreign keys of rms.ordloc.
+var OrderLineKeys = foreign.Keys{
 	Tables: []string{"rms.ordloc"}, Constraints: []string{"ordloc_ordhead", "ordloc_item_loc"},
 }
 

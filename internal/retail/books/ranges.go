@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"backroom/internal/platform/postgres/foreign"
 	"backroom/internal/platform/postgres/pgbin"
-	"backroom/internal/promotion/promote"
 )
 
 // Ranges says which of the item-locations that one chunk names are in item_loc. Its zero value is ready for use.
@@ -31,7 +31,7 @@ func (r *Ranges) Has(loc int64, item *Item) bool { return !r.missing[positionKey
 
 // Read looks for the wanted item-locations. Where item_loc has been vacuumed, its index is enough.
 func (r *Ranges) Read(ctx context.Context, tx pgx.Tx) (err error) {
-	if len(r.wanted) >= promote.ManyRows {
+	if len(r.wanted) >= foreign.ManyRows {
 		if r.held, err = tryToHoldRanges(ctx, tx); err != nil {
 			return fmt.Errorf("lock item_loc: %w", err)
 		}
@@ -73,7 +73,7 @@ func tryToHoldRanges(ctx context.Context, tx pgx.Tx) (held bool, err error) {
 
 // Insert calls insert, which adds so many rows for item-locations that Read found. If those have been
 // held since, PostgreSQL is spared a check for each row. The caller must hold the parents of any other keys.
-func (r *Ranges) Insert(ctx context.Context, tx pgx.Tx, keys promote.ForeignKeys, rows int, insert func() error) error {
+func (r *Ranges) Insert(ctx context.Context, tx pgx.Tx, keys foreign.Keys, rows int, insert func() error) error {
 	if !r.held {
 		return keys.RetryIfParentWent(insert())
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/quagmt/udecimal"
 
 	"backroom/internal/platform/feed"
+	"backroom/internal/platform/postgres/foreign"
 	"backroom/internal/platform/postgres/pgbin"
 	"backroom/internal/promotion/promote"
 	"backroom/internal/retail/books"
@@ -141,7 +142,7 @@ func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Chec
 			if err := r.openStock(ctx, chunk, rows, dates.Business); err != nil {
 				return err
 			}
-			parents := func() []promote.Parent { return parentsOf(rows) }
+			parents := func() []foreign.Parent { return parentsOf(rows) }
 			err := rangingKeys.Insert(ctx, chunk.Tx, len(rows), parents, func() error {
 				if err := insert(); err != nil {
 					return err
@@ -155,12 +156,12 @@ func (r *ranging) check(ctx context.Context, chunk *promote.Chunk) (promote.Chec
 
 var stockColumns = []string{"loc", "item", "stock_on_hand", "av_cost", "unit_retail", books.OpenedOnColumn}
 
-var rangingKeys = promote.ForeignKeys{
+var rangingKeys = foreign.Keys{
 	Tables:      []string{"rms.item_loc", "rms.item_loc_soh"},
 	Constraints: []string{"item_loc_store", "item_loc_item", "item_loc_soh_item_loc"},
 }
 
-func parentsOf(rows []*promote.Record) []promote.Parent {
+func parentsOf(rows []*promote.Record) []foreign.Parent {
 	distinct := func(column int) *pgbin.Array {
 		keys, seen := &pgbin.Array{Of: ItemLocs.Columns[column].Type.Base()}, map[string]bool{}
 		for _, row := range rows {
@@ -171,7 +172,7 @@ func parentsOf(rows []*promote.Record) []promote.Parent {
 		}
 		return keys
 	}
-	return []promote.Parent{
+	return []foreign.Parent{
 		{Table: "rms.store", Column: "store", Keys: distinct(rangedLoc)},
 		{Table: "rms.item_master", Column: "item", Keys: distinct(rangedItem)},
 	}

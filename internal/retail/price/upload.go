@@ -7,6 +7,7 @@ import (
 	"github.com/quagmt/udecimal"
 
 	"backroom/internal/platform/feed"
+	"backroom/internal/platform/postgres/foreign"
 	"backroom/internal/platform/postgres/pgbin"
 	"backroom/internal/promotion/promote"
 	"backroom/internal/retail/rule"
@@ -101,6 +102,6 @@ func (u *uploader) upload(ctx context.Context, chunk *promote.Chunk) error {
 	})
 }
 
-var eventKeys = promote.ForeignKeys{
+var eventKeys = foreign.Keys{
 	Tables: []string{"rms.price_change"}, Constraints: []string{"price_change_item_loc"},
 }

@@ -10,7 +10,7 @@ import (
 
 	"backroom/internal/platform/postgres/planner"
 	"backroom/internal/promotion/batch"
-	"backroom/internal/promotion/promote"
+	"backroom/internal/retail/books"
 )
 
 //go:embed plan_orders.sql
@@ -48,10 +48,6 @@ func (Orders) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share
 	return batch.DivideBy(ctx, tx, run.Threads, `
 		SELECT o.loc::text, sum(lines)::bigint FROM backroom.repl_order o WHERE NOT raised GROUP BY o.loc
 		 ORDER BY o.loc`)
-}
-
-var lineKeys = promote.ForeignKeys{
-	Tables: []string{"rms.ordloc"}, Constraints: []string{"ordloc_ordhead", "ordloc_item_loc"},
 }
 
 // Thread implements batch.Program. A chunk is all the orders of some locations.
@@ -108,7 +104,7 @@ func raise(ctx context.Context, tx pgx.Tx, batchID, first, last int64, lines int
 	if err != nil {
 		return err
 	}
-	err = lineKeys.Insert(ctx, tx, lines, func() []promote.Parent { return nil }, func() error {
+	err = books.OrderLineKeys.InsertHeld(ctx, tx, lines, func() error {
 		// The cast makes the division exact enough to round once.
 		_, err := tx.Exec(ctx, `
 			INSERT INTO rms.ordloc (order_no, loc, item, qty_ordered, unit_cost)

@@ -146,7 +146,7 @@ func Elements(array []byte) [][]byte {
 // call. It returns the number of rows that the statement affected.
 func Query(ctx context.Context, conn *pgx.Conn, sql string, arrays []*Array, each func(cells [][]byte)) (int64, error) {
 	result := conn.PgConn().ExecParams(ctx, sql, Params(arrays), nil, AllBinary, AllBinary)
-	for result.NextRow() {
+	for each != nil && result.NextRow() {
 		each(result.Values())
 	}
 	tag, err := result.Close()

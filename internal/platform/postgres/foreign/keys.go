@@ -1,4 +1,6 @@
-package promote
+// Package foreign lets a large chunk check its foreign keys as a set. PostgreSQL checks
+// them with a query and a row lock for each row, which is most of the time to range a new store.
+package foreign
 
 import (
 	"context"
@@ -15,9 +17,8 @@ import (
 	"backroom/internal/platform/postgres/pgbin"
 )
 
-// ForeignKeys lets a large chunk check its foreign keys as a set. PostgreSQL checks
-// them with a query and a row lock for each row, which is most of the time to range a new store.
-type ForeignKeys struct {
+// Keys are the foreign keys of some tables.
+type Keys struct {
 	Tables      []string // that the chunk inserts into
 	Constraints []string // every foreign key of theirs: one to a Parent, or between rows that are inserted together
 }
@@ -36,7 +37,7 @@ type Parent struct {
 //
 // That needs the right to set session_replication_role, and would silence any trigger,
 // rule or key that a site has added. In those cases the checks stay with PostgreSQL.
-func (f ForeignKeys) Insert(
+func (f Keys) Insert(
 	ctx context.Context, tx pgx.Tx, rows int, parents func() []Parent, insert func() error,
 ) error {
 	if rows < ManyRows {
@@ -84,12 +85,12 @@ func textArray(texts []string) *pgbin.Array {
 }
 
 // InsertHeld is Insert for a caller that has found every parent, and holds locks that keep them from going.
-func (f ForeignKeys) InsertHeld(ctx context.Context, tx pgx.Tx, rows int, insert func() error) error {
+func (f Keys) InsertHeld(ctx context.Context, tx pgx.Tx, rows int, insert func() error) error {
 	return f.Insert(ctx, tx, rows, func() []Parent { return nil }, insert)
 }
 
 // RetryIfParentWent has the chunk judged again if PostgreSQL's own check found that a parent was deleted meanwhile.
-func (f ForeignKeys) RetryIfParentWent(err error) error {
+func (f Keys) RetryIfParentWent(err error) error {
 	fault, ok := errors.AsType[*pgconn.PgError](err)
 	if ok && fault.Code == pgerrcode.ForeignKeyViolation && slices.Contains(f.Constraints, fault.ConstraintName) {
 		return fmt.Errorf("%w: %w", postgres.ErrRowChanged, err)
