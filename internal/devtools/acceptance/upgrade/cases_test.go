@@ -2,7 +2,11 @@
 
 package upgrade_test
 
-import "slices"
+import (
+	"slices"
+
+	. "backroom/internal/fronts/server/servertest"
+)
 
 // upgradeCase is something that 0.1.0 does, and what must hold after the upgrade. Any part may be left out.
 // Each case has two locations of its own, $store and $other, and the business date starts as 2026-03-14.
@@ -29,6 +33,28 @@ var ruleCases = []upgradeCase{
 			fresh := s.stage("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,8,1")
 			s.Get("loads/"+s.noted("load")).Has("rows_waiting", "0", "rows_promoted", "1")
 			s.Get("loads/"+fresh).Has("rows_waiting", "1", "rows_promoted", "0")
+		},
+	},
+	{
+		name: "what the release posted is indexed, and found",
+		posted: func(s *shop) {
+			s.note("load", s.stage("if_tran_data", sales,
+				"$store,2026-03-14,A,1,20,1,FIND,1", "$store,2026-03-14,B,2,20,1,FIND,2"))
+			s.Run("saposupld", 1)
+		},
+		after: func(s *shop) {
+			s.Exec(`SELECT setval('tran_ids', last_value + 250000) FROM tran_ids`) // as a day's trade would
+			s.post("if_tran_data", sales, "$store,2026-03-14,B,3,20,2,FIND,1")
+			s.Await(`SELECT indexed FROM tran_data JOIN backroom.tran_pieces() ON tran_id BETWEEN first_id AND last_id
+				WHERE tran_no = 'FIND' ORDER BY tran_id`, "t; t; f")
+			for filter, units := range map[string]string{
+				`{"tran_no":"FIND"}`:                           "1,2,3",
+				`{"item":"B","location":$store,"tran_code":1}`: "2,3",
+				`{"item":"A","tran_no":{"$like":"FIND"}}`:      "1",
+				`{"load_id":` + s.noted("load") + `}`:          "1,2",
+			} {
+				s.Get(Q("tran_data/", s.fill(filter))).Has("items.*.units", units)
+			}
 		},
 	},
 	{
