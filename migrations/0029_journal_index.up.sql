@@ -5,13 +5,12 @@
 CREATE TABLE backroom.tran_piece (
     first_id    bigint PRIMARY KEY,
     last_id     bigint NOT NULL,
+    stamp       text,   -- of its partition, when it was indexed
     -- The rest are null if it has no rows.
     first_batch bigint,
     last_batch  bigint,
     first_date  date,
-    last_date   date,
-    witness_id  bigint, -- one of its rows, and where that was. A rewrite or a restore moves it
-    witness     tid
+    last_date   date
 );
 
 -- Where a piece's rows are. The low bits of a key's hash choose the bucket, and its high bits are the tag.
@@ -33,7 +32,9 @@ CREATE TABLE backroom.tran_edit (
 CREATE FUNCTION backroom.note_tran_edit() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF TG_OP = 'INSERT' THEN
+    IF TG_NARGS > 0 THEN
+        INSERT INTO backroom.tran_edit VALUES (TG_ARGV[0]::bigint, TG_ARGV[1]::bigint);
+    ELSIF TG_OP = 'INSERT' THEN
         INSERT INTO backroom.tran_edit SELECT min(tran_id), max(tran_id) FROM new_rows GROUP BY tran_id / 250000;
     ELSE
         INSERT INTO backroom.tran_edit
@@ -53,26 +54,68 @@ CREATE TRIGGER deleted_unindexed AFTER DELETE ON rms.tran_data
 ALTER TABLE rms.tran_data ENABLE ALWAYS TRIGGER inserted_unindexed, ENABLE ALWAYS TRIGGER edited_unindexed,
     ENABLE ALWAYS TRIGGER deleted_unindexed;
 
+-- An INSERT that names a partition notes all its ids: to see which it wrote would slow posting down.
+CREATE PROCEDURE backroom.watch_tran_partition(partition_no bigint) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format($q$
+        CREATE TRIGGER inserted_unindexed AFTER INSERT ON backroom.%1$I FOR EACH STATEMENT
+            WHEN (current_setting('backroom.posting', true) IS DISTINCT FROM 'on')
+            EXECUTE FUNCTION backroom.note_tran_edit(%2$L, %3$L);
+        ALTER TABLE backroom.%1$I ENABLE ALWAYS TRIGGER inserted_unindexed$q$,
+        backroom.tran_partition_name(partition_no),
+        partition_no * 1000000000000, (partition_no + 1) * 1000000000000 - 1);
+END $$;
+
+ALTER PROCEDURE backroom.attach_tran_partition RENAME TO attach_tran_table;
+CREATE PROCEDURE backroom.attach_tran_partition(partition_no bigint) LANGUAGE plpgsql AS $$
+BEGIN
+    CALL backroom.attach_tran_table(partition_no);
+    CALL backroom.watch_tran_partition(partition_no);
+END $$;
+
+DO $$
+DECLARE
+    partition_no bigint;
+BEGIN
+    FOR partition_no IN
+        SELECT n FROM generate_series(-1, (SELECT max(p.partition_no) + 2 FROM backroom.tran_partition p)) n
+         WHERE to_regclass('backroom.' || backroom.tran_partition_name(n)) IS NOT NULL
+    LOOP
+        CALL backroom.watch_tran_partition(partition_no);
+    END LOOP;
+END $$;
+
+-- Changes whenever a partition's rows may have changed or moved with no note: by a rewrite or a restore, or while
+-- it was detached or one of its six triggers was off. It is null for as long as one is off.
+CREATE FUNCTION backroom.tran_stamp(partition_no bigint) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT pg_relation_filenode(stored) || string_agg(' ' || t.xmin, '' ORDER BY t.oid)
+      FROM to_regclass('backroom.' || backroom.tran_partition_name(partition_no)) stored
+      JOIN pg_trigger t ON tgrelid IN (stored, 'rms.tran_data'::regclass)
+     WHERE tgfoid = 'backroom.note_tran_edit'::regproc AND tgenabled = 'A' GROUP BY stored HAVING count(*) = 6
+$$;
+
 -- Cuts all possible ids into pieces, at every 250,000th of those in use. A partition always starts a piece.
 -- The settings let it read its small tables whole, whatever its caller has ruled out.
 CREATE FUNCTION backroom.tran_pieces()
-RETURNS TABLE (first_id bigint, last_id bigint, indexed boolean,
+RETURNS TABLE (first_id bigint, last_id bigint, stamp text, indexed boolean,
                first_batch bigint, last_batch bigint, first_date date, last_date date)
 LANGUAGE sql STABLE ROWS 100 SET enable_seqscan = on SET enable_sort = on SET jit = off AS $$
     WITH cuts AS (
-        SELECT cut FROM backroom.tran_data_span s,
+        SELECT cut, stamp
+          FROM (SELECT *, backroom.tran_stamp(partition_no) AS stamp FROM backroom.tran_data_span OFFSET 0) s,
                generate_series(s.first_id - (s.first_id % 250000 + 250000) % 250000, s.last_id, 250000) cut
     ), pieces AS (
         SELECT CASE WHEN lag(cut) OVER rising IS NULL THEN -9223372036854775807 ELSE cut END AS first_id,
-               coalesce(lead(cut) OVER rising - 1, 9223372036854775807) AS last_id
+               coalesce(lead(cut) OVER rising - 1, 9223372036854775807) AS last_id, stamp
           FROM cuts WINDOW rising AS (ORDER BY cut)
     ), sound AS (
         SELECT * FROM backroom.tran_piece p
          WHERE (int8range(p.first_id, p.last_id, '[]')
                 && (SELECT range_agg(int8range(e.first_id, e.last_id, '[]')) FROM backroom.tran_edit e)) IS NOT TRUE
     )
-    SELECT p.first_id, p.last_id, s.first_id IS NOT NULL, s.first_batch, s.last_batch, s.first_date, s.last_date
-      FROM pieces p LEFT JOIN sound s ON (s.first_id, s.last_id) = (p.first_id, p.last_id)
+    SELECT first_id, last_id, stamp, s.first_id IS NOT NULL, s.first_batch, s.last_batch, s.first_date, s.last_date
+      FROM pieces LEFT JOIN sound s USING (first_id, last_id, stamp)
 $$;
 
-REVOKE ALL ON FUNCTION backroom.note_tran_edit, backroom.tran_pieces FROM PUBLIC;
+REVOKE ALL ON FUNCTION backroom.note_tran_edit, backroom.tran_stamp, backroom.tran_pieces FROM PUBLIC;
+REVOKE ALL ON PROCEDURE backroom.watch_tran_partition, backroom.attach_tran_partition FROM PUBLIC;

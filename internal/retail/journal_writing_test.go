@@ -52,9 +52,20 @@ func TestALongChunkThatIsRefusedPartWayPostsNothing(t *testing.T) {
 	}
 }
 
+func TestAChunkFailsIfASitesTriggerKeepsAnEntryOut(t *testing.T) {
+	s := shopWithALongChunk(t)
+	s.Exec(`CREATE FUNCTION public.skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+		CREATE TRIGGER skip BEFORE INSERT ON tran_data FOR EACH ROW WHEN (NEW.tran_no = '7') EXECUTE FUNCTION public.skip()`)
+	batch := s.Fails(`{"program":"saposupld","threads":1}`, "kept out 1 of")
+	s.Exec(`DROP TRIGGER skip ON tran_data`)
+	s.Restart(batch)
+	expectTheLongChunkPostedOnce(s)
+}
+
 func TestWhatASiteAddsToTranDataAppliesToPostedRows(t *testing.T) {
-	const trigger = `CREATE FUNCTION public.mark() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN %s END$$;
-		CREATE TRIGGER mark %s EXECUTE FUNCTION public.mark()`
+	// A role named backroom makes its functions in that schema, unless it says otherwise.
+	const trigger = `CREATE FUNCTION backroom.mark() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN %s END$$;
+		CREATE TRIGGER mark %s EXECUTE FUNCTION backroom.mark()`
 	for name, addition := range map[string]string{
 		"a default": `ALTER TABLE ONLY tran_data ALTER mark SET DEFAULT 'seen'`,
 		"a row trigger": fmt.Sprintf(trigger, `NEW.mark = 'seen'; RETURN NEW;`,

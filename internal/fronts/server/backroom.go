@@ -120,7 +120,7 @@ func (b *Backroom) openDatabase(ctx context.Context, databaseURL string, upgrade
 		return err
 	}
 	b.closeLater(b.Keeper.Close)
-	b.Keeper.Chores = append(b.Keeper.Chores, new(journal.Index).Update)
+	b.Keeper.Chores = append(b.Keeper.Chores, journal.UpdateIndex)
 	return nil
 }
 

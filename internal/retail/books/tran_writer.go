@@ -152,8 +152,8 @@ func (w *TranWriter) send(ctx context.Context, tx pgx.Tx, more int) error {
 // saves PostgreSQL a seventh of its work, unless a site has given tran_data itself a trigger or a default.
 const reserveSQL = `
 	SELECT blocks, CASE
-	       WHEN EXISTS (SELECT FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid
-	                     WHERE tgrelid = 'rms.tran_data'::regclass AND pronamespace <> 'backroom'::regnamespace)
+	       WHEN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'rms.tran_data'::regclass
+	                       AND tgtype & 4 <> 0 AND tgname <> 'inserted_unindexed') -- 4 is INSERT
 	         OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'rms.tran_data'::regclass
 	                       AND attname <> 'tran_id' AND (atthasdef OR attidentity <> ''))
 	       THEN 'rms.tran_data' ELSE 'backroom.' || backroom.tran_partition_name(blocks[1] / 1000000000000) END
@@ -165,6 +165,7 @@ func (w *TranWriter) beginCopy(ctx context.Context, tx pgx.Tx, entries int) erro
 	w.ids, w.used = postgres.IDs{}, 0
 	// Before the ids are taken, so that journal.Settled waits for them, and no new month begins among them.
 	trip.Exec(`LOCK ONLY rms.tran_data IN ROW EXCLUSIVE MODE`)
+	trip.Exec(`SET LOCAL backroom.posting = on`) // new ids leave the journal's index as it is
 	trip.QueryRow(fmt.Sprintf(reserveSQL, postgres.BlocksFor(int64(entries))), func(cells [][]byte) {
 		for _, block := range pgbin.Elements(cells[0]) {
 			w.ids.Add(pgbin.Int(block))
@@ -188,5 +189,9 @@ func (w *TranWriter) endCopy() error {
 		return nil
 	}
 	w.stream = nil
-	return stream.Close()
+	stored, err := stream.Close()
+	if err == nil && stored != w.used { // stock would move with no entry to show for it
+		err = fmt.Errorf("a trigger on tran_data kept out %d of %d entries", w.used-stored, w.used)
+	}
+	return err
 }

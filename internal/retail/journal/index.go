@@ -11,15 +11,21 @@ import (
 	"backroom/internal/platform/postgres/planner"
 )
 
-// Index keeps up what Search reads. Its zero value is ready.
-type Index struct {
-	witnessed time.Time // when it last looked for rows that have moved
-}
-
-// Update indexes some of the pieces that are due, newest first. Only one instance may call it at a time.
-func (x *Index) Update(ctx context.Context, conn *pgx.Conn) error {
+// UpdateIndex keeps up what Search reads: it indexes some of the pieces that are due, newest first.
+// Only one instance may call it at a time.
+func UpdateIndex(ctx context.Context, conn *pgx.Conn) error {
 	const turn = 2 * time.Second
-	if err := x.forgetStale(ctx, conn); err != nil {
+	if err := restoreTriggers(ctx, conn); err != nil {
+		return fmt.Errorf("make tran_data's triggers fire always: %w", err)
+	}
+	err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		if err := planner.Use(ctx, tx, planner.ByKey); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, render("forget", nil))
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("forget the outdated pieces of tran_data's index: %w", err)
 	}
 	for began := time.Now(); time.Since(began) < turn; {
@@ -33,25 +39,23 @@ func (x *Index) Update(ctx context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-func (x *Index) forgetStale(ctx context.Context, conn *pgx.Conn) error {
-	witness := time.Since(x.witnessed) > time.Minute
-	if witness {
-		x.witnessed = time.Now()
-	}
-	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-		if err := planner.Use(ctx, tx, planner.ByKey); err != nil { // a witness is fetched by its address
-			return err
-		}
-		_, err := tx.Exec(ctx, render("forget", nil), pgx.QueryExecModeExec, witness)
+// briefWait is for locks that posting would queue behind.
+const briefWait = `SET LOCAL lock_timeout = '100ms';`
+
+func restoreTriggers(ctx context.Context, conn *pgx.Conn) error {
+	var statements *string
+	if err := conn.QueryRow(ctx, render("weakened", nil)).Scan(&statements); err != nil || statements == nil {
 		return err
-	})
+	}
+	_, err := conn.Exec(ctx, briefWait+*statements)
+	return err
 }
 
 // dueSQL selects the piece to index next. It leaves the cores to a batch, though not for ever.
 // A piece that is stored but not sound was edited a moment ago, and waits until it has been forgotten.
 const dueSQL = `
-	SELECT first_id, last_id FROM backroom.tran_pieces()
-	 WHERE last_id < (SELECT last_value FROM rms.tran_ids)
+	SELECT first_id, last_id, stamp FROM backroom.tran_pieces()
+	 WHERE last_id < (SELECT last_value FROM rms.tran_ids) AND stamp IS NOT NULL
 	   AND first_id NOT IN (SELECT first_id FROM backroom.tran_piece)
 	   AND NOT EXISTS (SELECT FROM rms.batch WHERE status = 'running' AND trickle_date IS NULL
 	                      AND start_datetime > now() - interval '15 minutes')
@@ -59,11 +63,11 @@ const dueSQL = `
 
 func addPiece(ctx context.Context, tx pgx.Tx) error {
 	var first, last int64
-	if err := tx.QueryRow(ctx, dueSQL).Scan(&first, &last); err != nil {
+	var stamp string
+	if err := tx.QueryRow(ctx, dueSQL).Scan(&first, &last, &stamp); err != nil {
 		return err
 	}
-	// Posting queues behind the wait for its writers, so that wait is short.
-	if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '100ms'; SET LOCAL work_mem = '128MB'`); err != nil {
+	if _, err := tx.Exec(ctx, briefWait+`SET LOCAL work_mem = '128MB'`); err != nil {
 		return err
 	}
 	if _, err := Settled(ctx, tx); err != nil { // all the piece's ids had been taken before
@@ -76,6 +80,6 @@ func addPiece(ctx context.Context, tx pgx.Tx) error {
 	for _, k := range keys {
 		hashes = append(hashes, k.hashOfRow())
 	}
-	_, err := tx.Exec(ctx, render("add", hashes), first, last)
+	_, err := tx.Exec(ctx, render("add", hashes), first, last, stamp)
 	return err
 }

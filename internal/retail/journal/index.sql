@@ -4,17 +4,14 @@
 {{define "tag"}}({{.}} >> 48)::smallint{{end}}
 {{define "in piece"}}tran_id BETWEEN piece.first_id AND piece.last_id{{end}}
 
--- Indexes the rows from id $1 through $2. It takes the hashes of a row.
+-- Indexes the rows from id $1 through $2, whose partition had the stamp $3 just before. It takes the hashes of a row.
 {{define "add"}}
 WITH rows AS MATERIALIZED (
     SELECT ctid AS address, tran_id, batch_id, tran_date{{range $n, $hash := .}}, {{$hash}} AS hash{{$n}}{{end}}
       FROM rms.tran_data WHERE tran_id BETWEEN $1 AND $2
 ), piece AS (
     INSERT INTO backroom.tran_piece
-    SELECT $1, $2, first_batch, last_batch, first_date, last_date,
-           (SELECT tran_id FROM rows WHERE address = witness LIMIT 1), witness
-      FROM (SELECT min(batch_id) AS first_batch, max(batch_id) AS last_batch,
-                   min(tran_date) AS first_date, max(tran_date) AS last_date, max(address) AS witness FROM rows) r
+    SELECT $1, $2, $3, min(batch_id), max(batch_id), min(tran_date), max(tran_date) FROM rows
 )
 INSERT INTO backroom.tran_bucket
 SELECT $1, {{template "bucket" "hash"}}, array_agg({{template "tag" "hash"}}), array_agg(address)
@@ -22,18 +19,22 @@ SELECT $1, {{template "bucket" "hash"}}, array_agg({{template "tag" "hash"}}), a
  WHERE hash IS NOT NULL GROUP BY 2
 {{end}}
 
--- Forgets the pieces that were edited or purged and, if $1, those whose rows have moved.
+-- Forgets the pieces that were edited or purged, and those whose rows have moved.
 {{define "forget"}}
 WITH noted AS (
     DELETE FROM backroom.tran_edit -- tran_pieces() still sees them
 ), forgotten AS (
-    DELETE FROM backroom.tran_piece piece
-     WHERE first_id NOT IN (SELECT first_id FROM backroom.tran_pieces() WHERE indexed)
-        OR $1 AND witness_id IS DISTINCT FROM (
-           SELECT tran_id FROM rms.tran_data WHERE ctid = witness AND tran_id = witness_id LIMIT 1)
+    DELETE FROM backroom.tran_piece WHERE first_id NOT IN (SELECT first_id FROM backroom.tran_pieces() WHERE indexed)
     RETURNING first_id
 )
 DELETE FROM backroom.tran_bucket WHERE first_id = ANY(ARRAY(TABLE forgotten))
+{{end}}
+
+-- Selects the statements that put back ALWAYS, which a DBA's DISABLE TRIGGER and ENABLE TRIGGER take away.
+{{define "weakened"}}
+SELECT string_agg(format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tgrelid::regclass, tgname), '; ' ORDER BY oid)
+  FROM pg_trigger
+ WHERE tgfoid IN ('backroom.note_tran_edit'::regproc, 'backroom.keep_posted_row'::regproc) AND tgenabled = 'O'
 {{end}}
 
 -- Selects at least the rows that pass some tests, a piece at a time. Each OFFSET 0 keeps a step in its place.

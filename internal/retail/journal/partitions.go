@@ -151,8 +151,6 @@ func (p *purge) replace(ctx context.Context, old partition, insert string) error
 		ALTER TABLE backroom.%[1]s_new RENAME TO %[1]s;
 		ALTER INDEX backroom.%[1]s_new_brin RENAME TO %[1]s_brin;
 		CALL backroom.attach_tran_partition(%[2]d);`, old.Name, old.No)
-	p.swaps += fmt.Sprintf(`INSERT INTO backroom.tran_edit VALUES (%d, %d);`,
-		old.No*idsPerPartition, (old.No+1)*idsPerPartition-1)
 	_, err := p.tx.Exec(ctx, insert+`; SELECT brin_summarize_new_values('`+old.replacement()+`_brin')`)
 	return err
 }

@@ -11,11 +11,11 @@ import (
 )
 
 // A B-tree on tran_data would cost each sale more than the rest of its posting does. So the table is cut into
-// pieces by id, and once nothing more can be written to a piece, Index stores the addresses of its rows by the
+// pieces by id, and once nothing more can be written to a piece, UpdateIndex stores the addresses of its rows by the
 // hashes of their keys. A search reads one bucket of each piece, and then only the rows that it names.
 //
 // Only speed depends on that. A piece is read whole if it has not been indexed, if a row of it has been
-// written by hand since, or if the addresses no longer hold the rows, as after VACUUM FULL or a restore.
+// written by hand since or may have been, or if the addresses no longer hold the rows, as after VACUUM FULL.
 
 // key is columns that rows are found by. Its hash is stored, so it can never change.
 type key struct {

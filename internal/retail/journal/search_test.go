@@ -104,10 +104,19 @@ func TestASearchFindsWhatPlainSQLDoesWhateverADBAHasDone(t *testing.T) {
 			FROM unnest('{-900000, 9, 700000000, 2000000000007}'::bigint[]) id`,
 		`DELETE FROM tran_data WHERE line_no < 30`,
 		`VACUUM FULL tran_data`,
-		`ALTER TABLE tran_data DISABLE TRIGGER USER; UPDATE tran_data SET units = units`,
+		`INSERT INTO backroom.tran_data_1 (tran_id, location, dept, tran_date, tran_code, item, units, total_retail,
+			total_cost, tran_no) SELECT min(tran_id) + 1000, 2, 20, '2026-02-10', 1, 'B', 1, 5, 2, 'NEW'
+			FROM backroom.tran_data_1`,
+		`ALTER TABLE tran_data ALTER tran_no TYPE varchar(40) COLLATE "C" USING replace(tran_no, '17', '7')`,
+		`ALTER TABLE tran_data DISABLE TRIGGER USER; UPDATE tran_data SET tran_no = 'NEW' WHERE line_no = 50;
+			ALTER TABLE tran_data ENABLE TRIGGER USER`,
+		`SET LOCAL session_replication_role = replica; UPDATE tran_data SET tran_no = 'NEW' WHERE line_no = 60`,
+		`ALTER TABLE tran_data DETACH PARTITION backroom.tran_data_1;
+			UPDATE backroom.tran_data_1 SET tran_no = 'NEW' WHERE line_no = 70;
+			ALTER TABLE tran_data ATTACH PARTITION backroom.tran_data_1 FOR VALUES FROM (1e12) TO (2e12)`,
 	} {
 		resume := s.stopUpkeep()
-		s.Exec(work)
+		s.DBA().Exec(work)
 		s.expectSearchesRight("after " + work)
 		resume()
 		s.awaitIndex()
@@ -128,14 +137,24 @@ func TestASearchReadsOnlyWhatTheIndexNames(t *testing.T) {
 	}
 }
 
-func TestRowsThatHaveMovedAreIndexedAgain(t *testing.T) {
+func TestNothingIsTakenAsIndexedWhileTheTriggersAreOff(t *testing.T) {
 	t.Parallel()
 	s := openShop(t)
-	s.Exec(`ALTER TABLE tran_data DISABLE TRIGGER USER; UPDATE tran_data SET units = units`)
-	StartOn(t, s.Database.URL) // an instance looks when it starts, and then each minute
-	s.Await(`SELECT count(*) FROM backroom.tran_piece JOIN tran_data t ON (t.ctid, tran_id) = (witness, witness_id)
-		WHERE tran_code = 1`, "3")
+	s.Exec(`ALTER TABLE tran_data DISABLE TRIGGER USER`)
+	s.Await(`SELECT count(*) FROM backroom.tran_piece`, "0")
+	s.Exec(`UPDATE tran_data SET tran_no = 'NEW' WHERE line_no = 3`)
+	s.expectSearchesRight("with the triggers off")
+	s.Exec(`ALTER TABLE tran_data ENABLE TRIGGER USER`)
+	s.awaitIndex()
 	s.expectSearchesRight("indexed again")
+}
+
+func TestPostingLeavesTheIndexAsItIs(t *testing.T) {
+	t.Parallel()
+	s := openShop(t)
+	defer s.stopUpkeep()()
+	s.sell("2026-02-09")
+	s.Expect(`SELECT count(*) FROM backroom.tran_pieces() WHERE NOT indexed`, "1")
 }
 
 func TestASearchFollowsAPurge(t *testing.T) {

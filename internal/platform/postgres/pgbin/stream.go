@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Stream is a COPY that is under way, so that PostgreSQL stores some rows while the next are being made.
@@ -16,6 +17,7 @@ import (
 type Stream struct {
 	pipe  *io.PipeWriter
 	ended chan struct{}
+	tag   pgconn.CommandTag
 	err   error
 }
 
@@ -26,8 +28,8 @@ func OpenStream(ctx context.Context, tx pgx.Tx, table string, columns []string) 
 	go func() {
 		defer close(s.ended)
 		data := io.MultiReader(strings.NewReader(CopyHeader), rows, strings.NewReader(CopyTrailer))
-		if _, err := tx.Conn().PgConn().CopyFrom(ctx, data, CopyStatement(table, columns)); err != nil {
-			s.err = fmt.Errorf("write to %s: %w", table, err)
+		if s.tag, s.err = tx.Conn().PgConn().CopyFrom(ctx, data, CopyStatement(table, columns)); s.err != nil {
+			s.err = fmt.Errorf("write to %s: %w", table, s.err)
 		}
 		rows.CloseWithError(io.ErrClosedPipe)
 	}()
@@ -43,11 +45,11 @@ func (s *Stream) Write(rows []byte) error {
 	return nil
 }
 
-// Close waits until the rows are stored.
-func (s *Stream) Close() error {
+// Close waits until the rows are stored, and counts them.
+func (s *Stream) Close() (rows int64, _ error) {
 	_ = s.pipe.Close() // cannot fail
 	<-s.ended
-	return s.err
+	return s.tag.RowsAffected(), s.err
 }
 
 // Abandon makes the COPY fail, and with it the transaction.
