@@ -91,6 +91,18 @@ func TestALargeChunkFiresASitesOwnTrigger(t *testing.T) {
 	}
 }
 
+func TestALargeChunkLeavesOnTheKeysThatASitesTriggerReliesOn(t *testing.T) {
+	f, s := feedsOfItemLocs[0], shopOfAThousandItems(t)
+	s.Exec(`CREATE TABLE public.known (item text PRIMARY KEY);
+		CREATE TABLE public.seen (item text REFERENCES public.known);
+		CREATE FUNCTION public.see() RETURNS trigger LANGUAGE plpgsql
+		    AS 'BEGIN INSERT INTO public.seen VALUES (NEW.item); RETURN NULL; END';
+		CREATE TRIGGER see AFTER INSERT ON ordloc FOR EACH ROW EXECUTE FUNCTION public.see();
+		ALTER TABLE ordloc ENABLE ALWAYS TRIGGER see`)
+	s.Exec(f.stage)
+	s.Fails(`{"program":"order_upload","threads":1}`, "seen_item_fkey")
+}
+
 func TestALargeChunkMakesAnOrderAgainIfItWasDeletedMeanwhile(t *testing.T) {
 	s := shopOfAThousandItems(t)
 	s.Promote("if_order", "order_upload",

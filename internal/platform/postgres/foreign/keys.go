@@ -36,7 +36,7 @@ type Parent struct {
 // them from changing until the commit, and turns the row-by-row checks off meanwhile.
 //
 // That needs the right to set session_replication_role, and would silence any trigger,
-// rule or key that a site has added. In those cases the checks stay with PostgreSQL.
+// rule or key that a site has added, or that its triggers rely on. In those cases the checks stay with PostgreSQL.
 func (f Keys) Insert(
 	ctx context.Context, tx pgx.Tx, rows int, parents func() []Parent, insert func() error,
 ) error {
@@ -51,7 +51,8 @@ func (f Keys) Insert(
 		SELECT has_parameter_privilege('session_replication_role', 'SET')
 		   AND NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY($1::text[]::regclass[]))
 		   AND NOT EXISTS (SELECT FROM pg_trigger t
-		       WHERE tgrelid = ANY($1::text[]::regclass[]) AND tgenabled <> 'A' AND tgtype & 4 <> 0 -- on INSERT
+		       WHERE tgrelid = ANY($1::text[]::regclass[]) AND tgtype & 4 <> 0 -- on INSERT
+		                      AND NOT (tgenabled = 'A' AND tgname ~ '^backroom_|^refuse_older_instance$')
 		                      AND NOT EXISTS (SELECT FROM pg_constraint c
 		                          WHERE c.oid = t.tgconstraint AND contype = 'f' AND conname = ANY($2::text[])))`,
 		[]*pgbin.Array{textArray(f.Tables), textArray(f.Constraints)},
