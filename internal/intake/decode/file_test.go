@@ -176,10 +176,11 @@ func TestAFaultyWorkbookLosesNoRowUnnoticed(t *testing.T) {
 	row := func(item, quantity string) string { return "<row>" + item + quantity + "</row>" }
 	good := row(textCell("A"), "<c><f>1+1</f><v>2</v></c>")
 	for rows, want := range map[string]string{
-		good + row(textCell("M&M"), "") + good:                       "error: not a readable .xlsx",
-		good + row(textCell("B"), "<c><f>1+1</f><v></v></c>") + good: "A 2; refused; A 2",
-		good + `<row r="7"><c r="A7" t="e"><v>#N/A</v></c></row>`:    "A 2; refused",
-		good + row(textCell(strings.Repeat("x", 8<<20)), "<c></c>"):  "error: --max-row-bytes",
+		good + row(textCell("M&M"), "") + good:                             "error: not a readable .xlsx",
+		good + row(textCell("B"), "<c><f>1+1</f><v></v></c>") + good:       "A 2; refused; A 2",
+		good + row(textCell("B"), `<c><v>1</v></c><c r="F3"><v>9</v></c>`): "A 2; refused",
+		good + `<row r="7"><c r="A7" t="e"><v>#N/A</v></c></row>`:          "A 2; refused",
+		good + row(textCell(strings.Repeat("x", 8<<20)), "<c></c>"):        "error: --max-row-bytes",
 	} {
 		expectFile(t, usualFile(t), workbookOf(t, rows), want)
 	}

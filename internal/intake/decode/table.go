@@ -19,6 +19,7 @@ type table struct {
 	row      *Row
 	sink     Sink
 	bindings []binding
+	width    int      // of the header
 	idCell   int      // in an export of staging, or -1
 	values   [][]byte // by binding: the record's values, as Type.Parse reads them
 	faults   []*feed.Unreadable
@@ -55,7 +56,7 @@ func (f *File) newTable(m *Mapping, header []string, sink Sink) (*table, error) 
 	n := len(bindings)
 	return &table{
 		row: newRow(m), sink: sink, bindings: bindings, spool: f.Spool, idCell: m.exportedIDCell(header),
-		values: make([][]byte, n), faults: make([]*feed.Unreadable, n), buffer: make([][]byte, n),
+		width: len(header), values: make([][]byte, n), faults: make([]*feed.Unreadable, n), buffer: make([][]byte, n),
 		numbers: newNumberSpelling(f.DecimalMark), dates: newDateSpelling(f.DateMasks),
 	}, nil
 }
@@ -88,6 +89,11 @@ func (t *table) respell(record *heldRecord, row int64) (open *question) {
 		return nil
 	}
 	for i, b := range t.bindings {
+		if b.column == nameless && b.cell == t.width-1 { // it stands for all that lie beyond the header
+			for b.cell < len(record.Cells)-1 && len(record.Cells[b.cell]) == 0 {
+				b.cell++
+			}
+		}
 		var text []byte
 		if b.cell < len(record.Cells) {
 			text = record.Cells[b.cell]

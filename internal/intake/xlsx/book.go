@@ -6,6 +6,7 @@ package xlsx
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,8 @@ type Book struct {
 	elements int // see countElement
 	strings  sharedStrings
 	formats  formats
+
+	partsByType map[string]string
 }
 
 // Sheet is one of a workbook's tabs.
@@ -44,7 +47,7 @@ func Open(file io.ReaderAt, size int64, limits Limits, spool *tempfile.Room) (*B
 		return nil, err
 	}
 	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	b := &Book{archive: archive, limits: limits}
+	b := &Book{archive: archive, limits: limits, partsByType: map[string]string{}}
 	for _, step := range []func() error{
 		b.checkUnzippedSize, b.readSheetList, b.readFormats, func() error { return b.readSharedStrings(spool) },
 	} {
@@ -72,6 +75,7 @@ func (b *Book) readSheetList() error {
 		}
 		if string(p.name) == "Relationship" {
 			parts[string(p.attribute("Id"))] = target
+			b.partsByType[path.Base(string(p.attribute("Type")))] = target
 		}
 		return b.countElement()
 	})
@@ -89,6 +93,8 @@ func (b *Book) readSheetList() error {
 		return b.countElement()
 	})
 }
+
+func (b *Book) partOfType(name string) string { return cmp.Or(b.partsByType[name], "xl/"+name+".xml") }
 
 // Rows starts to read a sheet. They must be closed.
 func (b *Book) Rows(sheet Sheet) (*Rows, error) {

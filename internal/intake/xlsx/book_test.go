@@ -36,8 +36,13 @@ func workbookOf(sharedStrings, rows string) []byte {
 	for name, text := range map[string]string{
 		"xl/workbook.xml": `<workbook><workbookPr date1904="1"/><sheets><sheet name="A&amp;B" r:id="a"/>` +
 			`<sheet name="Old" state="veryHidden"/></sheets><extLst><ext><x15:workbookPr/></ext></extLst></workbook>`,
-		"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="a" Target="/xl/worksheets/a.xml"/></Relationships>`,
-		"xl/SharedStrings.xml":       "<sst>" + sharedStrings + "</sst>",
+		"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="a" Target="/xl/worksheets/a.xml"/>` +
+			`<Relationship Id="b" Type="http://example.com/styles" Target="looks.xml"/></Relationships>`,
+		"xl/SharedStrings.xml": "<sst>" + sharedStrings + "</sst>",
+		"xl/looks.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="000"/>` +
+			`<numFmt numFmtId="165" formatCode="00000"/></numFmts><cellXfs><xf/><mc:AlternateContent>` +
+			`<mc:Choice><xf numFmtId="165"/></mc:Choice><mc:Fallback><xf numFmtId="164"><alignment/></xf></mc:Fallback>` +
+			`</mc:AlternateContent><xf numFmtId="165"/></cellXfs></styleSheet>`,
 		`xl\worksheets\a.xml`: "<x:worksheet><x:sheetData>" + rows + "</x:sheetData>" +
 			"<controls><from><xdr:row>5</xdr:row></from></controls></x:worksheet>",
 	} {
@@ -76,12 +81,24 @@ func TestCellsAsProgramsWriteThem(t *testing.T) {
 		`<row><c t="str"><f>"a"&amp;1</f><v>a1</v></c><c t="b"><v>1</v></c><c><f/></c></row>`:    "1|a1|1|",
 		`<row><c t="s"><v>5</v></c></row>`:                                                       `error: a cell names the shared text "5", which is missing`,
 		`<row><c r="A1"><v>1</v></c><c r="A1"><v>2</v></c></row>`:                                "error: row 1 has two cells in column 1",
-		`<row><c><v>1</c></row>`: "error: broken XML: </c> is out of place",
+		`<row><c t="str"><v>a_x000D__xD83D__xDE00_</v></c></row>`:                                "1|a\r😀",
+		`<row r="2"/><row r="2"/>`: "error: row 2 is stored twice or out of order",
+		`<row><c><v>1</c></row>`:   "error: broken XML: </c> is out of place",
 	} {
 		_, cells := open(t, workbookOf(shared, rows))
 		if got := read(cells); got != want {
 			t.Errorf("%s\n got: %q\nwant: %q", rows, got, want)
 		}
+	}
+}
+
+func TestStylesAreFoundUnderAnyNameAndCountedOnce(t *testing.T) {
+	book, rows := open(t, workbookOf("", `<row><c s="1"><v>7</v></c><c s="2"><v>7</v></c></row>`))
+	if err := rows.Next(); err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprintf("%s %s", book.Shown(rows.Cells[0]), book.Shown(rows.Cells[1])); got != "007 00007" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -33,12 +33,15 @@ func (b *Book) readFormats() error {
 	codes := map[int]string{}
 	var section string
 	var ids []int
-	err := eachElement(b.archive, "xl/styles.xml", b.limits.RowBytes, func(p *part) error {
+	var inFallback bool // a style may be stored both in a program's own terms and, as a fallback, in plain ones
+	err := eachElement(b.archive, b.partOfType("styles"), b.limits.RowBytes, func(p *part) error {
 		id, _ := strconv.Atoi(strings.TrimSpace(string(p.attribute("numFmtId"))))
 		switch name := string(p.name); {
 		case p.depth() == 2:
 			section = name
-		case p.depth() > 3:
+		case p.depth() == 4:
+			inFallback = name == "Fallback"
+		case p.depth() > 3 && (p.depth() > 5 || !inFallback):
 		case section == "numFmts" && name == "numFmt" && codes[id] == "":
 			codes[id] = cmp.Or(string(p.attribute("formatCode16")), string(p.attribute("formatCode")))
 		case section == "cellXfs" && name == "xf":

@@ -59,6 +59,8 @@ func (r *Rows) Next() error {
 	stated, _ := strconv.Atoi(string(r.part.attribute("r"))) // rows and cells need not say where they are
 	if stated > excelize.TotalRows {
 		return excelize.ErrMaxRows
+	} else if stated > 0 && stated <= r.No {
+		return fmt.Errorf("row %d is stored twice or out of order", stated)
 	}
 	r.No, r.Cells, r.Width, r.values = max(r.No+1, stated), r.Cells[:0], 0, r.values[:0]
 	column := 0
@@ -151,6 +153,9 @@ func (r *Rows) readContents() (cell Cell, isFilled bool, err error) {
 		case string(name) == "v" && !hasInline:
 			hasValue = true
 			r.values, err = p.appendText(r.values[:start])
+			if storedAs == otherType {
+				r.values = unescapeFrom(r.values, start)
+			}
 		case string(name) == "is" && storedAs == inlineType:
 			hasInline = true
 			r.values, err = p.appendRichText(r.values[:start])

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf16"
-	"unicode/utf8"
 
 	"backroom/internal/intake/tempfile"
 	"backroom/internal/platform/problem"
@@ -35,7 +34,7 @@ func (b *Book) readSharedStrings(spool *tempfile.Room) error {
 	s.offsets = []int64{0}
 	var unwritten []byte
 	var written int64
-	err := eachElement(b.archive, "xl/sharedStrings.xml", b.limits.RowBytes, func(p *part) (err error) {
+	err := eachElement(b.archive, b.partOfType("sharedStrings"), b.limits.RowBytes, func(p *part) (err error) {
 		if string(p.name) != "si" {
 			return nil
 		}
@@ -108,19 +107,22 @@ func (p *part) appendRichText(dst []byte) ([]byte, error) {
 		}
 		return appendIfText()
 	})
-	if bytes.Contains(dst[start:], []byte("_x")) {
-		dst = append(dst[:start], escapedCharacter.ReplaceAllFunc(dst[start:], unescape)...)
-	}
-	return dst, err
+	return unescapeFrom(dst, start), err
 }
 
-// escapedCharacter is how a workbook stores what XML cannot, such as _x000D_ for a carriage return.
-var escapedCharacter = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)
+// escapes are how a workbook stores what XML cannot, in UTF-16: _x000D_ is a carriage return.
+var escapes = regexp.MustCompile(`(_x[[:xdigit:]]{4}_)+`)
 
-func unescape(escape []byte) []byte {
-	code, _ := strconv.ParseUint(string(escape[2:6]), 16, 16)
-	if utf16.IsSurrogate(rune(code)) {
-		return nil
+func unescapeFrom(text []byte, start int) []byte {
+	if !bytes.Contains(text[start:], []byte("_x")) {
+		return text
 	}
-	return utf8.AppendRune(nil, rune(code))
+	return append(text[:start], escapes.ReplaceAllFunc(text[start:], func(run []byte) []byte {
+		var units []uint16
+		for escape := range slices.Chunk(run, len("_x000D_")) {
+			unit, _ := strconv.ParseUint(string(escape[2:6]), 16, 16)
+			units = append(units, uint16(unit))
+		}
+		return []byte(string(utf16.Decode(units)))
+	})...)
 }
