@@ -66,3 +66,23 @@ func TestLoadsAreReportedAfterABurstWithoutReadingItsRows(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAMergeThatWouldMoveARowUncountedIsRefused(t *testing.T) {
+	t.Parallel()
+	s := Start(t)
+	s.OpenShop()
+	load := "loads/" + s.Post("if_tran_data/", Array(Sale(), Sale(`"item":"X"`))).Is(201).At("load_id")
+	const merge = `MERGE INTO if_tran_data USING (VALUES ('X')) v (wrong) ON item = wrong WHEN MATCHED THEN UPDATE SET `
+	refused := func(change string) {
+		t.Helper()
+		if _, err := s.Pool.Exec(t.Context(), merge+change); !strings.Contains(fmt.Sprint(err), "MERGE cannot") {
+			t.Errorf("%s: got %v", change, err)
+		}
+	}
+	refused(`status = 'R'`)
+	s.Run("saposupld", 1)
+	refused(`status = 'N', item = 'A'`)
+	s.Get(load).Has("rows_waiting", "0", "rows_rejected", "1", "rows_promoted", "1")
+	s.Exec(`UPDATE if_tran_data SET status = 'N'; ` + merge + `item = 'A'`)
+	s.Get(load).Has("rows_waiting", "1", "rows_rejected", "0", "rows_promoted", "1")
+}

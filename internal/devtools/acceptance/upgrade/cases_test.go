@@ -3,6 +3,7 @@
 package upgrade_test
 
 import (
+	"fmt"
 	"slices"
 
 	. "backroom/internal/fronts/server/servertest"
@@ -33,6 +34,15 @@ var ruleCases = []upgradeCase{
 			fresh := s.stage("if_tran_data", sales, "$store,2026-03-14,A,1,20,1,8,1")
 			s.Get("loads/"+s.noted("load")).Has("rows_waiting", "0", "rows_promoted", "1")
 			s.Get("loads/"+fresh).Has("rows_waiting", "1", "rows_promoted", "0")
+		},
+	},
+	{
+		name:    "MERGE cannot move a row that the release staged",
+		waiting: func(s *shop) { s.note("load", s.stage("if_tran_data", sales, "$store,2026-03-14,X,1,20,1,7,1")) },
+		after: func(s *shop) {
+			_, err := s.Pool.Exec(s.t.Context(), `MERGE INTO if_tran_data USING (SELECT) once
+				ON load_id = `+s.noted("load")+` WHEN MATCHED THEN UPDATE SET status = 'N'`)
+			contains(s.t, fmt.Sprint(err), "MERGE cannot")
 		},
 	},
 	{
