@@ -11,11 +11,12 @@ import (
 	"backroom/internal/platform/problem"
 )
 
-// followFeeds mends a request that failed because another instance has just dropped a user feed, or a column of one.
+// followFeeds mends a request that failed because another instance has just dropped or changed a user feed.
 func (a *API) followFeeds(c *call, err error) error {
 	code := postgres.Code(err)
-	if code != pgerrcode.UndefinedTable && code != pgerrcode.UndefinedColumn || a.Refresh(c.context()) != nil ||
-		a.Latest() == a.builtFrom {
+	unfit := pgerrcode.IsSyntaxErrororAccessRuleViolation(code) || pgerrcode.IsDataException(code) ||
+		code == pgerrcode.ProtocolViolation // a COPY's value is too short for its type
+	if !unfit || a.Refresh(c.context()) != nil || a.Latest() == a.builtFrom {
 		return err
 	}
 	if method := c.request.Method; method != http.MethodGet && method != http.MethodHead { // its body is spent

@@ -112,6 +112,9 @@ func (w *writer) claim(
 	if err := queue(ctx, conn, batch, sql, append(form.arrays(loads), rows...)); err != nil {
 		return nil, err
 	}
+	if form.WithRows && w.feed.IsUsers() {
+		batch.ExecParams(w.feed.CheckTypes, nil, nil, nil, nil)
+	}
 	for _, l := range loads {
 		l.id = 0
 	}

@@ -118,7 +118,7 @@ func (h *headStart) copyAll(ctx context.Context, client, key string) error {
 			}
 			h.copied += part.rows.left
 			rows := &copyPart{claimedLoad: &claimedLoad{load: &load{id: h.loadID}, ids: h.ids}, rows: part.rows}
-			err = copyParts(ctx, conn, f.Waiting(), stagedColumns(f, false), []*copyPart{rows}, f.AfterCopy)
+			err = copyParts(ctx, conn, f.Waiting(), stagedColumns(f, false), []*copyPart{rows}, f.CheckTypes)
 		}
 	}
 	return err

@@ -97,12 +97,12 @@ func copyAndCommit(ctx context.Context, conn *pgx.Conn, f *feed.Feed, loads []*c
 		}
 	}
 	// The commit goes with the last COPY, which saves a round trip. It does not run if the COPY fails.
-	commit := f.AfterCopy + loads[0].afterRows() + "; COMMIT"
+	commit := f.CheckTypes + loads[0].afterRows() + "; COMMIT"
 	columns := stagedColumns(f, loads[0].suppliesIDs) // such a load is always alone
 	if len(refused) == 0 {
 		return copyParts(ctx, conn, f.Waiting(), columns, staged, commit)
 	}
-	if err := copyParts(ctx, conn, f.Waiting(), columns, staged, f.AfterCopy); err != nil {
+	if err := copyParts(ctx, conn, f.Waiting(), columns, staged, f.CheckTypes); err != nil {
 		return err
 	}
 	return copyParts(ctx, conn, "rms.unreadable_row", append([]string{"row_id", "load_id"}, unreadableColumns...),

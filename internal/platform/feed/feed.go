@@ -31,7 +31,7 @@ type Feed struct {
 	MovesStock    bool     // a repeated body would post twice, so it is refused
 	Alias         string   // of a user feed: a name that batchload takes in place of Table
 	Production    string   // of a user feed: the collection that shows the user's table, if one does
-	AfterCopy     string   // of a user feed: SQL to append to a COPY, which fails if the columns' types have changed
+	CheckTypes    string   // of a user feed: SQL to follow its rows, which fails if the columns' types have changed
 
 	// These say how a resent load is known, on a feed with MovesStock.
 	DocumentNo string // the column by which the batch knows a line that it has posted, if any

@@ -9,7 +9,7 @@ import (
 )
 
 // IsUsers reports whether the feed is for a user's own table.
-func (f *Feed) IsUsers() bool { return f.AfterCopy != "" }
+func (f *Feed) IsUsers() bool { return f.CheckTypes != "" }
 
 // ReachesOtherStores reports whether the feed's rows name no store, and so may change what belongs to any of
 // them, as an item's department does. A feeder that is limited to stores cannot be given such a feed.

@@ -112,7 +112,7 @@ func (d *Definition) Feed() *feed.Feed {
 		f.Columns = append(f.Columns, feed.ClearColumn(d.Clear))
 	}
 	types := list(f.Columns, ",", func(c feed.Column) string { return c.Type.SQL() })
-	f.AfterCopy = fmt.Sprintf(`; CALL backroom.expect_types('%s', '{%s}', '{%s}')`, f.Relation(),
+	f.CheckTypes = fmt.Sprintf(`; CALL backroom.expect_types('%s', '{%s}', '{%s}')`, f.Relation(),
 		strings.Join(feed.Names(f.Columns), ","), types)
 	return f
 }

@@ -2,6 +2,7 @@ package userfeed_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -112,24 +113,52 @@ func TestAFeedIsServedEverywhereFollowsItsTableAndGoes(t *testing.T) {
 	vet.Post("if_pet/", `{"id":4}`).Is(http.StatusForbidden)
 }
 
-func TestABodyReadBeforeAColumnIsRetypedIsNotStagedAsOtherValues(t *testing.T) {
+func TestTheLoadsOfAFeedThatWasRemovedAndAddedAgainStayPromoted(t *testing.T) {
 	t.Parallel()
 	s := Start(t)
-	s.Exec(`CREATE TABLE public.parcel (kilos int)`)
-	add(s, "parcel")
-	s.Exec(`ALTER TABLE parcel ALTER kilos TYPE numeric`)
-	// The body is read, and is then held up before its COPY.
-	rival, replied := s.Begin(`LOCK rms.load IN SHARE MODE`), make(chan *Reply)
-	body := Array(goodRows(`{"kilos":%d}`, 1000)...) // a few would not go by COPY
-	go func() { replied <- s.Post("if_parcel/", body) }()
-	s.Await(`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ~ 'WITH sent'`, "t")
-	_, err := sync(s, "parcel")
-	if err := errors.Join(err, rival.Commit(t.Context())); err != nil {
+	s.Exec(`CREATE TABLE public.thing (id int PRIMARY KEY CHECK (id > 0))`)
+	add(s, "thing")
+	first := s.Post("if_thing/", `[{"id":1},{"id":-2}]`).Is(http.StatusCreated).At("load_id")
+	second := s.Post("if_thing/", `[{"id":3},{"id":4},{"id":5}]`).Is(http.StatusCreated).At("load_id")
+	s.Run("thing_upload", 1)
+	if _, _, err := s.Backroom.UserFeeds().Remove(t.Context(), userfeed.Request{Name: "thing"}); err != nil {
 		t.Fatal(err)
 	}
-	(<-replied).Is(http.StatusServiceUnavailable).Says("has just been changed")
-	s.Post("if_parcel/", body).Is(http.StatusCreated)
-	s.Expect(`SELECT count(*), min(kilos)::int FROM if_parcel`, "1000|1000")
+	add(s, "thing")
+	s.Exec(`INSERT INTO if_thing (id, load_id) VALUES (2, ` + first + `)`)
+	s.Get("loads/"+second).Has("rows_waiting", "0", "rows_promoted", "3")
+}
+
+func TestABodyReadBeforeAColumnIsRetypedIsNotStagedAsOtherValues(t *testing.T) {
+	for _, c := range []struct {
+		from, to, value, staged string
+		rows                    int // fewer than 1,000 are inserted, and more are copied
+	}{
+		{"int", "numeric", "5", "5", 1000},
+		{"timestamptz", "date", `"2026-03-14T23:30:00-05:00"`, "2026-03-14", 1000},
+		{"timestamptz", "date", `"2026-03-14T23:30:00-05:00"`, "2026-03-14", 2},
+	} {
+		t.Run(fmt.Sprint(c.rows, " of ", c.from), func(t *testing.T) {
+			t.Parallel()
+			s := Start(t)
+			s.Exec(`CREATE TABLE public.parcel (n int, x ` + c.from + `)`)
+			add(s, "parcel")
+			s.Exec(`ALTER TABLE parcel ALTER x TYPE ` + c.to)
+			// The body is read, and is then held up before its rows are written.
+			rival, replied := s.Begin(`LOCK rms.load IN SHARE MODE`), make(chan *Reply)
+			body := Array(goodRows(`{"n":%d,"x":`+c.value+`}`, c.rows)...)
+			go func() { replied <- s.Post("if_parcel/", body) }()
+			s.Await(`SELECT count(*) > 0 FROM pg_stat_activity
+				WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ~ 'WITH sent'`, "t")
+			_, err := sync(s, "parcel")
+			if err := errors.Join(err, rival.Commit(t.Context())); err != nil {
+				t.Fatal(err)
+			}
+			(<-replied).Is(http.StatusServiceUnavailable).Says("has just been changed")
+			s.Post("if_parcel/", body).Is(http.StatusCreated)
+			s.Expect(`SELECT count(*), min(x::text) FROM if_parcel`, fmt.Sprint(c.rows, "|", c.staged))
+		})
+	}
 }
 
 func TestTrickleRunsParentsFirstAndARepeatedBodyIsRefusedWhereNoKeyWouldStopIt(t *testing.T) {
