@@ -153,7 +153,8 @@ func (w *TranWriter) send(ctx context.Context, tx pgx.Tx, more int) error {
 const reserveSQL = `
 	SELECT blocks, CASE
 	       WHEN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'rms.tran_data'::regclass
-	                       AND tgtype & 4 <> 0 AND tgname <> 'inserted_unindexed') -- 4 is INSERT
+	                       AND tgtype & 4 <> 0 -- on INSERT
+	                       AND tgname NOT IN ('inserted_unindexed', 'refuse_older_instance'))
 	         OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'rms.tran_data'::regclass
 	                       AND attname <> 'tran_id' AND (atthasdef OR attidentity <> ''))
 	       THEN 'rms.tran_data' ELSE 'backroom.' || backroom.tran_partition_name(blocks[1] / 1000000000000) END

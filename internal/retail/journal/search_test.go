@@ -155,6 +155,7 @@ func TestPostingLeavesTheIndexAsItIs(t *testing.T) {
 	defer s.stopUpkeep()()
 	s.sell("2026-02-09")
 	s.Expect(`SELECT count(*) FROM backroom.tran_pieces() WHERE NOT indexed`, "1")
+	s.Expect(`SELECT count(*) FROM backroom.tran_edit`, "0") // or it went through tran_data, which is slower
 }
 
 func TestASearchFollowsAPurge(t *testing.T) {
