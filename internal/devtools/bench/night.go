@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -89,10 +90,14 @@ func (s *suite) timeNight(ctx context.Context, srv *server, sales int) (sample, 
 	return m, err
 }
 
+// deliver sends one request at a time: of two counts that arrive together, one may be rejected as superseded.
 func (srv *server) deliver(ctx context.Context, deliveries []workload.Delivery) error {
 	for _, d := range deliveries {
-		if err := srv.post(ctx, srv.admin, d.Table, workload.JSONArrays(d.Lines, bulkRows)); err != nil {
-			return err
+		for body := range workload.JSONArrays(d.Lines, bulkRows) {
+			err := srv.call(ctx, srv.admin, http.MethodPost, tablePath(d.Table), bytes.NewReader(body), nil)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
