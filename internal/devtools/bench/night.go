@@ -1,10 +1,10 @@
 package bench
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,8 +94,7 @@ func (s *suite) timeNight(ctx context.Context, srv *server, sales int) (sample, 
 func (srv *server) deliver(ctx context.Context, deliveries []workload.Delivery) error {
 	for _, d := range deliveries {
 		for body := range workload.JSONArrays(d.Lines, bulkRows) {
-			err := srv.call(ctx, srv.admin, http.MethodPost, tablePath(d.Table), bytes.NewReader(body), nil)
-			if err != nil {
+			if err := srv.post(ctx, srv.admin, d.Table, slices.Values([][]byte{body})); err != nil {
 				return err
 			}
 		}

@@ -41,7 +41,7 @@ func (b *Book) readFormats() error {
 			section = name
 		case p.depth() == 4:
 			inFallback = name == "Fallback"
-		case p.depth() > 3 && (p.depth() > 5 || !inFallback):
+		case p.depth() > 5, p.depth() == 5 && !inFallback:
 		case section == "numFmts" && name == "numFmt" && codes[id] == "":
 			codes[id] = cmp.Or(string(p.attribute("formatCode16")), string(p.attribute("formatCode")))
 		case section == "cellXfs" && name == "xf":
