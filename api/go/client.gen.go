@@ -526,7 +526,7 @@ type DailyData struct {
 	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
 	ResidualCost json.Number `json:"residual_cost"`
 
-	// ResidualRetail Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+	// ResidualRetail Rounding. Exact, with up to 28 digits before the point and 4 after.
 	ResidualRetail json.Number `json:"residual_retail"`
 
 	// RtvCost What suppliers credit for returns. The difference from the average cost is in cost_variance. Exact, with up to 28 digits before the point and 4 after.
@@ -546,6 +546,9 @@ type DailyData struct {
 
 	// ShrinkRetail Exact, with up to 28 digits before the point and 4 after.
 	ShrinkRetail json.Number `json:"shrink_retail"`
+
+	// TillMarkdownRetail What tills took below the price in force. Negative when they took more. Exact, with up to 28 digits before the point and 4 after.
+	TillMarkdownRetail json.Number `json:"till_markdown_retail"`
 
 	// TransfersInCost Exact, with up to 28 digits before the point and 4 after.
 	TransfersInCost json.Number `json:"transfers_in_cost"`
@@ -2695,7 +2698,7 @@ type MonthData struct {
 	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
 	ResidualCost json.Number `json:"residual_cost"`
 
-	// ResidualRetail Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+	// ResidualRetail Rounding. Exact, with up to 28 digits before the point and 4 after.
 	ResidualRetail json.Number `json:"residual_retail"`
 
 	// RtvCost What suppliers credit for returns. The difference from the average cost is in cost_variance. Exact, with up to 28 digits before the point and 4 after.
@@ -2715,6 +2718,9 @@ type MonthData struct {
 
 	// ShrinkRetail Exact, with up to 28 digits before the point and 4 after.
 	ShrinkRetail json.Number `json:"shrink_retail"`
+
+	// TillMarkdownRetail What tills took below the price in force. Negative when they took more. Exact, with up to 28 digits before the point and 4 after.
+	TillMarkdownRetail json.Number `json:"till_markdown_retail"`
 
 	// TransfersInCost Exact, with up to 28 digits before the point and 4 after.
 	TransfersInCost json.Number `json:"transfers_in_cost"`
@@ -3296,7 +3302,7 @@ type ReconcileFinding struct {
 	Detail    string `json:"detail"`
 	FindingNo int64  `json:"finding_no"`
 
-	// Kind stock, ledger, load, row or day.
+	// Kind stock, ledger, load, row, day or order.
 	Kind  string `json:"kind"`
 	Links []Link `json:"links"`
 
@@ -3589,7 +3595,7 @@ type Settled struct {
 type SettledFinding struct {
 	Detail string `json:"detail"`
 
-	// Kind stock, ledger, load, row or day.
+	// Kind stock, ledger, load, row, day or order.
 	Kind  string `json:"kind"`
 	Links []Link `json:"links"`
 
@@ -4107,6 +4113,9 @@ type TranData struct {
 	// BatchID The batch that posted it.
 	BatchID *int64 `json:"batch_id"`
 
+	// Cause Set on a correction: what came late. Its row_id and load_id are then those of the cause.
+	Cause *string `json:"cause"`
+
 	// CostResidual What the stock's value at cost changed by beyond the totals, through rounding. Exact, with up to 16 digits before the point and 4 after.
 	CostResidual *json.Number `json:"cost_residual"`
 	Dept         int64        `json:"dept"`
@@ -4128,7 +4137,7 @@ type TranData struct {
 	Reason     *string `json:"reason"`
 	RegisterID *string `json:"register_id"`
 
-	// RetailResidual What the stock's value at retail changed by beyond the totals, as when a till charges another price. Exact, with up to 16 digits before the point and 4 after.
+	// RetailResidual What the stock's value at retail changed by beyond the totals, through rounding. Exact, with up to 16 digits before the point and 4 after.
 	RetailResidual *json.Number `json:"retail_residual"`
 
 	// RowID The id of the staging row that it came from.
@@ -4143,7 +4152,7 @@ type TranData struct {
 	// TotalRetail Exact, with up to 16 digits before the point and 4 after.
 	TotalRetail json.Number `json:"total_retail"`
 
-	// TranCode 0 opening stock, 1 sale, 11 markup, 13 markdown, 15 promotional markdown, 16 clearance markdown, 20 receipt, 22 adjustment, 24 return to vendor, 30 transfer in, 32 transfer out, 34 into a department, 36 out of a department, 41 count variance, 70 cost variance.
+	// TranCode 0 opening stock, 1 sale, 11 markup, 13 markdown, 15 promotional markdown, 16 clearance markdown, 19 till markdown, 20 receipt, 22 adjustment, 24 return to vendor, 30 transfer in, 32 transfer out, 34 into a department, 36 out of a department, 41 count variance, 70 cost variance.
 	TranCode int64     `json:"tran_code"`
 	TranDate time.Time `json:"tran_date"`
 	TranID   int64     `json:"tran_id"`
@@ -4291,7 +4300,7 @@ type WeekData struct {
 	// ResidualCost Rounding of average costs. Exact, with up to 28 digits before the point and 4 after.
 	ResidualCost json.Number `json:"residual_cost"`
 
-	// ResidualRetail Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+	// ResidualRetail Rounding. Exact, with up to 28 digits before the point and 4 after.
 	ResidualRetail json.Number `json:"residual_retail"`
 
 	// RtvCost What suppliers credit for returns. The difference from the average cost is in cost_variance. Exact, with up to 28 digits before the point and 4 after.
@@ -4311,6 +4320,9 @@ type WeekData struct {
 
 	// ShrinkRetail Exact, with up to 28 digits before the point and 4 after.
 	ShrinkRetail json.Number `json:"shrink_retail"`
+
+	// TillMarkdownRetail What tills took below the price in force. Negative when they took more. Exact, with up to 28 digits before the point and 4 after.
+	TillMarkdownRetail json.Number `json:"till_markdown_retail"`
 
 	// TransfersInCost Exact, with up to 28 digits before the point and 4 after.
 	TransfersInCost json.Number `json:"transfers_in_cost"`

@@ -3,6 +3,7 @@
 //	master, order, price, movement   the feeds and their rules, with those that they share in rule
 //	valuation, trancode              the arithmetic of stock, and the kinds of transaction, with no database
 //	books, journal                   a chunk's reads and writes of production rows; reading tran_data in order
+//	revalue                          corrects what was posted out of date order
 //	period, ledger, replenish, extract, reconcile, purge   the night's other programs
 package retail
 

@@ -59,12 +59,13 @@ var Tables = []feed.Table{
 			{Name: "total_retail", Type: feed.Money, Required: true},
 			{Name: "total_cost", Type: feed.Money, Required: true},
 			{Name: "retail_residual", Type: feed.Money,
-				Doc: "What the stock's value at retail changed by beyond the totals, " +
-					"as when a till charges another price."},
+				Doc: "What the stock's value at retail changed by beyond the totals, through rounding."},
 			{Name: "cost_residual", Type: feed.Money,
 				Doc: "What the stock's value at cost changed by beyond the totals, through rounding."},
 			{Name: "register_id", Type: feed.Text(0)},
 			{Name: "tran_no", Type: feed.Text(0), Doc: "The number of the till's receipt or the warehouse's document."},
+			{Name: "cause", Type: feed.Text(0),
+				Doc: "Set on a correction: what came late. Its row_id and load_id are then those of the cause."},
 		}, movement.References()...),
 	}, {
 		Name: "packitem", Description: "The items that each pack is made of",

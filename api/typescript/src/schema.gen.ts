@@ -3907,7 +3907,7 @@ export interface components {
             residual_cost: number;
             /**
              * Format: decimal
-             * @description Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+             * @description Rounding. Exact, with up to 28 digits before the point and 4 after.
              */
             residual_retail: number;
             /**
@@ -3940,6 +3940,11 @@ export interface components {
              * @description Exact, with up to 28 digits before the point and 4 after.
              */
             shrink_retail: number;
+            /**
+             * Format: decimal
+             * @description What tills took below the price in force. Negative when they took more. Exact, with up to 28 digits before the point and 4 after.
+             */
+            till_markdown_retail: number;
             /**
              * Format: decimal
              * @description Exact, with up to 28 digits before the point and 4 after.
@@ -6428,7 +6433,7 @@ export interface components {
             residual_cost: number;
             /**
              * Format: decimal
-             * @description Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+             * @description Rounding. Exact, with up to 28 digits before the point and 4 after.
              */
             residual_retail: number;
             /**
@@ -6461,6 +6466,11 @@ export interface components {
              * @description Exact, with up to 28 digits before the point and 4 after.
              */
             shrink_retail: number;
+            /**
+             * Format: decimal
+             * @description What tills took below the price in force. Negative when they took more. Exact, with up to 28 digits before the point and 4 after.
+             */
+            till_markdown_retail: number;
             /**
              * Format: decimal
              * @description Exact, with up to 28 digits before the point and 4 after.
@@ -7090,7 +7100,7 @@ export interface components {
             detail: string;
             /** Format: int64 */
             finding_no: number;
-            /** @description stock, ledger, load, row or day. */
+            /** @description stock, ledger, load, row, day or order. */
             kind: string;
             links: components["schemas"]["Link"][];
             /**
@@ -7415,7 +7425,7 @@ export interface components {
         /** @description Findings that an admin has accepted, which reconcile no longer reports. */
         SettledFinding: {
             detail: string;
-            /** @description stock, ledger, load, row or day. */
+            /** @description stock, ledger, load, row, day or order. */
             kind: string;
             links: components["schemas"]["Link"][];
             /**
@@ -8061,6 +8071,8 @@ export interface components {
              * @description The batch that posted it.
              */
             batch_id: number | null;
+            /** @description Set on a correction: what came late. Its row_id and load_id are then those of the cause. */
+            cause: string | null;
             /**
              * Format: decimal
              * @description What the stock's value at cost changed by beyond the totals, through rounding. Exact, with up to 16 digits before the point and 4 after.
@@ -8094,7 +8106,7 @@ export interface components {
             register_id: string | null;
             /**
              * Format: decimal
-             * @description What the stock's value at retail changed by beyond the totals, as when a till charges another price. Exact, with up to 16 digits before the point and 4 after.
+             * @description What the stock's value at retail changed by beyond the totals, through rounding. Exact, with up to 16 digits before the point and 4 after.
              */
             retail_residual: number | null;
             /**
@@ -8119,7 +8131,7 @@ export interface components {
             total_retail: number;
             /**
              * Format: int64
-             * @description 0 opening stock, 1 sale, 11 markup, 13 markdown, 15 promotional markdown, 16 clearance markdown, 20 receipt, 22 adjustment, 24 return to vendor, 30 transfer in, 32 transfer out, 34 into a department, 36 out of a department, 41 count variance, 70 cost variance.
+             * @description 0 opening stock, 1 sale, 11 markup, 13 markdown, 15 promotional markdown, 16 clearance markdown, 19 till markdown, 20 receipt, 22 adjustment, 24 return to vendor, 30 transfer in, 32 transfer out, 34 into a department, 36 out of a department, 41 count variance, 70 cost variance.
              */
             tran_code: number;
             /** Format: date-time */
@@ -8321,7 +8333,7 @@ export interface components {
             residual_cost: number;
             /**
              * Format: decimal
-             * @description Rounding, and takings off the price: a discount at the till is negative. Exact, with up to 28 digits before the point and 4 after.
+             * @description Rounding. Exact, with up to 28 digits before the point and 4 after.
              */
             residual_retail: number;
             /**
@@ -8354,6 +8366,11 @@ export interface components {
              * @description Exact, with up to 28 digits before the point and 4 after.
              */
             shrink_retail: number;
+            /**
+             * Format: decimal
+             * @description What tills took below the price in force. Negative when they took more. Exact, with up to 28 digits before the point and 4 after.
+             */
+            till_markdown_retail: number;
             /**
              * Format: decimal
              * @description Exact, with up to 28 digits before the point and 4 after.

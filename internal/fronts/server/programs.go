@@ -17,6 +17,7 @@ import (
 	"backroom/internal/retail/purge"
 	"backroom/internal/retail/reconcile"
 	"backroom/internal/retail/replenish"
+	"backroom/internal/retail/revalue"
 	"backroom/internal/retail/storeday"
 )
 
@@ -24,7 +25,7 @@ import (
 func newPrograms(feeds func() feed.Set, publisher *publish.Publisher, commands []string) ([]batch.Program, error) {
 	programs := slices.Concat(
 		retail.Programs,
-		[]batch.Program{period.VdateJob, period.FiscalDateUpdate, ledger.Post{}, period.MonthClose},
+		[]batch.Program{period.VdateJob, period.FiscalDateUpdate, revalue.Program{}, ledger.Post{}, period.MonthClose},
 		[]batch.Program{replenish.Needs{}, replenish.Orders{}},
 		sideJobs(feeds),
 		[]batch.Program{storeday.Upload})

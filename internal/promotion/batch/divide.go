@@ -83,15 +83,13 @@ func (s Single) Thread(run Run, _ Share, bookmark string) Work { return s.Start(
 // Consolidation implements Program.
 func (Single) Consolidation(Run) Work { return nil }
 
-// InTurn is work that does one piece to its end, and then another.
-func InTurn(first, second Work) Work {
-	firstDone := false
+// InTurn is work that does each of some pieces to its end.
+func InTurn(pieces ...Work) Work {
 	return func(ctx context.Context, tx pgx.Tx) (Chunk, error) {
-		if firstDone {
-			return second(ctx, tx)
+		chunk, err := pieces[0](ctx, tx)
+		if chunk.Last && len(pieces) > 1 {
+			pieces, chunk.Last = pieces[1:], false
 		}
-		chunk, err := first(ctx, tx)
-		firstDone, chunk.Last = chunk.Last, false
 		return chunk, err
 	}
 }

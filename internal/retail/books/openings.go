@@ -83,7 +83,8 @@ func (s *Openings) Read(ctx context.Context, tx pgx.Tx, today pgbin.Day) error {
 	found := func(n int, v keyed.Version, cells [][]byte) {
 		o := all[n]
 		o.fill(v, cells)
-		o.oldPrice, o.Fresh = o.Price, o.Finite && cells[4] != nil && pgbin.Date(cells[4]) == today
+		openedOn := cells[len(balanceColumns)]
+		o.oldPrice, o.Fresh = o.Price, o.Finite && openedOn != nil && pgbin.Date(openedOn) == today
 		if o.Fresh && o.HistoryThrough != valuation.NoHistory {
 			priced = append(priced, &o.Position)
 		}

@@ -2,6 +2,7 @@ package books
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -41,6 +42,8 @@ type Prices struct {
 	events  map[int64]*storedEvent
 	inOrder []*storedEvent
 	history []byte // rows for price_hist
+	// overtaken are the positions at which a change has run after one with a later date.
+	overtaken []*valuation.Position
 }
 
 // ReadPrices reads some positions into stock, with their prices and the events that bear on a date.
@@ -57,7 +60,7 @@ func ReadPrices(
 	for _, key := range keys {
 		locs.AddInt8(key.Loc)
 		codes.AddText(key.Item.Code)
-		stock.Want(key.Loc, key.Item, NoMovement)
+		stock.Want(key.Loc, key.Item, key.PendingFrom-1)
 	}
 	// item_loc is read first. Every pricing program writes it, so if its version is
 	// unchanged when the chunk writes, no other has changed what is read after it.
@@ -104,7 +107,7 @@ func ReadPrices(
 func (p *Prices) LoadOf(e *valuation.Event) []byte { return p.events[e.ID].loadID }
 
 var historyColumns = []string{"loc", "item", "action_date", "change_type", "unit_retail", "selling_unit_retail",
-	"old_unit_retail", "change_id", "batch_id"}
+	"old_unit_retail", "change_id", "batch_id", "backroom_turn"}
 
 // Record notes the prices that an action has left on a tag.
 func (p *Prices) Record(tag *Tag, action valuation.Action, batchID int64) {
@@ -113,17 +116,22 @@ func (p *Prices) Record(tag *Tag, action valuation.Action, batchID int64) {
 	row = pgbin.AppendText(row, tag.Position.Item)
 	row = pgbin.AppendDate(row, action.Date)
 	row = pgbin.AppendText(row, string(action.Type))
-	row = pgbin.AppendNumeric(row, tag.Position.Price)
-	row = pgbin.AppendNumeric(row, tag.SellingPrice)
+	row = pgbin.AppendNumeric(row, action.Price)
+	row = pgbin.AppendNumeric(row, action.SellingPrice)
 	row = pgbin.AppendNumeric(row, action.OldPrice)
 	row = pgbin.AppendInt8(row, action.Event.ID)
-	p.history, tag.changed = pgbin.AppendInt8(row, batchID), true
+	row = pgbin.AppendInt8(row, batchID)
+	p.history, tag.changed = pgbin.AppendInt2(row, int16(action.Turn)), true
+	if action.Overtaken {
+		p.overtaken = append(p.overtaken, tag.Position)
+	}
 }
 
 // whyNotRun is the advice that a load gets when one of its pending events ends in one of these statuses.
 var whyNotRun = map[valuation.Status]string{
 	valuation.Superseded: "The price never ran: a later row corrected it, " +
-		"or a change with a later date had run already. To set it now, send it with the business date.",
+		"or a later change had run in history that can no longer be revalued. " +
+		"To set it now, send it with the business date.",
 	valuation.Failed: "The price never ran, because its markdown or markup does not fit tran_data. " +
 		"Correct the price or the stock, and send it again.",
 }
@@ -161,5 +169,34 @@ func (p *Prices) Write(ctx context.Context, tx pgx.Tx, batchID int64) error {
 	if err := events.Apply(ctx, tx, "rms.price_change"); err != nil {
 		return err
 	}
-	return pgbin.Copy(ctx, tx, "rms.price_hist", historyColumns, p.history)
+	if err := pgbin.Copy(ctx, tx, "rms.price_hist", historyColumns, p.history); err != nil {
+		return err
+	}
+	return p.mendOldPrices(ctx, tx)
+}
+
+// priceOrder is the order of a position's regular and clearance changes in price_hist.
+const priceOrder = "action_date, backroom_turn, price_hist_id"
+
+// mendOldPrices gives the change that follows an overtaken one the price that it now replaces.
+func (p *Prices) mendOldPrices(ctx context.Context, tx pgx.Tx) error {
+	if len(p.overtaken) == 0 {
+		return nil
+	}
+	keys := pgbin.NewArrays(pgbin.Int8Type, pgbin.TextType)
+	for _, position := range slices.Compact(p.overtaken) {
+		keys[0].AddInt8(position.Loc)
+		keys[1].AddText(position.Item)
+	}
+	_, err := pgbin.Query(ctx, tx.Conn(), `
+		UPDATE rms.price_hist h SET old_unit_retail = replaced
+		  FROM `+pgbin.Unnest(keys)+` k (loc, item), LATERAL (
+		       SELECT price_hist_id, lag(unit_retail) OVER (ORDER BY `+priceOrder+`) AS replaced FROM rms.price_hist
+		        WHERE (loc, item) = (k.loc, k.item) AND change_type IN ('REGULAR', 'CLEARANCE')) ordered
+		 WHERE (h.loc, h.item, h.price_hist_id) = (k.loc, k.item, ordered.price_hist_id)
+		   AND old_unit_retail <> replaced AND backroom_turn > 0`, keys, nil)
+	if err != nil {
+		return fmt.Errorf("put price_hist in date order: %w", err)
+	}
+	return nil
 }

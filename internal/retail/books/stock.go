@@ -83,6 +83,11 @@ func (s *Stock) ReadToPost(ctx context.Context, tx pgx.Tx, trip *pgbin.Trip) err
 	return s.read(ctx, tx, trip, keyed.LockOn)
 }
 
+// Lock is Read, and keeps the positions from changing until the chunk ends.
+func (s *Stock) Lock(ctx context.Context, tx pgx.Tx) error {
+	return s.read(ctx, tx, &pgbin.Trip{}, keyed.LockOn)
+}
+
 // byLocation returns the positions in an order that reads and writes one location's pages together.
 // Most chunks want them so, but transfers come in order of date.
 func (s *Stock) byLocation() []*Position {
@@ -118,7 +123,12 @@ func (s *Stock) read(ctx context.Context, tx pgx.Tx, trip *pgbin.Trip, find look
 	return readHistory(ctx, tx, late)
 }
 
-var balanceColumns = []string{"stock_on_hand", "av_cost", "unit_retail", "history_through"}
+var balanceColumns = []string{
+	"stock_on_hand", "av_cost", "unit_retail", "history_through", "backroom_moved", "backroom_costed",
+}
+
+// WrittenSince reports whether a transaction, or a later one, may have written the position.
+func (p *Position) WrittenSince(transaction uint32) bool { return p.version.WrittenSince(transaction) }
 
 // fill takes the cells of balanceColumns.
 func (p *Position) fill(v keyed.Version, cells [][]byte) {
@@ -130,6 +140,7 @@ func (p *Position) fill(v keyed.Version, cells [][]byte) {
 	if cells[3] != nil {
 		p.HistoryThrough = pgbin.Date(cells[3])
 	}
+	p.Moved, p.Costed = valuation.Moment(pgbin.Int(cells[4])), valuation.Moment(pgbin.Int(cells[5]))
 }
 
 // datedKeys are the loc, item and earliest date of some positions.
@@ -151,33 +162,35 @@ func readHistory(ctx context.Context, tx pgx.Tx, positions []*Position) error {
 	keys := datedKeys(positions)
 	_, err := pgbin.Query(ctx, tx.Conn(), `
 		SELECT k.n, h.* FROM `+pgbin.Unnest(keys)+` WITH ORDINALITY k (loc, item, earliest, n), LATERAL (
-		    (SELECT 'COUNT', count_date, NULL::date, NULL::numeric, NULL::numeric FROM rms.stock_count
+		    (SELECT 'COUNT', count_date, NULL::date, quantity, NULL::numeric, 0 FROM rms.stock_count
 		      WHERE loc = k.loc AND item = k.item AND count_date >= k.earliest ORDER BY count_date)
 		    UNION ALL
-		    (SELECT change_type::text, action_date, NULL, unit_retail, old_unit_retail FROM rms.price_hist
+		    (SELECT change_type::text, action_date, NULL, unit_retail, old_unit_retail, backroom_turn
+		       FROM rms.price_hist
 		      WHERE loc = k.loc AND item = k.item AND action_date > k.earliest
-		        AND change_type IN ('REGULAR', 'CLEARANCE') ORDER BY price_hist_id)
+		        AND change_type IN ('REGULAR', 'CLEARANCE') ORDER BY `+priceOrder+`)
 		    UNION ALL
-		    (SELECT change_type::text, effective_date, end_date, unit_retail, NULL FROM rms.price_change
+		    (SELECT change_type::text, effective_date, end_date, unit_retail, NULL, 0 FROM rms.price_change
 		      WHERE loc = k.loc AND item = k.item AND status IN ('active', 'ended')
 		        AND (end_date < k.earliest) IS NOT TRUE)
 		    OFFSET 0) h`, keys, func(cells [][]byte) {
 		n := pgbin.Int(cells[0]) - 1
 		h, date := &histories[n], pgbin.Date(cells[2])
 		positions[n].History = h
-		price, _ := pgbin.Numeric(cells[4])
+		amount, _ := pgbin.Numeric(cells[4])
 		switch kind := valuation.ChangeType(cells[1]); kind {
 		case valuation.Promotional:
 			h.Promotions = append(h.Promotions, valuation.Promotion{
-				From: date, Through: EndDate(cells[3]), Price: price,
+				From: date, Through: EndDate(cells[3]), Price: amount,
 			})
 		case valuation.Regular, valuation.Clearance:
 			old, _ := pgbin.Numeric(cells[5])
 			h.Changes = append(h.Changes, valuation.PriceChange{
-				Date: date, Clearance: kind == valuation.Clearance, Old: old, New: price,
+				Date: date, Turn: valuation.PriceTurn(pgbin.Int(cells[6])), Clearance: kind == valuation.Clearance,
+				Old: old, New: amount,
 			})
 		default:
-			h.Counts = append(h.Counts, valuation.Count{Date: date})
+			h.Counts = append(h.Counts, valuation.Count{Date: date, Quantity: amount})
 		}
 	})
 	if err != nil {
@@ -199,17 +212,19 @@ type Field int
 
 // The fields.
 const (
-	OnHand Field = iota
-	AverageCost
+	OnHand      Field = iota
+	AverageCost       // with the moment that set it
 	Price
 	HistoryThrough
+	Moved
+	OpenedOn // is cleared, which ends the time for correcting opening values
 )
 
 // Write stores some fields of every position that was posted to. It writes even one that ends as
 // it began: the row's version is how a program running beside this one learns that its history has grown.
 func (s *Stock) Write(ctx context.Context, tx pgx.Tx, fields ...Field) error {
 	var update keyed.Update
-	if slices.Contains(fields, OnHand) {
+	if slices.Contains(fields, OpenedOn) {
 		update.Cleared = OpenedOnColumn
 	}
 	var posted []*Position
@@ -234,6 +249,17 @@ func (s *Stock) Write(ctx context.Context, tx pgx.Tx, fields ...Field) error {
 	number(OnHand, "stock_on_hand", func(p *Position) udecimal.Decimal { return p.OnHand })
 	number(AverageCost, "av_cost", func(p *Position) udecimal.Decimal { return p.AverageCost })
 	number(Price, "unit_retail", func(p *Position) udecimal.Decimal { return p.Price })
+	moment := func(field Field, name string, of func(*Position) valuation.Moment) {
+		if !slices.Contains(fields, field) {
+			return
+		}
+		column := update.Column(name, pgbin.Int8Type)
+		for _, p := range posted {
+			column.AddInt8(int64(of(p)))
+		}
+	}
+	moment(Moved, "backroom_moved", func(p *Position) valuation.Moment { return p.Moved })
+	moment(AverageCost, "backroom_costed", func(p *Position) valuation.Moment { return p.Costed })
 	if slices.Contains(fields, HistoryThrough) {
 		column := update.Column("history_through", pgbin.DateType)
 		for _, p := range posted {

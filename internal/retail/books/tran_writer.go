@@ -1,10 +1,13 @@
 package books
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/quagmt/udecimal"
 
@@ -20,23 +23,36 @@ const TranIDs = "rms.tran_ids"
 type Source struct {
 	RowID                            int64
 	LoadID, Register, TranNo, LineNo []byte
-	// Reference is the value of the writer's own reference column.
-	Reference []byte
+	// Reference is the value of the writer's reference column at ReferenceAt.
+	Reference   []byte
+	ReferenceAt int
+	// Cause is for the entries that correct others. With no staged row behind it, NoRow is set.
+	Cause string
+	NoRow bool
+}
+
+func (s *Source) appendRowID(row []byte) []byte {
+	if s.NoRow {
+		return pgbin.AppendNull(row)
+	}
+	return pgbin.AppendInt8(row, s.RowID)
 }
 
 var tranColumns = [...]string{
 	"tran_id", "batch_id", "tran_code", "location", "item", "dept", "tran_date", "units", "total_retail", "total_cost",
 	"retail_residual", "cost_residual", "row_id", "load_id", "register_id", "tran_no", "line_no",
+	"cause", "backroom_basis",
 }
 
 // TranWriter gathers a chunk's rows of tran_data.
 type TranWriter struct {
-	// Reference names the column that only this program fills, such as order_no, or is "".
-	Reference string
+	// References name the columns that only some programs fill, such as order_no.
+	References []string
 
 	batchID int64
 	rows    []byte
 	starts  []int // of the rows. Each gets its tran_id when it is sent
+	basis   bytes.Buffer
 
 	stream *pgbin.Stream // nil unless a COPY is under way
 	ids    postgres.IDs  // for that COPY
@@ -50,10 +66,7 @@ func (w *TranWriter) BeginChunk(batchID int64) {
 
 // Add encodes entries.
 func (w *TranWriter) Add(entries []valuation.Entry, from *Source) {
-	columns := len(tranColumns)
-	if w.Reference != "" {
-		columns++
-	}
+	columns := len(tranColumns) + len(w.References)
 	for i := range entries {
 		e := &entries[i]
 		w.starts = append(w.starts, len(w.rows))
@@ -69,16 +82,37 @@ func (w *TranWriter) Add(entries []valuation.Entry, from *Source) {
 		row = pgbin.AppendNumeric(row, e.Cost)
 		row = appendUnlessZero(row, e.RetailResidual)
 		row = appendUnlessZero(row, e.CostResidual)
-		row = pgbin.AppendInt8(row, from.RowID)
+		row = from.appendRowID(row)
 		row = pgbin.AppendCell(row, from.LoadID)
 		row = pgbin.AppendCell(row, from.Register)
 		row = pgbin.AppendCell(row, from.TranNo)
 		row = pgbin.AppendCell(row, from.LineNo)
-		if w.Reference != "" {
-			row = pgbin.AppendCell(row, from.Reference)
+		if e.Corrects {
+			row = pgbin.AppendText(row, from.Cause)
+		} else {
+			row = pgbin.AppendNull(row)
+		}
+		row = w.appendBasis(row, e.Basis)
+		for at := range w.References {
+			if at == from.ReferenceAt {
+				row = pgbin.AppendCell(row, from.Reference)
+			} else {
+				row = pgbin.AppendNull(row)
+			}
 		}
 		w.rows = row
 	}
+}
+
+func (w *TranWriter) appendBasis(row []byte, basis *valuation.Basis) []byte {
+	if basis == nil {
+		return pgbin.AppendNull(row)
+	}
+	w.basis.Reset()
+	if err := json.MarshalWrite(&w.basis, basis); err != nil {
+		panic(err) // it holds only numbers, and text that the database has held
+	}
+	return pgbin.AppendText(row, w.basis.Bytes())
 }
 
 func appendUnlessZero(row []byte, d udecimal.Decimal) []byte {
@@ -176,11 +210,7 @@ func (w *TranWriter) beginCopy(ctx context.Context, tx pgx.Tx, entries int) erro
 	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
 		return fmt.Errorf("reserve ids in tran_data: %w", err)
 	}
-	columns := tranColumns[:]
-	if w.Reference != "" {
-		columns = append(columns, w.Reference)
-	}
-	w.stream = pgbin.OpenStream(ctx, tx, table, columns)
+	w.stream = pgbin.OpenStream(ctx, tx, table, slices.Concat(tranColumns[:], w.References))
 	return nil
 }
 

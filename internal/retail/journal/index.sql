@@ -1,4 +1,4 @@
--- The statements of index.go and search.go, as Go templates.
+-- The statements of index.go, search.go and items.go, as Go templates.
 
 {{define "bucket"}}({{.}} & 4095)::smallint{{end}}
 {{define "tag"}}({{.}} >> 48)::smallint{{end}}
@@ -37,13 +37,9 @@ SELECT string_agg(format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tgrelid::reg
  WHERE tgfoid IN ('backroom.note_tran_edit'::regproc, 'backroom.keep_posted_row'::regproc) AND tgenabled = 'O'
 {{end}}
 
--- Selects at least the rows that pass some tests, a piece at a time. Each OFFSET 0 keeps a step in its place.
+-- Finds at least the rows of a piece that have a hash. Each OFFSET 0 keeps a step in its place.
 -- Beyond 10,000 addresses, it is quicker to read the piece whole.
-{{define "search"}}(
-SELECT piece.first_id AS {{.First}}, piece.last_id AS {{.Last}}, found.*
-  FROM (SELECT * FROM backroom.tran_pieces()
-         WHERE (true{{range .PieceTests}} AND {{.}}{{end}}) IS NOT FALSE
-         ORDER BY first_id{{if .Descending}} DESC{{end}}) piece,
+{{define "probe"}}
        LATERAL (SELECT (SELECT ARRAY(SELECT address FROM (SELECT unnest(tags), unnest(addresses)) e (tag, address)
                                       WHERE tag = {{template "tag" .Wanted}} LIMIT 10001)
                           FROM backroom.tran_bucket b
@@ -58,4 +54,34 @@ SELECT piece.first_id AS {{.First}}, piece.last_id AS {{.Last}}, found.*
                 UNION ALL
                 (SELECT * FROM rms.tran_data
                   WHERE NOT in_place AND {{template "in piece"}}{{range .RowTests}} AND {{.}}{{end}} OFFSET 0)) found
+{{end}}
+
+-- Selects at least the rows that pass some tests, a piece at a time.
+{{define "search"}}(
+SELECT piece.first_id AS {{.First}}, piece.last_id AS {{.Last}}, found.*
+  FROM (SELECT * FROM backroom.tran_pieces()
+         WHERE (true{{range .PieceTests}} AND {{.}}{{end}}) IS NOT FALSE
+         ORDER BY first_id{{if .Descending}} DESC{{end}}) piece,
+       {{template "probe" .}}
+){{end}}
+
+-- Lists the pieces with ids after $1 and through $2 that may hold rows of some items, and whether to probe each.
+{{define "pieces of items"}}
+SELECT first_id, last_id, indexed AND (last_date < crowded) IS TRUE, oldest
+  FROM backroom.tran_pieces(),
+       (SELECT min(since) AS oldest, CASE WHEN count(*) < {{.Most}} THEN 'infinity' ELSE max(since) END AS crowded
+          FROM ({{.Few}}) few) wanted
+ WHERE last_id > $1 AND first_id <= $2 AND (last_date >= oldest OR NOT indexed)
+ ORDER BY 1
+{{end}}
+
+-- Selects the rows of a few items from some pieces.
+{{define "rows of items"}}(
+SELECT found.*
+  FROM (SELECT * FROM backroom.tran_pieces()
+         WHERE first_id IN ({{range $i, $id := .Pieces}}{{if $i}}, {{end}}{{$id}}{{end}}) OFFSET 0) piece,
+       LATERAL (SELECT * FROM unnest(ARRAY(SELECT (item::text COLLATE "default", since) FROM ({{.Few}}) f)) f (item text, since date)
+                 WHERE (since <= piece.last_date) IS NOT FALSE OFFSET 0) few,
+       {{template "probe" .}}
+ WHERE found.item = few.item AND tran_id > {{.After}} AND tran_id <= {{.Through}}
 ){{end}}

@@ -81,7 +81,7 @@ func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, err
 	if unread {
 		return 0, ErrUnread
 	}
-	if err := refuseChangedRows(ctx, tx); err != nil {
+	if err := refuseUnsettledRows(ctx, tx, before); err != nil {
 		return 0, err
 	}
 	if _, err := tx.Exec(ctx, `SET LOCAL backroom.purging = on`); err != nil {
@@ -111,16 +111,23 @@ func Purge(ctx context.Context, tx pgx.Tx, before time.Time) (removed int64, err
 	if _, err := tx.Exec(ctx, "LOCK rms.tran_data;"+p.swaps); err != nil {
 		return 0, fmt.Errorf("swap in the new partitions: %w", err)
 	}
-	return p.removed, refuseChangedRows(ctx, tx) // again, now that nobody else can change one
+	return p.removed, refuseUnsettledRows(ctx, tx, before) // again, now that nobody else can write
 }
 
-func refuseChangedRows(ctx context.Context, tx pgx.Tx) error {
-	var changed bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM backroom.changed_row)`).Scan(&changed); err != nil {
+// refuseUnsettledRows keeps rows that have been edited, or that wait to be revalued.
+func refuseUnsettledRows(ctx context.Context, tx pgx.Tx, before time.Time) error {
+	var changed, marked bool
+	err := tx.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM backroom.changed_row),
+		       EXISTS (SELECT FROM backroom.revaluation WHERE from_date < $1)
+		    OR EXISTS (SELECT FROM backroom.changed_rate WHERE effective_date < $1)`, before).Scan(&changed, &marked)
+	switch {
+	case err != nil:
 		return fmt.Errorf("look for changed rows: %w", err)
-	}
-	if changed {
+	case changed:
 		return ErrChanged
+	case marked:
+		return ErrUnread
 	}
 	return nil
 }

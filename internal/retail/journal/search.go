@@ -23,11 +23,13 @@ type key struct {
 	hash    string // a format, which takes their values
 }
 
+var itemKey = key{[]string{"item"}, "hashtextextended(%s, -2)"}
+
 // keys has first those that leave the fewest rows.
 var keys = []key{
 	{[]string{"tran_no"}, "hashtextextended(%s, -1)"},
 	{[]string{"item", "location"}, "hashtextextended(%s, %s)"},
-	{[]string{"item"}, "hashtextextended(%s, -2)"},
+	itemKey,
 	{[]string{"load_id"}, "hashint8extended(%s, -3)"},
 }
 

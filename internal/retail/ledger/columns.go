@@ -30,8 +30,7 @@ var columns = append(columnsOfKinds(),
 	column{name: "available_variance", cost: trancode.Takes, available: true, part: true,
 		doc: "The part of cost_variance that the retail method takes from the cost of the goods available."},
 	column{name: "residual_cost", cost: trancode.Adds, doc: "Rounding of average costs."},
-	column{name: "residual_retail", retail: trancode.Adds,
-		doc: "Rounding, and takings off the price: a discount at the till is negative."},
+	column{name: "residual_retail", retail: trancode.Adds, doc: "Rounding."},
 	column{name: "cost_of_sales", cost: trancode.Takes, doc: "By the department's method."},
 )
 
@@ -45,7 +44,11 @@ func columnsOfKinds() (all []column) {
 		if k.Code == trancode.NetSales { // cost_of_sales takes its place
 			cost.cost = 0
 		}
-		for _, c := range []column{cost, {name: k.Retail, retail: sign, available: k.Available}} {
+		retail := column{name: k.Retail, retail: sign, available: k.Available}
+		if k.Cost == "" {
+			retail.doc = k.Doc
+		}
+		for _, c := range []column{cost, retail} {
 			if c.name != "" && flowNamed(all, c.name) == none {
 				all = append(all, c)
 			}

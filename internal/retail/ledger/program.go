@@ -9,10 +9,11 @@ import (
 	"backroom/internal/promotion/batch"
 	"backroom/internal/retail/journal"
 	"backroom/internal/retail/period"
+	"backroom/internal/retail/revalue"
 	"backroom/internal/retail/trancode"
 )
 
-// Post is stock_ledger_post. Its threads total the new rows of tran_data by day and code,
+// Post is stock_ledger_post. Its threads revalue what came late, and total the new rows of tran_data by day and code,
 // and its consolidation books those totals, some locations at a time. A full run rebuilds the open months.
 type Post struct{}
 
@@ -26,11 +27,27 @@ func (Post) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, 
 			return nil, err
 		}
 	}
+	if _, err := revalue.Gather(ctx, tx, run); err != nil {
+		return nil, err
+	}
 	return journal.Ledger.Plan(ctx, tx, run)
 }
 
-// Thread implements batch.Program. Closed days share one total, or a rebuild would keep one for each day of history.
-func (Post) Thread(_ batch.Run, share batch.Share, _ string) batch.Work {
+// Thread implements batch.Program.
+func (Post) Thread(run batch.Run, share batch.Share, _ string) batch.Work {
+	return batch.InTurn(uncounted(revalue.Settle(run)), total(share))
+}
+
+// uncounted leaves the batch's counts and bookmarks to the rows of tran_data that it takes.
+func uncounted(work batch.Work) batch.Work {
+	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		chunk, err := work(ctx, tx)
+		return batch.Chunk{Last: chunk.Last}, err
+	}
+}
+
+// total gives closed days one total, or a rebuild would keep one for each day of history.
+func total(share batch.Share) batch.Work {
 	return journal.Ledger.Thread(share, `
 		WITH totals AS (
 		    SELECT location, dept, greatest(tran_date, (SELECT open_from - 1 FROM rms.period)) AS tran_date, tran_code,
@@ -55,9 +72,13 @@ type dueLocation struct {
 }
 
 // Consolidation implements batch.Program.
-func (p Post) Consolidation(run batch.Run) batch.Work {
+func (Post) Consolidation(run batch.Run) batch.Work {
+	queueCorrections := func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		_, err := journal.Ledger.Plan(ctx, tx, run)
+		return batch.Chunk{Last: true}, err
+	}
 	// If this batch was restarted, a later one may have queued rows since its threads ran. A rebuild needs them all.
-	return batch.InTurn(p.Thread(run, batch.Share{}, ""), book(run))
+	return batch.InTurn(uncounted(revalue.Finish(run)), queueCorrections, total(batch.Share{}), book(run))
 }
 
 func book(run batch.Run) batch.Work {

@@ -53,12 +53,14 @@ type corrector struct {
 	staged  movement.Staged
 	posting valuation.Posting
 	journal books.TranWriter
+	marks   books.Marks
 }
 
 func (c *corrector) beginChunk(chunk *promote.Chunk, items *books.Catalogue, today pgbin.Day) {
 	c.chunk, c.items, c.today, c.numbers = chunk, items, today, c.numbers[:0]
 	c.openings.BeginChunk()
 	c.journal.BeginChunk(chunk.BatchID)
+	c.marks = books.Marks{}
 }
 
 func givesOpening(row *promote.Row) bool {
@@ -181,13 +183,20 @@ func (c *corrector) correct(row *promote.Row, opening *books.Opening, changed []
 		c.chunk.Reject(row, rule.OutOfRange, openingValueDetail(row.Cells))
 		return false
 	}
-	c.journal.Add(c.posting.Entries, &books.Source{RowID: row.ID, LoadID: row.LoadID})
+	source := &books.Source{RowID: row.ID, LoadID: row.LoadID, Cause: books.CauseOf(ItemLocs.Table, position.Loc, c.today)}
+	c.journal.Add(c.posting.Entries, source)
+	for _, late := range c.posting.Late {
+		c.marks.Add(late, source)
+	}
 	return true
 }
 
 // write stores the chunk's corrections, after the rows that it ranges.
 func (c *corrector) write(ctx context.Context) error {
 	if err := c.openings.Write(ctx, c.chunk.Tx); err != nil {
+		return err
+	}
+	if err := c.marks.Write(ctx, c.chunk.Tx); err != nil {
 		return err
 	}
 	return c.journal.Write(ctx, c.chunk.Tx)

@@ -5,7 +5,6 @@ import (
 
 	"backroom/internal/platform/feed"
 	"backroom/internal/promotion/promote"
-	"backroom/internal/retail/books"
 	"backroom/internal/retail/rule"
 	"backroom/internal/retail/trancode"
 )
@@ -30,7 +29,6 @@ var Adjustments = &feed.Feed{
 var adjustments = &Movement{
 	Feed: Adjustments, Code: trancode.Adjustment, Date: "tran_date",
 	Reference: feed.Column{Name: "reason", Type: feed.Text(0), Doc: "Of an adjustment."},
-	changes:   []books.Field{books.OnHand},
 	newJudge:  func(p *poster) promote.Judge { return p.postAdjustments },
 	redirect:  (*line).redirectToStranded,
 }
@@ -43,9 +41,7 @@ func (p *poster) postAdjustments(ctx context.Context, chunk *promote.Chunk) erro
 		if !passesRules(l, writeOffRules, l) {
 			return
 		}
-		for _, part := range l.sites[0].parts {
-			p.posting.Move(part.Position, trancode.Adjustment, l.date, part.Units(l.quantity))
-		}
+		p.posting.Move(l.goods(l.quantity), trancode.Adjustment)
 		l.commit()
 	}
 	return p.postLines(ctx, post)

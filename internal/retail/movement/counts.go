@@ -31,7 +31,7 @@ var Counts = &feed.Feed{
 
 var counts = &Movement{
 	Feed: Counts, Code: trancode.CountVariance, Date: "count_date",
-	changes:  []books.Field{books.OnHand, books.HistoryThrough},
+	changes:  []books.Field{books.HistoryThrough},
 	newJudge: func(p *poster) promote.Judge { return p.postCounts },
 }
 

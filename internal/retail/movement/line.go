@@ -106,13 +106,33 @@ func (l *line) commit() bool {
 	l.notePosted()
 	l.endPackOpening()
 	source := l.source(l.row)
+	for _, late := range l.posting.Late {
+		source.Cause = l.cause()
+		saveForUndo(l, &l.marks)
+		l.marks.Add(late, &source)
+	}
 	for i := range l.posting.Entries {
+		if l.posting.Entries[i].Corrects {
+			source.Cause = l.cause()
+		}
 		if l.referenceOf != nil {
 			source.Reference = l.referenceOf(l, &l.posting.Entries[i])
 		}
 		l.tranData.Add(l.posting.Entries[i:i+1], &source)
 	}
 	return true
+}
+
+func (l *line) cause() string { return books.CauseOf(l.feed.Table, l.stores[0].ID, l.date) }
+
+// goods are what the line moves at its first location.
+func (l *line) goods(quantity udecimal.Decimal) valuation.Goods {
+	at := &l.sites[0]
+	goods := valuation.Goods{Date: l.date, Quantity: quantity, Own: &at.own.Position}
+	if l.isPack() && !l.writesOff {
+		goods.Parts = at.parts
+	}
+	return goods
 }
 
 // endPackOpening has a moved pack's own stock row written, which ends the time for correcting its opening price.

@@ -26,7 +26,7 @@ type Movement struct {
 	// Reference is the column of tran_data that only this movement fills, if it has one.
 	Reference feed.Column
 
-	// changes are the columns of item_loc_soh that it can change.
+	// changes are the columns of item_loc_soh that it can change, beside the stock.
 	changes []books.Field
 	// newJudge returns a thread's judge, which calls the poster's read and then its postLines.
 	newJudge func(*poster) promote.Judge

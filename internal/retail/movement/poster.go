@@ -23,6 +23,7 @@ type poster struct {
 	stock     books.Stock
 	documents books.Documents
 	tranData  books.TranWriter
+	marks     books.Marks
 	posting   valuation.Posting
 	undo      *undoLog // nil unless the feed has documents
 
@@ -38,7 +39,10 @@ type poster struct {
 }
 
 func newPoster(m *Movement) *poster {
-	p := &poster{Movement: m, columns: columnsOf(m), tranData: books.TranWriter{Reference: m.Reference.Name}}
+	p := &poster{Movement: m, columns: columnsOf(m)}
+	if m.Reference.Name != "" {
+		p.tranData.References = []string{m.Reference.Name}
+	}
 	p.documents.Code = m.Code
 	if m.Feed.Register == "" { // tills use their numbers again from day to day
 		p.documents.ReuseDays = warehouseReuseDays
@@ -69,6 +73,7 @@ func (p *poster) read(ctx context.Context, chunk *promote.Chunk) error {
 	p.stock.BeginChunk()
 	p.documents.BeginChunk()
 	p.tranData.BeginChunk(chunk.BatchID)
+	p.marks = books.Marks{}
 	p.chunk, p.refs, p.positions = chunk, slices.Grow(p.refs[:0], chunk.Len()), p.positions[:0]
 	for _, row := range chunk.Rows {
 		source, date := p.source(row), row.Cells[p.dateAt]
@@ -135,7 +140,11 @@ func (p *poster) postLines(ctx context.Context, post func(*line)) error {
 	if err := p.tranData.Write(ctx, p.chunk.Tx); err != nil {
 		return err
 	}
-	if err := p.stock.Write(ctx, p.chunk.Tx, p.changes...); err != nil {
+	changes := append([]books.Field{books.OnHand, books.Moved, books.OpenedOn}, p.changes...)
+	if err := p.stock.Write(ctx, p.chunk.Tx, changes...); err != nil {
+		return err
+	}
+	if err := p.marks.Write(ctx, p.chunk.Tx); err != nil {
 		return err
 	}
 	return p.documents.Write(ctx, p.chunk.Tx)

@@ -47,7 +47,7 @@ var (
 var receipts = &Movement{
 	Feed: Receipts, Code: trancode.Purchase, Date: "tran_date",
 	Reference: feed.Column{Name: "order_no", Type: feed.ID, Doc: "Of a receipt."},
-	changes:   []books.Field{books.OnHand, books.AverageCost},
+	changes:   []books.Field{books.AverageCost},
 	reasons:   promote.ReasonsOf(receiptRules),
 	newJudge:  func(p *poster) promote.Judge { return p.postReceipts },
 }
@@ -56,7 +56,7 @@ func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
 	if err := p.read(ctx, chunk); err != nil {
 		return err
 	}
-	orders, ordered, rates := books.NewOrders(), make([]*books.OrderLine, chunk.Len()), books.Rates{}
+	orders, ordered, rates := books.NewOrders(), make([]*books.OrderLine, chunk.Len()), valuation.Rates{}
 	for i, row := range chunk.Rows {
 		if number := row.Cells[receiptOrder]; number != nil {
 			ordered[i] = orders.Want(pgbin.Int(number), p.refs[i].stores[0].ID, p.refs[i].item)
@@ -68,7 +68,7 @@ func (p *poster) postReceipts(ctx context.Context, chunk *promote.Chunk) error {
 	for i := range p.refs {
 		rates.Want(costConversion(&p.refs[i], ordered[i]))
 	}
-	if err := rates.Read(ctx, chunk.Tx); err != nil {
+	if err := books.ReadRates(ctx, chunk.Tx, rates); err != nil {
 		return err
 	}
 
@@ -110,12 +110,12 @@ func withOtherCost(cells [][]byte, ordered *books.OrderLine) [][]byte {
 	return other
 }
 
-func costConversion(refs *lineRefs, ordered *books.OrderLine) books.Conversion {
+func costConversion(refs *lineRefs, ordered *books.OrderLine) valuation.Conversion {
 	local := refs.stores[0].Currency
 	if ordered == nil {
-		return books.Conversion{From: local, To: local}
+		return valuation.Conversion{From: local, To: local}
 	}
-	return books.Conversion{From: ordered.Order.Currency, To: local, Date: refs.date}
+	return valuation.Conversion{From: ordered.Order.Currency, To: local, Date: refs.date}
 }
 
 // receipt is one line of goods received.
@@ -123,30 +123,19 @@ type receipt struct {
 	*line
 	ordered *books.OrderLine // nil with no order_no
 	cost    udecimal.Decimal // as sent
-	rates   books.Rates
+	rates   valuation.Rates
 }
 
-func (r *receipt) conversion() (books.Rates, books.Conversion) {
+func (r *receipt) conversion() (valuation.Rates, valuation.Conversion) {
 	return r.rates, costConversion(r.lineRefs, r.ordered)
 }
 
-// receive posts the line. A pack's cost is shared among its components.
 func (r *receipt) receive() {
-	cost, at := r.cost, &r.sites[0]
+	cost := r.cost
 	if r.row.Cells[receiptCost] == nil {
 		cost = r.ordered.UnitCost
 	}
-	cost = r.rates.Convert(cost, costConversion(r.lineRefs, r.ordered))
-	total := valuation.Extend(r.quantity, cost)
-	if !r.isPack() {
-		r.posting.Receive(&at.own.Position, trancode.Purchase, r.date, r.quantity, cost, total)
-		return
-	}
-	for i, share := range valuation.Share(total, at.parts, r.date) {
-		units := at.parts[i].Units(r.quantity)
-		unitCost := valuation.UnitCost(share, units)
-		r.posting.Receive(at.parts[i].Position, trancode.Purchase, r.date, units, unitCost, share)
-	}
+	r.posting.Purchase(r.goods(r.quantity), cost, costConversion(r.lineRefs, r.ordered), r.rates)
 }
 
 var orderNotFound = promote.Reason{

@@ -10,7 +10,6 @@ import (
 	"backroom/internal/retail/books"
 	"backroom/internal/retail/rule"
 	"backroom/internal/retail/trancode"
-	"backroom/internal/retail/valuation"
 )
 
 // VendorReturns is the feed of goods sent back to suppliers.
@@ -42,7 +41,6 @@ var (
 var vendorReturns = &Movement{
 	Feed: VendorReturns, Code: trancode.ReturnToVendor, Date: "tran_date",
 	Reference: feed.Column{Name: "supplier", Type: rule.SupplierNo, Doc: "Of a return to vendor."},
-	changes:   []books.Field{books.OnHand},
 	reasons:   promote.ReasonsOf(vendorReturnRules),
 	newJudge:  func(p *poster) promote.Judge { return p.postVendorReturns },
 }
@@ -77,17 +75,11 @@ type vendorReturn struct {
 	credit   udecimal.Decimal // for one unit, as sent
 }
 
-// send posts the line. A pack's credit is shared among its components.
 func (r *vendorReturn) send() {
-	parts := r.sites[0].parts
-	if r.row.Cells[returnCredit] == nil {
-		for _, part := range parts {
-			r.posting.Move(part.Position, trancode.ReturnToVendor, r.date, part.Units(r.quantity))
-		}
-		return
-	}
-	for i, share := range valuation.Share(valuation.Extend(r.quantity, r.credit), parts, r.date) {
-		r.posting.MoveAt(parts[i].Position, trancode.ReturnToVendor, r.date, parts[i].Units(r.quantity), share)
+	if goods := r.goods(r.quantity); r.row.Cells[returnCredit] == nil {
+		r.posting.Move(goods, trancode.ReturnToVendor)
+	} else {
+		r.posting.MoveAt(goods, trancode.ReturnToVendor, r.credit)
 	}
 }
 

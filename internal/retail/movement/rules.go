@@ -6,6 +6,7 @@ import (
 	"backroom/internal/promotion/promote"
 	"backroom/internal/retail/books"
 	"backroom/internal/retail/rule"
+	"backroom/internal/retail/valuation"
 )
 
 type lineRule = promote.Rule[*line]
@@ -104,7 +105,7 @@ func (l *line) cannotTake(column string) string {
 
 // rateRule is for the feeds that convert a cost.
 func rateRule[T interface {
-	conversion() (books.Rates, books.Conversion)
+	conversion() (valuation.Rates, valuation.Conversion)
 }]() promote.Rule[T] {
 	return promote.Rule[T]{
 		Reason: rule.RateNotFound,

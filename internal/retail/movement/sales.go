@@ -10,7 +10,6 @@ import (
 	"backroom/internal/platform/feed"
 	"backroom/internal/platform/postgres/pgbin"
 	"backroom/internal/promotion/promote"
-	"backroom/internal/retail/books"
 	"backroom/internal/retail/rule"
 	"backroom/internal/retail/storeday"
 	"backroom/internal/retail/trancode"
@@ -51,7 +50,6 @@ var (
 
 var sales = &Movement{
 	Feed: Sales, Code: trancode.NetSales, Date: "tran_date",
-	changes:  []books.Field{books.OnHand},
 	newJudge: func(p *poster) promote.Judge { return (&salesPoster{poster: p}).post },
 }
 
@@ -80,7 +78,7 @@ func (p *salesPoster) post(ctx context.Context, chunk *promote.Chunk) error {
 		if !passesRules(l, salesRules, s) {
 			return
 		}
-		s.sell()
+		p.posting.Sell(l.goods(s.units), s.takings)
 		if l.commit() {
 			saveForUndo(l, &p.sold)
 			p.sold = append(p.sold, soldLine{l.stores[0].ID, l.date, l.row.Staged, l.quantity, s.takings})
@@ -118,20 +116,6 @@ func (s *sale) measure(l *line) {
 	s.takings = l.number(saleTotal)
 	if l.row.Cells[saleTotal] == nil {
 		s.takings = valuation.Round(s.computed)
-	}
-}
-
-// sell posts the line. A pack's takings, and the markdown of its own promotion, are shared among its components.
-func (s *sale) sell() {
-	at := &s.sites[0]
-	markdown := at.own.MarkdownOn(s.date, s.units)
-	if !s.isPack() {
-		s.posting.Sell(&at.own.Position, s.date, s.units, s.takings, markdown)
-		return
-	}
-	takings, markdowns := valuation.Share(s.takings, at.parts, s.date), valuation.Share(markdown, at.parts, s.date)
-	for i, part := range at.parts {
-		s.posting.Sell(part.Position, s.date, part.Units(s.units), takings[i], markdowns[i])
 	}
 }
 

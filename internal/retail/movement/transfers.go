@@ -31,7 +31,7 @@ var Transfers = &feed.Feed{
 var transfers = &Movement{
 	Feed: Transfers, Code: trancode.TransferOut, Date: "tran_date",
 	Reference:   feed.Column{Name: "other_loc", Type: feed.Location, Doc: "The other end of a transfer."},
-	changes:     []books.Field{books.OnHand, books.AverageCost},
+	changes:     []books.Field{books.AverageCost},
 	reasons:     promote.ReasonsOf(transferRules),
 	newJudge:    func(p *poster) promote.Judge { return p.postTransfers },
 	inDateOrder: true,
@@ -49,45 +49,54 @@ func (p *poster) postTransfers(ctx context.Context, chunk *promote.Chunk) error 
 	if err := p.read(ctx, chunk); err != nil {
 		return err
 	}
-	t := &transfer{rates: books.Rates{}}
+	t := &transfer{rates: valuation.Rates{}}
 	for i := range p.refs {
 		t.rates.Want(transferConversion(&p.refs[i]))
 	}
-	if err := t.rates.Read(ctx, chunk.Tx); err != nil {
+	if err := books.ReadRates(ctx, chunk.Tx, t.rates); err != nil {
 		return err
 	}
+	var routes []books.Route
 	post := func(l *line) {
 		t.line = l
 		if promote.Rejects(chunk, l.row, []lineRule{quantityAboveZero}, l) || !passesRules(l, transferRules, t) {
 			return
 		}
 		t.send()
-		l.commit()
+		if !l.commit() {
+			return
+		}
+		for _, part := range l.sites[0].parts {
+			routes = append(routes, books.Route{
+				Item: part.Position.Item, Date: l.date, From: l.stores[0].ID, To: l.stores[1].ID,
+			})
+		}
 	}
-	return p.postLines(ctx, post)
+	if err := p.postLines(ctx, post); err != nil {
+		return err
+	}
+	return books.WriteRoutes(ctx, chunk.Tx, routes)
 }
 
-func transferConversion(refs *lineRefs) books.Conversion {
-	return books.Conversion{From: refs.stores[0].Currency, To: refs.stores[1].Currency, Date: refs.date}
+func transferConversion(refs *lineRefs) valuation.Conversion {
+	return valuation.Conversion{From: refs.stores[0].Currency, To: refs.stores[1].Currency, Date: refs.date}
 }
 
 // transfer is one line of a transfer.
 type transfer struct {
 	*line
-	rates books.Rates
+	rates valuation.Rates
 }
 
-func (t *transfer) conversion() (books.Rates, books.Conversion) {
+func (t *transfer) conversion() (valuation.Rates, valuation.Conversion) {
 	return t.rates, transferConversion(t.lineRefs)
 }
 
-// send posts the line. Stock leaves at the sender's average cost, and arrives like a receipt at that cost.
+// send posts the line. Each component of a pack goes at its own cost.
 func (t *transfer) send() {
 	for i, from := range t.sites[0].parts {
-		units, to := from.Units(t.quantity), t.sites[1].parts[i]
-		cost := t.rates.Convert(from.Position.AverageCost, transferConversion(t.lineRefs))
-		t.posting.Move(from.Position, trancode.TransferOut, t.date, units)
-		t.posting.Receive(to.Position, trancode.TransferIn, t.date, units, cost, valuation.Extend(units, cost))
+		to := t.sites[1].parts[i]
+		t.posting.Transfer(from.Position, to.Position, from.Units(t.quantity), transferConversion(t.lineRefs), t.rates)
 	}
 }
 

@@ -84,10 +84,22 @@ func (p *pricer) executeChunk(ctx context.Context, tx pgx.Tx) (batch.Chunk, erro
 		Bookmark: fmt.Sprintf("loc=%d item=%s", p.after.Loc, p.after.Item.Code), Last: len(keys) < p.run.ChunkRows,
 	}
 	p.journal.BeginChunk(p.run.BatchID)
+	var marks books.Marks
+	var packMarks books.PackMarks
 	for i := range prices.Tags {
 		tag := &prices.Tags[i]
 		tag.Execute(p.of, dates.Business, dates.HistoryFrom, func(action valuation.Action) {
-			p.journal.Add(action.Entries, &books.Source{RowID: action.Event.RowID, LoadID: prices.LoadOf(action.Event)})
+			source := &books.Source{
+				RowID: action.Event.RowID, LoadID: prices.LoadOf(action.Event),
+				Cause: books.CauseOf(Changes.Table, tag.Position.Loc, action.Date),
+			}
+			p.journal.Add(action.Entries, source)
+			if action.Late {
+				marks.Add(valuation.Late{Position: tag.Position, Date: action.Date}, source)
+			}
+			if action.Type != valuation.PromotionEnd {
+				packMarks.Add(tag.Position, action.Date, source)
+			}
 			prices.Record(tag, action, p.run.BatchID)
 			done.Promoted++
 		})
@@ -101,6 +113,12 @@ func (p *pricer) executeChunk(ctx context.Context, tx pgx.Tx) (batch.Chunk, erro
 		return batch.Chunk{}, err
 	}
 	if err := prices.Write(ctx, tx, p.run.BatchID); err != nil {
+		return batch.Chunk{}, err
+	}
+	if err := marks.Write(ctx, tx); err != nil {
+		return batch.Chunk{}, err
+	}
+	if err := packMarks.Write(ctx, tx); err != nil {
 		return batch.Chunk{}, err
 	}
 	return done, p.journal.Write(ctx, tx)

@@ -85,6 +85,7 @@ func history(feeds feed.Set) []rule {
 		{table: "backroom.load_content", before: historyFrom, old: `client_id IS NOT NULL AND ` + loadIsGone + `
 			AND load_id <= (SELECT through_load_id FROM backroom.purged)`},
 		{table: "rms.stock_count", before: historyFrom, old: `count_date < $before`},
+		{table: "backroom.transfer_route", before: historyFrom, old: `tran_date < $before`},
 		{table: "rms.price_hist", before: historyFrom, old: `action_date < $before`},
 		// The change that set today's price is what supersedes an older one that is sent again.
 		{table: "rms.price_change", before: historyFrom, old: `due_date IS NULL AND status <> 'active'

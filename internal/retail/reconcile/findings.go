@@ -13,7 +13,7 @@ import (
 
 var (
 	kindColumn = feed.Column{Name: "kind", Type: feed.Text(0), Required: true,
-		Doc: "stock, ledger, load, row or day."}
+		Doc: "stock, ledger, load, row, day or order."}
 	subjectColumn = feed.Column{Name: "subject", Type: feed.Text(0), Required: true,
 		Doc: "The row's path, such as item_loc_soh/1,A."}
 	detailColumn   = feed.Column{Name: "detail", Type: feed.Text(0), Required: true}

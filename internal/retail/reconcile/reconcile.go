@@ -89,7 +89,7 @@ func (p Program) check(run batch.Run) batch.Work {
 	}{
 		// Causes come first, because the batch's error names only the first findings.
 		{"load", p.checkLoads}, {"row", p.checkRows},
-		{"stock", checkStock}, {"ledger", checkLedger}, {"day", p.checkDays},
+		{"stock", checkStock}, {"ledger", checkLedger}, {"day", p.checkDays}, {"order", checkOrder},
 	}
 	var all []finding
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {

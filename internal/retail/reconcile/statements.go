@@ -27,13 +27,13 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"limit":        constant(limitSQL),
 	"changePrefix": constant(changePrefix),
 	// Posting a staged row writes these codes once for each location, item and date.
-	"movesStock": constant(trancode.Among(movementCodes()...)),
+	"movesStock": constant("(cause IS NULL AND " + trancode.Among(movementCodes()...) + ")"),
 	"entryHash":  constant("hashtextextended(item, row_id) # hashint8extended(location, tran_code)"),
 	// The codes left out only ever follow another entry of the same staged row.
-	"standsForRow": constant("row_id IS NOT NULL AND NOT " +
+	"standsForRow": constant("row_id IS NOT NULL AND cause IS NULL AND NOT " +
 		trancode.Where(func(k trancode.Kind) bool { return k.Follows })),
 	"knownCode":    constant(trancode.Known),
-	"isSale":       constant(trancode.Among(trancode.NetSales)),
+	"isSale":       constant("cause IS NULL AND " + trancode.Among(trancode.NetSales)),
 	"isCount":      constant(trancode.Among(trancode.CountVariance)),
 	"countProgram": constant(movement.Counts.Program),
 	// bitsOf selects a set of ids as one bit for each, 64 to a block. Group by the block.

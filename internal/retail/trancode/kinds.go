@@ -5,7 +5,7 @@ package trancode
 // Code is a tran_code.
 type Code int16
 
-// The codes are those of RMS, but for opening stock.
+// The codes are those of RMS, but for opening stock and the till markdown.
 const (
 	OpeningStock        Code = 0
 	NetSales            Code = 1
@@ -13,6 +13,7 @@ const (
 	PermanentMarkdown   Code = 13
 	PromotionalMarkdown Code = 15
 	ClearanceMarkdown   Code = 16
+	TillMarkdown        Code = 19
 	Purchase            Code = 20
 	Adjustment          Code = 22
 	ReturnToVendor      Code = 24
@@ -73,6 +74,10 @@ var Kinds = [...]Kind{{
 }, {
 	Code: ClearanceMarkdown, Name: "Clearance markdown", Sign: Takes,
 	Retail: "clearance_markdown_retail",
+}, {
+	Code: TillMarkdown, Name: "Till markdown", Sign: Takes, Follows: true,
+	Retail: "till_markdown_retail",
+	Doc:    "What tills took below the price in force. Negative when they took more.",
 }, {
 	Code: CostVariance, Name: "Cost variance", Sign: Takes, Follows: true,
 	Cost: "cost_variance",

@@ -1,6 +1,7 @@
 // Package valuation is the arithmetic of stock: what a sale, a receipt, a count or
 // a price change does to an item at a location, and the tran_data entries that
-// record it. It reads no database. docs/arithmetic.md states the same rules in words.
+// record it. A Replay does the same again in date order.
+// It reads no database. docs/arithmetic.md states the same rules in words.
 package valuation
 
 import (
@@ -27,6 +28,8 @@ type Entry struct {
 	Units, Retail, Cost udecimal.Decimal
 	// The residuals are what the stock's value changed by beyond the totals of the posting's entries.
 	RetailResidual, CostResidual udecimal.Decimal
+	Basis                        *Basis // or nil
+	Corrects                     bool   // it amends what was booked for something else, and so names its cause
 }
 
 // Fits reports whether tran_data can hold the entry.

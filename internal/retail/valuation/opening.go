@@ -24,7 +24,7 @@ func (p *Position) Opening() Opening { return Opening{p.OnHand, p.AverageCost, p
 func (p *Position) Repriced() bool { return p.History != nil && len(p.History.Changes) > 0 }
 
 // Reopen takes back the opening stock of a position that no movement has changed, and posts another.
-// Price changes that have run are booked on the difference in units. If there is one, the price must be the old one.
+// If a price change has run, the price must be the old one, and the opening is late for that change.
 func (t *Posting) Reopen(p *Position, date pgbin.Day, to Opening) {
 	t.begin(p)
 	reversal := p.Opening()
@@ -35,9 +35,11 @@ func (t *Posting) Reopen(p *Position, date pgbin.Day, to Opening) {
 			t.Entries = append(t.Entries, entry)
 		}
 	}
-	t.move(p, NoHistory, to.Units.Sub(p.OnHand), NoHistory)
+	t.stock(p, NoHistory, to.Units.Sub(p.OnHand), NoHistory)
 	p.AverageCost = to.Cost
-	if !p.Repriced() {
+	if p.Repriced() {
+		t.Late = append(t.Late, Late{Position: p, Date: p.History.Changes[0].Date})
+	} else {
 		p.Price = to.Price
 	}
 	t.end()

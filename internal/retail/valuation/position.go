@@ -25,7 +25,9 @@ type Balance struct {
 	Price               udecimal.Decimal // the regular one
 	// HistoryThrough is the last date on which a count, a price change or a promotion affects a movement.
 	HistoryThrough pgbin.Day
-	Posted         bool // something has been posted to it since it was read
+	// Moved is the moment of the latest movement, and Costed that of the latest receipt or transfer in.
+	Moved, Costed Moment
+	Posted        bool // something has been posted to it since it was read
 }
 
 // NoHistory is the HistoryThrough of a position that has never been counted or repriced.
@@ -34,7 +36,7 @@ const NoHistory pgbin.Day = -1 << 31
 // History is what has already happened to a position, from the date of its earliest new movement on.
 type History struct {
 	Counts     []Count       // by date
-	Changes    []PriceChange // in the order that they ran, which is by date
+	Changes    []PriceChange // by date and turn, and then in the order that they ran
 	Promotions []Promotion   // those that have started
 	// Moved is the net units of each date after the earliest new count. Only counts need it.
 	Moved map[pgbin.Day]udecimal.Decimal
@@ -52,14 +54,36 @@ func (h *History) Clone() *History {
 
 // Count is a count that has been posted.
 type Count struct {
-	Date pgbin.Day
+	Date     pgbin.Day
+	Quantity udecimal.Decimal
 }
 
 // PriceChange is a regular or clearance change that has run. It takes effect at the start of its date.
 type PriceChange struct {
 	Date      pgbin.Day
+	Turn      PriceTurn
 	Clearance bool
 	Old, New  udecimal.Decimal
+}
+
+// PriceTurn orders the price changes of one date. Of those that share a turn, only the last counts.
+type PriceTurn int16
+
+// The turns. Changes that ran before the upgrade to date order all count, and are never booked again.
+const (
+	BeforeUpgrade PriceTurn = iota
+	RegularTurn
+	ClearanceTurn
+)
+
+func (c PriceChange) sameTurn(other PriceChange) bool {
+	return c.Date == other.Date && c.Turn == other.Turn
+}
+
+// repricedAfter reports whether a change that a replay would book is dated after a date.
+func (h *History) repricedAfter(date pgbin.Day) bool {
+	last := len(h.Changes) - 1
+	return last >= 0 && h.Changes[last].Date > date && h.Changes[last].Turn != BeforeUpgrade
 }
 
 // Promotion is a selling price from one date through another.

@@ -50,13 +50,17 @@ type Pricing struct {
 	Events       []*Event
 }
 
-// Action is one effect of an event, such as a promotion's start. The Pricing has the prices that it left.
+// Action is one effect of an event, such as a promotion's start.
 type Action struct {
-	Event    *Event
-	Type     ChangeType
-	Date     pgbin.Day
-	OldPrice udecimal.Decimal
-	Entries  []Entry
+	Event *Event
+	Type  ChangeType
+	Date  pgbin.Day
+	Turn  PriceTurn
+	// The regular price before it, and the prices that it left.
+	OldPrice, Price, SellingPrice udecimal.Decimal
+	Entries                       []Entry
+	// Late is set if it changes what has been booked since its date, and Overtaken if a later change has run already.
+	Late, Overtaken bool
 }
 
 // Execute applies the events of one type that are due by a date, and reports each action as it is taken.
@@ -85,27 +89,63 @@ func (p *Pricing) change(of ChangeType, due, floor pgbin.Day, report func(Action
 			latestRun = e.From
 		}
 	}
-	var posting Posting
 	for i, e := range p.Events[:last+1] {
 		if e.Type == Promotional || e.Status != Pending {
 			continue
 		}
-		if e.From < latestRun || p.isReplaced(i) {
+		change := PriceChange{Date: max(e.From, floor), Turn: RegularTurn, Clearance: e.Type == Clearance, New: e.Price}
+		if change.Clearance && e.From >= floor { // those from before the floor stay in the order of their own dates
+			change.Turn = ClearanceTurn
+		}
+		if e.From < min(floor, latestRun) || p.isReplaced(i) || p.repricedBeforeUpgrade(change.Date) {
 			e.Status = Superseded
-			continue
-		}
-		action := Action{Event: e, Type: e.Type, Date: max(e.From, floor), OldPrice: p.Position.Price}
-		posting.Reset()
-		posting.Reprice(p.Position, action.Date, e.Price, e.Type == Clearance)
-		if posting.Overflow() != "" {
-			posting.Undo()
+		} else if action, fits := p.run(change); fits {
+			e.Status, action.Event, action.Type = Executed, e, e.Type
+			report(action)
+		} else {
 			e.Status = Failed
-			continue
 		}
-		e.Status, p.OnClearance, action.Entries = Executed, e.Type == Clearance, posting.Entries
-		p.setSellingPrice()
-		report(action)
 	}
+}
+
+// repricedBeforeUpgrade reports whether a change that cannot be booked again is dated after a date.
+func (p *Pricing) repricedBeforeUpgrade(date pgbin.Day) bool {
+	return p.Position.History != nil && slices.ContainsFunc(p.Position.History.Changes, func(c PriceChange) bool {
+		return c.Turn == BeforeUpgrade && c.Date > date
+	})
+}
+
+// run puts a change in its place among those that have run. Only the latest sets the prices, and is booked at once.
+func (p *Pricing) run(change PriceChange) (action Action, fits bool) {
+	position := p.Position
+	if position.History == nil {
+		position.History = &History{}
+	}
+	changes := position.History.Changes
+	at := len(changes)
+	for at > 0 && cmp.Or(cmp.Compare(changes[at-1].Date, change.Date), cmp.Compare(changes[at-1].Turn, change.Turn)) > 0 {
+		at--
+	}
+	action = Action{Date: change.Date, Turn: change.Turn, Price: change.New, Overtaken: at < len(changes)}
+	action.Late = action.Overtaken || position.Moved >= StartOf(change.Date) || at > 0 && changes[at-1].sameTurn(change)
+	if action.Overtaken {
+		change.Old, changes[at].Old = changes[at].Old, change.New
+		action.SellingPrice = change.New
+	} else {
+		var posting Posting
+		change.Old = position.Price
+		if posting.reprice(position, change); posting.Overflow() != "" {
+			posting.Undo()
+			return action, false
+		}
+		p.OnClearance = change.Clearance
+		p.setSellingPrice()
+		action.Entries, action.SellingPrice = posting.Entries, p.SellingPrice
+	}
+	action.OldPrice = change.Old
+	position.History.Changes = slices.Insert(changes, at, change)
+	position.HistoryThrough, position.Posted = max(position.HistoryThrough, change.Date-1), true
+	return action, true
 }
 
 // promote starts and ends promotions, in date order.
@@ -133,8 +173,10 @@ func (p *Pricing) promote(due, floor pgbin.Day, report func(Action)) {
 			action.Event.Status = Active
 			p.Position.HistoryThrough, p.Position.Posted = max(p.Position.HistoryThrough, action.Event.Through), true
 		}
-		action.Date, action.OldPrice = max(action.Date, floor), p.Position.Price
 		p.setSellingPrice()
+		action.Date = max(action.Date, floor)
+		action.OldPrice, action.Price, action.SellingPrice = p.Position.Price, p.Position.Price, p.SellingPrice
+		action.Late = action.Type == Promotional && p.Position.Moved >= StartOf(action.Date)
 		report(action)
 	}
 }

@@ -2,7 +2,6 @@ package valuation
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -13,60 +12,6 @@ import (
 )
 
 func num(value any) udecimal.Decimal { return udecimal.MustParse(fmt.Sprint(value)) }
-
-// shelf is a position that keeps its own history, as the database does between chunks.
-type shelf struct {
-	Position
-	journal []Entry
-}
-
-func newShelf(onHand, cost, price any) *shelf {
-	return &shelf{Position: Position{Balance: Balance{OnHand: num(onHand), AverageCost: num(cost), Price: num(price)}, History: &History{}}}
-}
-
-func (s *shelf) post(do func(*Posting)) {
-	var posting Posting
-	do(&posting)
-	s.journal = append(s.journal, posting.Entries...)
-	for _, e := range posting.Entries {
-		if e.Code == trancode.NetSales || e.Code == trancode.Purchase || e.Code == trancode.CountVariance {
-			s.NoteMoved(e.Date, effect(e.Code, e.Units))
-		}
-	}
-}
-
-func (s *shelf) sell(date pgbin.Day, units any) {
-	s.post(func(t *Posting) {
-		markdown := s.MarkdownOn(date, num(units))
-		t.Sell(&s.Position, date, num(units), Extend(num(units), s.PriceOn(date)).Sub(markdown), markdown)
-	})
-}
-
-func (s *shelf) receive(date pgbin.Day, units, cost any) {
-	s.post(func(t *Posting) {
-		t.Receive(&s.Position, trancode.Purchase, date, num(units), num(cost), Extend(num(units), num(cost)))
-	})
-}
-
-func (s *shelf) count(date pgbin.Day, units any) {
-	s.post(func(t *Posting) { t.Count(&s.Position, date, num(units)) })
-	s.NoteCount(Count{Date: date}, nil)
-}
-
-func (s *shelf) reprice(date pgbin.Day, price any) {
-	change := PriceChange{Date: date, Old: s.Price, New: num(price)}
-	s.post(func(t *Posting) { t.Reprice(&s.Position, date, change.New, false) })
-	s.History.Changes = append(s.History.Changes, change)
-}
-
-func (s *shelf) total(code trancode.Code) (sum Entry) {
-	for _, e := range s.journal {
-		if e.Code == code {
-			sum.Units, sum.Retail, sum.Cost = sum.Units.Add(e.Units), sum.Retail.Add(e.Retail), sum.Cost.Add(e.Cost)
-		}
-	}
-	return sum
-}
 
 func expect(t *testing.T, what, want string, got ...any) {
 	t.Helper()
@@ -126,6 +71,7 @@ func TestAMarkdownIsTheSameWhicheverPostsFirst(t *testing.T) {
 	first.reprice(2, 8)
 	second.reprice(2, 8)
 	second.sell(1, 30)
+	settle(t, second)
 	expect(t, "markdowns", "140 140", first.total(trancode.PermanentMarkdown).Retail, second.total(trancode.PermanentMarkdown).Retail)
 	second.sell(2, 10)
 	second.reprice(3, 9)
@@ -154,52 +100,11 @@ func TestUndoLeavesNoTrace(t *testing.T) {
 	s := newShelf(99999999, 2, 5)
 	before := s.Balance
 	var posting Posting
-	posting.Move(&s.Position, trancode.Adjustment, 0, num(-1))
-	posting.Receive(&s.Position, trancode.Purchase, 0, num(2), num(9), num(18))
+	posting.Move(s.goods(0, -1), trancode.Adjustment)
+	posting.Purchase(s.goods(0, 2), num(9), Conversion{}, nil)
 	expect(t, "overflow", "item_loc_soh.stock_on_hand", posting.Overflow())
 	if posting.Undo(); s.Balance != before {
 		t.Errorf("%+v is not %+v", s.Balance, before)
 	}
 }
 
-func TestTheOrderOfArrivalChangesNoStockShrinkOrMarkdown(t *testing.T) {
-	for seed := range uint64(300) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		var events []func(*shelf)
-		var prices []func(*shelf) // these run in date order
-		for date := range pgbin.Day(12) {
-			units, amount := 1+random.IntN(40), 1+random.IntN(20)
-			events = append(events, func(s *shelf) { s.sell(date, units) })
-			switch random.IntN(4) {
-			case 0:
-				events = append(events, func(s *shelf) { s.count(date, units*amount) })
-			case 1:
-				events = append(events, func(s *shelf) { s.receive(date, amount, units) })
-			case 2:
-				prices = append(prices, func(s *shelf) { s.reprice(date, amount) })
-			}
-		}
-		var first string
-		for range 4 {
-			s := newShelf(100, 3, 10)
-			for _, reprice := range prices {
-				reprice(s)
-			}
-			random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
-			for _, event := range events {
-				event(s)
-			}
-			retail, cost := num(1000), num(300)
-			for _, e := range s.journal {
-				retail, cost = retail.Add(effect(e.Code, e.Retail)), cost.Add(effect(e.Code, e.Cost)).Add(e.CostResidual)
-			}
-			// With whole prices, and takings at the price in force, retail needs no residual.
-			expect(t, fmt.Sprint("the values of seed ", seed), fmt.Sprint(retail, " ", cost), Extend(s.OnHand, s.Price), Extend(s.OnHand, s.AverageCost))
-			result := fmt.Sprint(s.OnHand, s.total(trancode.CountVariance).Units, s.total(trancode.CountVariance).Retail, s.total(trancode.PermanentMarkdown).Retail, s.total(trancode.Markup).Retail)
-			if first == "" {
-				first = result
-			}
-			expect(t, fmt.Sprint("seed ", seed), first, result)
-		}
-	}
-}

@@ -5,6 +5,7 @@ package keyed
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,12 @@ type Version struct {
 
 // Compare orders rows as they lie in the table, which is the quickest order to update them in.
 func (v Version) Compare(other Version) int { return bytes.Compare(v.tid[:], other.tid[:]) }
+
+// WrittenSince reports whether the row's writer is a given transaction or a later one. Their ids go round in
+// a circle, so it can take a row that is two thousand million transactions old for a new one, but never the reverse.
+func (v Version) WrittenSince(transaction uint32) bool {
+	return int32(binary.BigEndian.Uint32(v.xmin[:])-transaction) >= 0
+}
 
 // Found gets a key's position, and the version and selected cells of its row. The cells are valid only during the call.
 type Found func(n int, v Version, cells [][]byte)

@@ -28,6 +28,8 @@ const (
 	OneScanSorted Plan = OneScan + `; SET LOCAL enable_sort = on`
 	// InPageOrder is OneScan that may pick a table's rows by an index, but then reads their pages in order.
 	InPageOrder Plan = OneScan + `; ` + AllowBRIN + `; SET LOCAL enable_indexscan = off`
+	// Following is for a recursive statement, which probes by LATERAL and joins what it has found by hashing.
+	Following Plan = `SET LOCAL enable_seqscan = on; SET LOCAL enable_sort = on; ` + Hashing
 	// BlockRanges finds rows of tran_data by its BRIN indexes, and sums them by hashing.
 	BlockRanges Plan = NoScan + `; ` + NoSort + `; ` + forEachValue
 	// RangeAndHash reads only a range of locations, and joins them whole.

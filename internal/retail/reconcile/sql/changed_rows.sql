@@ -23,7 +23,7 @@ WITH originals AS MATERIALIZED (
            LATERAL (SELECT * FROM rms.tran_data WHERE tran_date = d.tran_date OFFSET 0) t
       JOIN removed r USING (tran_date, row_id)
      WHERE to_jsonb(t) @> r.row_data - '{tran_id,batch_id,units,total_cost,total_retail}'::text[]
-                                     - '{cost_residual,retail_residual}'::text[]
+                                     - '{cost_residual,retail_residual,backroom_basis}'::text[]
 ), standing AS (
     SELECT * FROM compared
      WHERE CASE WHEN row_data IS NULL THEN NOT gone ELSE gone OR edits IS NOT NULL END

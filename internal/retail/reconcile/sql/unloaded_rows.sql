@@ -6,7 +6,7 @@ WITH taken AS (
 ), days AS (
     SELECT tran_date, min(first_location) AS first_location, max(last_location) AS last_location FROM taken GROUP BY 1
 ), posted AS NOT MATERIALIZED (
-    -- A late movement's correction of a count has the count's code too, but the id of a row of another feed.
+    -- In 0.1.0, a late movement's correction of a count named no cause, and has the id of a row of another feed.
     SELECT * FROM rms.tran_data
      WHERE load_id IS NULL AND row_id IS NOT NULL AND {{movesStock}}
        AND (NOT {{isCount}} OR batch_id IN (SELECT batch_id FROM rms.batch WHERE program_name = '{{countProgram}}'))

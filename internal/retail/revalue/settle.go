@@ -1,0 +1,126 @@
+package revalue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"backroom/internal/platform/feed"
+	"backroom/internal/platform/postgres/pgbin"
+	"backroom/internal/promotion/batch"
+	"backroom/internal/retail/books"
+	"backroom/internal/retail/valuation"
+)
+
+// Settle replays the batch's lots, one in each chunk. It counts the positions that it has revalued.
+func Settle(run batch.Run) batch.Work {
+	s := &settler{run: run, journal: books.TranWriter{References: feed.Names(references)}}
+	return s.settleLot
+}
+
+type settler struct {
+	run       batch.Run
+	catalogue books.Catalogue
+	journal   books.TranWriter
+	onward    books.Marks
+	settled   []*pgbin.Array // the items and ids of the marks
+}
+
+func (s *settler) settleLot(ctx context.Context, tx pgx.Tx) (done batch.Chunk, err error) {
+	l, err := takeLot(ctx, tx, s.run.BatchID, &s.catalogue)
+	if l == nil || err != nil {
+		return batch.Chunk{Last: true}, err
+	}
+	if err := l.read(ctx, tx, (*books.Stock).Lock); err != nil {
+		return done, err
+	}
+	s.journal.BeginChunk(s.run.BatchID)
+	s.settled = pgbin.NewArrays(pgbin.TextType, pgbin.Int8Type)
+	for n := range l.items {
+		i := &l.items[n]
+		if i.outdated {
+			continue
+		}
+		revalued, err := s.settle(l, i)
+		if err != nil && !errors.Is(err, valuation.ErrSenderMissing) { // the next copy will have the sender
+			note := fmt.Sprintf("item %q cannot be revalued, and keeps its month open: %v", i.Code, err)
+			if err := batch.Note(ctx, tx, s.run.BatchID, batch.Warning, note); err != nil {
+				return done, err
+			}
+		}
+		done.Promoted += revalued
+	}
+	done.Bookmark = "item=" + l.items[len(l.items)-1].Code
+	return done, s.write(ctx, tx, l)
+}
+
+// settle replays an item, and keeps the result unless some part of it cannot be stored.
+func (s *settler) settle(l *lot, i *item) (revalued int64, err error) {
+	onward, err := l.run(i)
+	if err != nil {
+		return 0, err
+	}
+	for _, a := range i.accounts {
+		if !fits(a) {
+			return 0, fmt.Errorf("at location %d, its values in date order are too large to store", a.Position.Loc)
+		}
+	}
+	for _, a := range i.accounts {
+		if len(a.Causes) == 0 { // it was replayed only for the cost of what it sent
+			continue
+		}
+		for n := range a.Corrections {
+			s.add(l, &a.Corrections[n])
+		}
+		changed := len(a.Corrections) > 0 || a.Right != a.Position.Balance
+		a.Position.Balance, a.Position.Posted = a.Right, changed
+		revalued++
+	}
+	for _, o := range onward {
+		late := valuation.Late{Position: &valuation.Position{Loc: o.Loc, Item: i.Code}, Date: o.Cause.Date}
+		s.onward.Add(late, &l.marks[o.Cause.Mark].Source)
+	}
+	for _, id := range i.marks {
+		s.settled[0].AddText(i.Code)
+		s.settled[1].AddInt8(id)
+	}
+	return revalued, nil
+}
+
+func fits(a *valuation.Account) bool {
+	for n := range a.Corrections {
+		if !a.Corrections[n].Fits() {
+			return false
+		}
+	}
+	return feed.Quantity.Holds(a.Right.OnHand) && feed.Money.Holds(a.Right.AverageCost)
+}
+
+func (s *settler) add(l *lot, c *valuation.Correction) {
+	source := l.marks[c.Cause.Mark].Source
+	if at := int(c.Reference.Column) - 1; at >= 0 {
+		source.ReferenceAt, source.Reference = at, []byte(c.Reference.Text)
+		if references[at].Type.Kind != feed.KindText {
+			source.Reference = pgbin.CellOf(pgbin.AppendInt8(nil, c.Reference.Number))
+		}
+	}
+	s.journal.Add([]valuation.Entry{c.Entry}, &source)
+}
+
+func (s *settler) write(ctx context.Context, tx pgx.Tx, l *lot) error {
+	if err := s.journal.Write(ctx, tx); err != nil {
+		return err
+	}
+	if err := l.stock.Write(ctx, tx, books.OnHand, books.AverageCost, books.Moved); err != nil {
+		return err
+	}
+	_, err := pgbin.Query(ctx, tx.Conn(), `
+		DELETE FROM backroom.revaluation m USING `+pgbin.Unnest(s.settled)+` k (item, mark_id)
+		 WHERE (m.item, m.mark_id) = (k.item, k.mark_id)`, s.settled, nil)
+	if err != nil {
+		return fmt.Errorf("delete the marks of what has been revalued: %w", err)
+	}
+	return s.onward.Write(ctx, tx)
+}

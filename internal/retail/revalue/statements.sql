@@ -1,0 +1,118 @@
+-- The statements of this package, as Go templates.
+
+-- No replay starts in history that has been purged.
+{{define "floor"}}(SELECT coalesce(history_from, '{{firstDay}}') FROM rms.period){{end}}
+
+{{define "pending"}}
+SELECT EXISTS (SELECT FROM backroom.revaluation), EXISTS (SELECT FROM backroom.changed_rate),
+       EXISTS (SELECT FROM backroom.replay_position)
+{{end}}
+
+{{define "drop copies"}}
+WITH stopped AS MATERIALIZED (
+    SELECT DISTINCT batch_id FROM backroom.replay_position
+    EXCEPT
+    SELECT batch_id FROM rms.batch WHERE status = 'running' AND batch_id <> {{.}}
+), lots AS (
+    DELETE FROM backroom.replay_lot WHERE batch_id = ANY(ARRAY(TABLE stopped))
+), rows AS (
+    DELETE FROM backroom.replay_row WHERE batch_id = ANY(ARRAY(TABLE stopped))
+)
+DELETE FROM backroom.replay_position WHERE batch_id = ANY(ARRAY(TABLE stopped))
+{{end}}
+
+{{define "mark everything"}}
+INSERT INTO backroom.revaluation (loc, item, from_date, cause)
+SELECT loc, item, {{template "floor"}}, 'a full run of revalue' FROM rms.item_loc_soh
+ WHERE backroom_moved IS NOT NULL OR history_through IS NOT NULL
+{{end}}
+
+{{define "take changed rates"}}
+WITH taken AS (DELETE FROM backroom.changed_rate RETURNING *) SELECT DISTINCT * FROM taken
+{{end}}
+
+-- Marks the receipts and transfers that some rates, in $1 and $2, now apply to. It takes the oldest of their dates.
+{{define "mark converted"}}
+WITH converted AS MATERIALIZED (
+    SELECT DISTINCT location, item, tran_date, backroom_basis::json->>'from' AS source, backroom_basis::json->>'to' AS own
+      FROM rms.tran_data
+     WHERE tran_date >= '{{.}}' AND {{converted}} AND backroom_basis LIKE '%"from":%'
+), changed AS MATERIALIZED (
+    SELECT currency, day, (SELECT coalesce(min(effective_date), 'infinity') FROM rms.currency_rates
+                            WHERE currency_code = currency AND effective_date > day) AS next_day
+      FROM unnest($1::text[], $2::date[]) c (currency, day)
+)
+INSERT INTO backroom.revaluation (loc, item, from_date, cause)
+SELECT location, item, min(tran_date), format('{{rateFeed}} of %s on %s', currency, to_char(day, 'YYYY-MM-DD'))
+  FROM (SELECT *, unnest(ARRAY[source, own]) AS currency FROM converted) t JOIN changed USING (currency)
+ WHERE tran_date >= day AND tran_date < next_day
+ GROUP BY location, item, currency, day
+{{end}}
+
+-- The marked positions, those that their cost has reached, and those whose cost came to any of these.
+{{define "marked positions"}}
+WITH RECURSIVE marked AS MATERIALIZED (
+    SELECT item, loc, greatest(min(from_date), {{template "floor"}}) AS since FROM backroom.revaluation GROUP BY 1, 2
+), routes AS MATERIALIZED (
+    SELECT DISTINCT r.* FROM (SELECT item, min(since) AS since FROM marked GROUP BY 1) i,
+           LATERAL (SELECT * FROM backroom.transfer_route WHERE item = i.item AND tran_date >= since OFFSET 0) r
+), reached AS (
+    TABLE marked
+    UNION
+    SELECT r.item, to_loc, tran_date FROM reached p
+      JOIN routes r ON (r.item, from_loc) = (p.item, p.loc) AND tran_date >= since
+), needed AS (
+    SELECT item, loc, min(since) AS since FROM reached GROUP BY 1, 2
+    UNION
+    SELECT r.item, from_loc, tran_date FROM needed p
+      JOIN routes r ON (r.item, to_loc) = (p.item, p.loc) AND tran_date >= since
+)
+INSERT INTO backroom.replay_position
+SELECT {{.}}, dense_rank() OVER (ORDER BY item), item, loc, min(since) FROM needed GROUP BY item, loc
+{{end}}
+
+{{define "positions that have moved"}}
+INSERT INTO backroom.replay_position
+SELECT {{.}}, dense_rank() OVER (ORDER BY item), item, loc, {{template "floor"}} FROM rms.item_loc_soh
+ WHERE backroom_moved IS NOT NULL OR history_through IS NOT NULL
+{{end}}
+
+{{define "items"}}
+SELECT item, min(since) AS since FROM backroom.replay_position WHERE batch_id = {{.}} GROUP BY 1
+{{end}}
+
+-- Selects the columns of replay_row, but for the first, from the rows t of the positions p.
+{{define "grouped"}}
+SELECT item_no, loc, tran_date, tran_code, {{origin}}, units, total_retail, total_cost, backroom_basis,
+       CASE WHEN {{ordered}} THEN tran_no END, CASE WHEN {{ordered}} THEN line_no END, {{references}},
+       count(*), sum(retail_residual), sum(cost_residual), min(tran_id), max(tran_id)
+  FROM {{.Rows}} t JOIN {{.Positions}} p ON (t.location, t.item) = (p.loc, p.item)
+ WHERE tran_date >= since AND {{replayed}}
+ GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
+{{end}}
+
+{{define "copy rows"}}
+INSERT INTO backroom.replay_row
+SELECT {{.Batch}}, * FROM ({{template "grouped" .}}) g
+{{end}}
+
+-- $1 is the rows and positions of a lot, $2 the last id that was copied, and $3 the horizon.
+{{define "cut lots"}}
+INSERT INTO backroom.replay_lot
+SELECT {{.}}, min(item_no), max(item_no), $2::bigint, $3::bigint, pg_postmaster_start_time()
+  FROM (SELECT item_no, sum(count(*)) OVER (ORDER BY item_no) - count(*) AS before
+          FROM (SELECT item_no FROM backroom.replay_position WHERE batch_id = {{.}}
+                UNION ALL
+                SELECT item_no FROM backroom.replay_row WHERE batch_id = {{.}}) everything
+         GROUP BY 1) sizes
+ GROUP BY div(before, $1::integer)
+{{end}}
+
+{{define "take lot"}}
+DELETE FROM backroom.replay_lot WHERE (batch_id, first_item_no) = (
+       SELECT batch_id, first_item_no FROM backroom.replay_lot WHERE batch_id = $1
+        ORDER BY first_item_no LIMIT 1 FOR UPDATE SKIP LOCKED)
+RETURNING first_item_no, last_item_no, through_id,
+          CASE WHEN server_start = pg_postmaster_start_time() THEN horizon END,
+          (SELECT through_date FROM backroom.upgraded_books)
+{{end}}

@@ -1,0 +1,205 @@
+package valuation
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/platform/postgres/pgbin"
+	"backroom/internal/retail/trancode"
+)
+
+// ErrSenderMissing says that a replay was given a transfer in, and not the account that it left.
+var ErrSenderMissing = errors.New("the sender of a transfer is not being replayed")
+
+// Account is a position with all that has been booked to it since a date.
+type Account struct {
+	// Position is as it stands now, with its History from the day before Since.
+	Position *Position
+	Since    pgbin.Day
+	Rows     []Row
+	Causes   []Cause
+	// CostBefore is the average cost before the first late receipt or transfer in, if there has been one.
+	CostBefore *udecimal.Decimal
+
+	// A replay fills these.
+	Corrections []Correction
+	Right       Balance
+
+	running Position
+	today   day
+}
+
+// Cause is why an account is revalued from a date.
+type Cause struct {
+	Date     pgbin.Day
+	SetsCost bool // it is a receipt or a transfer
+	Mark     int  // the caller's number for it
+}
+
+// Origin says how a row came to be in tran_data.
+type Origin int16
+
+// The origins.
+const (
+	Posted    Origin = iota // for a staged row
+	Corrected               // it has a cause
+	ByHand                  // by plain SQL, so a replay counts its units and leaves its values
+)
+
+// Reference is the one column, such as supplier, that only a movement's own rows of tran_data fill.
+type Reference struct {
+	Column int16 // counting from 1; 0 is none
+	Number int64
+	Text   string
+}
+
+// Row is one or more rows of tran_data that say the same.
+type Row struct {
+	Date                pgbin.Day
+	Code                trancode.Code
+	Origin              Origin
+	Lines               int64            // how many rows
+	Units, Retail, Cost udecimal.Decimal // of each
+	// The residuals are of them all.
+	RetailResidual, CostResidual udecimal.Decimal
+	Basis                        *Basis // never nil
+	Reference                    Reference
+	// DocumentNo and LineNo order receipts and transfers.
+	DocumentNo      string
+	LineNo          *int64
+	FirstID, LastID int64
+}
+
+// Conversion is that of the row's cost.
+func (r *Row) Conversion() Conversion { return Conversion{r.Basis.From, r.Basis.To, r.Date} }
+
+func (r *Row) movesStock() bool { return trancode.Of(int64(r.Code)).Units == trancode.Moved }
+
+// isMovement reports whether the row is a fact to be posted again. A count's fact is in the position's history.
+func (r *Row) isMovement() bool {
+	return r.Origin == Posted && r.movesStock() && r.Code != trancode.CountVariance
+}
+
+// moved is what the rows add to the stock.
+func (r *Row) moved() udecimal.Decimal {
+	if !r.movesStock() {
+		return udecimal.Zero
+	}
+	return effect(r.Code, r.Units).Mul64(uint64(r.Lines))
+}
+
+func (r *Row) statedCost() udecimal.Decimal {
+	if r.Basis.Cost == nil { // it was cleared by hand
+		return UnitCost(r.Cost, r.Units)
+	}
+	return *r.Basis.Cost
+}
+
+func (r *Row) packItem() string {
+	if r.Basis.Pack == nil {
+		return ""
+	}
+	return r.Basis.Pack.Item
+}
+
+// tellsAverageBetter reports whether r knows the average at the start of its date better than another
+// row of that date: the latest correction knows best, and otherwise the first receipt.
+func (r *Row) tellsAverageBetter(other *Row) bool {
+	if r.Origin == Corrected {
+		return other.Origin != Corrected || r.LastID > other.LastID
+	}
+	return other.Origin != Corrected && r.FirstID < other.FirstID
+}
+
+// rewind works back from the position as it stands to the start of Since.
+func (a *Account) rewind() {
+	a.running, a.Corrections = *a.Position, nil
+	a.running.Moved, a.running.Costed = 0, 0
+	a.running.Price = a.Position.PriceOn(a.Since - 1)
+	var first *Row
+	for i := range a.Rows {
+		row := &a.Rows[i]
+		a.running.OnHand = a.running.OnHand.Sub(row.moved())
+		if row.Basis.Average != nil &&
+			(first == nil || row.Date < first.Date || row.Date == first.Date && row.tellsAverageBetter(first)) {
+			first = row
+		}
+	}
+	if first != nil {
+		a.running.AverageCost = *first.Basis.Average
+	} else if a.CostBefore != nil {
+		a.running.AverageCost = *a.CostBefore
+	}
+}
+
+func (a *Account) appendEvents(events []event) []event {
+	for i := range a.Rows {
+		if row := &a.Rows[i]; !row.Basis.Final {
+			events = append(events, event{at: momentOf(row.Date, row.Code), account: a, row: row})
+		}
+	}
+	if a.Position.History == nil {
+		return events
+	}
+	for changes := a.Position.History.Changes; len(changes) > 0; {
+		date, count := changes[0].Date, 1
+		for count < len(changes) && changes[count].Date == date {
+			count++
+		}
+		events, changes = append(events, event{at: StartOf(date), account: a, changes: changes[:count]}), changes[count:]
+	}
+	return events
+}
+
+// causeOn returns the latest cause up to a date. If a cost is at issue, it prefers one that set a cost.
+func (a *Account) causeOn(date pgbin.Day, ofCost bool) (best Cause, found bool) {
+	for _, cause := range a.Causes {
+		if cause.Date > date {
+			continue
+		}
+		better := cause.Date > best.Date
+		if ofCost && cause.SetsCost != best.SetsCost {
+			better = cause.SetsCost
+		}
+		if better || !found {
+			best, found = cause, true
+		}
+	}
+	return best, found
+}
+
+func (a *Account) inherit(cause Cause) {
+	if !slices.ContainsFunc(a.Causes, func(c Cause) bool { return c.Mark == cause.Mark && c.Date <= cause.Date }) {
+		a.Causes = append(a.Causes, cause)
+	}
+}
+
+// finish sets the right balance, and has the corrections add up to exactly what it changes the stock's value by.
+// A sale that came late and changed no value was rounded against another day's stock, which can leave a trifle.
+func (a *Account) finish() {
+	was := a.Position.Balance
+	a.Right = was
+	a.Right.OnHand, a.Right.AverageCost, a.Right.Moved = a.running.OnHand, a.running.AverageCost, a.running.Moved
+	if was.Moved != Unsettled {
+		a.Right.Moved = max(a.Right.Moved, was.Moved)
+	}
+	retail := Extend(a.Right.OnHand, was.Price).Sub(Extend(was.OnHand, was.Price))
+	cost := Extend(a.Right.OnHand, a.Right.AverageCost).Sub(Extend(was.OnHand, was.AverageCost))
+	for i := range a.Corrections {
+		c := &a.Corrections[i]
+		retail = retail.Sub(effect(c.Code, c.Retail)).Sub(c.RetailResidual)
+		cost = cost.Sub(effect(c.Code, c.Cost)).Sub(c.CostResidual)
+	}
+	if len(a.Corrections) == 0 && !(retail.IsZero() && cost.IsZero()) {
+		a.correct(Entry{Code: trancode.CostVariance, Date: a.Since}, Reference{})
+	}
+	if len(a.Corrections) > 0 {
+		first := &a.Corrections[0]
+		first.RetailResidual, first.CostResidual = first.RetailResidual.Add(retail), first.CostResidual.Add(cost)
+	}
+	a.Corrections = slices.DeleteFunc(a.Corrections, func(c Correction) bool {
+		return !c.ChangesTotals() && c.RetailResidual.IsZero() && c.CostResidual.IsZero() && c.Basis == nil
+	})
+}

@@ -1,0 +1,33 @@
+package valuation
+
+import "github.com/quagmt/udecimal"
+
+// Basis is what a replay must know about an entry beyond its columns. It is stored as JSON, so its names must stay.
+type Basis struct {
+	// Cost is what the row stated for one unit, or one pack: a receipt's cost, or a supplier's credit.
+	Cost *udecimal.Decimal `json:"cost,omitzero"`
+	// From and To are set if a cost was converted between currencies.
+	From string `json:"from,omitzero"`
+	To   string `json:"to,omitzero"`
+	// Average is the average cost that a receipt or a transfer in found, if it came in its turn.
+	// On a correction, it is the average at the start of the date. A replay starts from one of these.
+	Average *udecimal.Decimal `json:"average,omitzero"`
+	Pack    *PackLine         `json:"pack,omitzero"`
+	// Final is set on an entry that a replay leaves as it is.
+	Final bool `json:"final,omitzero"`
+}
+
+// PackLine is the line of a pack, as it was made up then, that an entry is one component of.
+type PackLine struct {
+	Item     string           `json:"item"`
+	Quantity udecimal.Decimal `json:"quantity"`
+	Takings  udecimal.Decimal `json:"takings,omitzero"`
+	Parts    []PackPart       `json:"parts"`
+	Part     int              `json:"part"` // which of them this entry is
+}
+
+// PackPart is a component of a PackLine.
+type PackPart struct {
+	Item    string           `json:"item"`
+	PackQty udecimal.Decimal `json:"quantity"`
+}

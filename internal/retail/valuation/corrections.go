@@ -1,0 +1,139 @@
+package valuation
+
+import (
+	"github.com/quagmt/udecimal"
+
+	"backroom/internal/platform/postgres/pgbin"
+	"backroom/internal/retail/trancode"
+)
+
+// Correction is what must be added to an account's rows of one date, code and reference to make them right.
+type Correction struct {
+	Entry
+	Reference Reference
+	Cause     Cause
+}
+
+// ChangesTotals is false for a correction that only restates rounding, or the average that its date began with.
+func (c *Correction) ChangesTotals() bool {
+	return !c.Units.IsZero() || !c.Retail.IsZero() || !c.Cost.IsZero()
+}
+
+func (a *Account) correct(e Entry, reference Reference) {
+	e.Position, e.Corrects = a.Position, true
+	cause, found := a.causeOn(e.Date, !e.Cost.IsZero())
+	if !found && len(a.Causes) > 0 {
+		cause = a.Causes[0]
+	}
+	a.Corrections = append(a.Corrections, Correction{e, reference, cause})
+}
+
+// day is one date of an account: what the replay has posted, less what was booked.
+type day struct {
+	account *Account
+	begun   bool
+	date    pgbin.Day
+
+	differences                  []difference
+	places                       map[differenceKey]int // in differences, once they are many
+	retailResidual, costResidual udecimal.Decimal
+
+	openingAverage udecimal.Decimal
+	received       bool
+	averageToldBy  *Row
+	counted        bool
+	bookedVariance udecimal.Decimal
+}
+
+type differenceKey struct {
+	code      trancode.Code
+	reference Reference
+}
+
+type difference struct {
+	differenceKey
+	units, retail, cost udecimal.Decimal
+}
+
+func (d *day) begin(a *Account, date pgbin.Day) {
+	*d = day{account: a, begun: true, date: date, differences: d.differences[:0], openingAverage: a.running.AverageCost}
+}
+
+// differenceOf finds or adds one. A warehouse's day has one for each store that it sends to.
+func (d *day) differenceOf(code trancode.Code, reference Reference) *difference {
+	const worthAMap = 16
+	key := differenceKey{code, reference}
+	if code == trancode.CountVariance { // what a late movement takes back has the reference of that movement
+		key.reference = Reference{}
+	}
+	for i := range d.differences[:min(len(d.differences), worthAMap)] {
+		if d.differences[i].differenceKey == key {
+			return &d.differences[i]
+		}
+	}
+	if i, found := d.places[key]; found {
+		return &d.differences[i]
+	}
+	if len(d.differences) >= worthAMap {
+		if d.places == nil {
+			d.places = map[differenceKey]int{}
+		}
+		d.places[key] = len(d.differences)
+	}
+	d.differences = append(d.differences, difference{differenceKey: key})
+	return &d.differences[len(d.differences)-1]
+}
+
+// add takes in an entry of the replay.
+func (d *day) add(e *Entry, reference Reference) {
+	sum := d.differenceOf(e.Code, reference)
+	sum.units, sum.retail, sum.cost = sum.units.Add(e.Units), sum.retail.Add(e.Retail), sum.cost.Add(e.Cost)
+	d.retailResidual, d.costResidual = d.retailResidual.Add(e.RetailResidual), d.costResidual.Add(e.CostResidual)
+	d.received = d.received || e.Code == trancode.Purchase || e.Code == trancode.TransferIn
+}
+
+// note takes out a row that was booked.
+func (d *day) note(row *Row) {
+	if row.Origin == ByHand {
+		d.account.running.OnHand = d.account.running.OnHand.Add(row.moved())
+		return
+	}
+	sum, lines := d.differenceOf(row.Code, row.Reference), uint64(row.Lines)
+	sum.units = sum.units.Sub(row.Units.Mul64(lines))
+	sum.retail, sum.cost = sum.retail.Sub(row.Retail.Mul64(lines)), sum.cost.Sub(row.Cost.Mul64(lines))
+	d.retailResidual, d.costResidual = d.retailResidual.Sub(row.RetailResidual), d.costResidual.Sub(row.CostResidual)
+	if row.Code == trancode.CountVariance {
+		d.counted, d.bookedVariance = true, d.bookedVariance.Add(row.moved())
+	}
+	if row.Basis.Average != nil && (d.averageToldBy == nil || row.tellsAverageBetter(d.averageToldBy)) {
+		d.averageToldBy = row
+	}
+}
+
+// close turns the day's differences into corrections. The first takes the residuals,
+// and the average that the day began with if no row has it right, so that a later replay can start here.
+func (d *day) close() {
+	d.begun = false
+	a, first := d.account, len(d.account.Corrections)
+	for _, sum := range d.differences {
+		if !sum.units.IsZero() || !sum.retail.IsZero() || !sum.cost.IsZero() {
+			a.correct(Entry{Code: sum.code, Date: d.date, Units: sum.units, Retail: sum.retail, Cost: sum.cost},
+				sum.reference)
+		}
+	}
+	restates := d.received
+	if d.averageToldBy != nil {
+		restates = !d.averageToldBy.Basis.Average.Equal(d.openingAverage)
+	}
+	if first == len(a.Corrections) {
+		if !restates && d.retailResidual.IsZero() && d.costResidual.IsZero() {
+			return
+		}
+		a.correct(Entry{Code: trancode.CostVariance, Date: d.date}, Reference{})
+	}
+	e := &a.Corrections[first]
+	e.RetailResidual, e.CostResidual = d.retailResidual, d.costResidual
+	if restates {
+		e.Basis = &Basis{Average: new(d.openingAverage)}
+	}
+}
