@@ -66,6 +66,10 @@ var cases = []benchCase{
 	{"night-scale", targets, 1, nightScale, "that night at ten times the size"},
 	{"second-night", all, 1, secondNight, "the night after it"},
 	{"small-night", quick, 3, smallNights, "a later night of 1,000 sales, with ten times the item-locations"},
+	{"late-night", quick, 1, lateNight,
+		"a night with late sales and receipts, against one whose receipts are for what has not sold that day"},
+	{"late-receipt", targets, alwaysOnce, lateReceipt,
+		"revaluing 100 stores for a warehouse receipt that is 30 nights late"},
 	{"flow", all, alwaysOnce, flowGaps, "from a job's end to its successor's start, in a flow of 400 programs"},
 
 	{"burst", quick, 3, loadsAfterBurst, "the first read of loads/ after a burst"},

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type job struct {
 // sourced is an installation with suppliers and replenishment, before its first night.
 func sourced(r *retailer) *preparation {
 	return &preparation{name: "suppliers", fill: func(ctx context.Context, srv *server) error {
-		if err := srv.deliver(ctx, r.Sourcing()); err != nil {
+		if err := srv.deliver(ctx, r.Sourcing()...); err != nil {
 			return err
 		}
 		if err := srv.runBatch(ctx, "supplier_upload"); err != nil {
@@ -41,14 +42,11 @@ func busyDays(sales int) trading { return trading{sales, sales / 10} }
 func (s *suite) runNights(ctx context.Context, srv *server, r *retailer, t trading, count int) (m sample, err error) {
 	var days []workload.Day
 	for range count {
-		day := workload.TypicalDay(t.sales)
-		if err := srv.db.QueryRow(ctx, `SELECT vdate FROM rms.period`).Scan(&day.Date); err != nil {
+		day, err := srv.today(ctx, t.sales)
+		if err != nil {
 			return m, err
 		}
-		if err := srv.postSales(ctx, r, day); err != nil {
-			return m, err
-		}
-		if err := srv.deliver(ctx, r.Warehouse(day.Date, t.warehouseLines)); err != nil {
+		if err := srv.stageDay(ctx, r.Sales(day), r.Warehouse(day.Date, t.warehouseLines)); err != nil {
 			return m, err
 		}
 		if m, err = s.timeNight(ctx, srv, t.sales); err != nil {
@@ -56,17 +54,48 @@ func (s *suite) runNights(ctx context.Context, srv *server, r *retailer, t tradi
 		}
 		days = append(days, day)
 	}
+	return m, srv.db.checkNights(ctx, r, days)
+}
+
+// today is a typical day on the business date.
+func (srv *server) today(ctx context.Context, sales int) (workload.Day, error) {
+	day := workload.TypicalDay(sales)
+	err := srv.db.QueryRow(ctx, `SELECT vdate FROM rms.period`).Scan(&day.Date)
+	return day, err
+}
+
+func (srv *server) stageDay(ctx context.Context, sales iter.Seq[workload.Sale], others []workload.Delivery) error {
+	if err := srv.post(ctx, srv.feeder, "if_tran_data", workload.JSONArrays(sales, bulkRows)); err != nil {
+		return err
+	}
+	return srv.deliver(ctx, others...)
+}
+
+// checkNights confirms that the latest days were posted. A correction of a sale has no units.
+func (db *database) checkNights(ctx context.Context, r *retailer, days []workload.Day) error {
 	want := r.Expected(days...)
-	return m, srv.db.expect(ctx, "promoted sales, their units, and rows left in other feeds", `
+	return db.expect(ctx, "promoted sales, their units, and rows left in other feeds", `
 		SELECT count(*), sum(units),
 		       (SELECT coalesce(sum(waiting_count), 0) + coalesce(sum(rejected_count), 0)
 		          FROM `+tally.Totals+` t WHERE staging_table <> 'if_tran_data')
-		  FROM rms.tran_data WHERE tran_code = 1 AND tran_date >= '`+days[0].Date.Format(time.DateOnly)+`'`,
+		  FROM rms.tran_data
+		 WHERE tran_code = 1 AND units <> 0 AND tran_date >= '`+days[0].Date.Format(time.DateOnly)+`'`,
 		want.Promoted, want.Units, 0)
 }
 
-// timeNight runs the built-in flow.
+// timeNight measures a night on a quiet cluster.
 func (s *suite) timeNight(ctx context.Context, srv *server, sales int) (sample, error) {
+	var jobs []job
+	m, err := s.timed(ctx, sales, func() (err error) {
+		jobs, err = srv.runNight(ctx)
+		return err
+	})
+	m.jobs = jobs
+	return m, err
+}
+
+// runNight runs the built-in flow.
+func (srv *server) runNight(ctx context.Context) (jobs []job, err error) {
 	var night struct {
 		Status  string `json:"status"`
 		Error   string `json:"error"`
@@ -78,20 +107,25 @@ func (s *suite) timeNight(ctx context.Context, srv *server, sales int) (sample, 
 			End      time.Time `json:"end_datetime"`
 		} `json:"batches"`
 	}
-	m, err := s.timed(ctx, sales, func() error {
-		return srv.call(ctx, srv.admin, http.MethodPost, apiRoot+"nights/?wait=true", strings.NewReader("{}"), &night)
-	})
+	var body string // a date far past today takes force, which an earlier binary may not know
+	err = srv.db.QueryRow(ctx,
+		`SELECT CASE WHEN vdate > (now() AT TIME ZONE 'UTC')::date + 1
+		             THEN '{"force":true}' ELSE '{}' END FROM rms.period`).Scan(&body)
+	if err != nil {
+		return nil, err
+	}
+	err = srv.call(ctx, srv.admin, http.MethodPost, apiRoot+"nights/?wait=true", strings.NewReader(body), &night)
 	if err == nil && night.Status != "completed" {
 		err = fmt.Errorf("the night is %s: %s", night.Status, night.Error)
 	}
 	for _, b := range night.Batches {
-		m.jobs = append(m.jobs, job{b.Job, sample{rows: b.Promoted + b.Rejected, elapsed: b.End.Sub(b.Start)}})
+		jobs = append(jobs, job{b.Job, sample{rows: b.Promoted + b.Rejected, elapsed: b.End.Sub(b.Start)}})
 	}
-	return m, err
+	return jobs, err
 }
 
 // deliver sends one request at a time: of two counts that arrive together, one may be rejected as superseded.
-func (srv *server) deliver(ctx context.Context, deliveries []workload.Delivery) error {
+func (srv *server) deliver(ctx context.Context, deliveries ...workload.Delivery) error {
 	for _, d := range deliveries {
 		for body := range workload.JSONArrays(d.Lines, bulkRows) {
 			if err := srv.post(ctx, srv.admin, d.Table, slices.Values([][]byte{body})); err != nil {
