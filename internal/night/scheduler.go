@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"backroom/internal/night/flow"
 	"backroom/internal/platform/clock"
 	"backroom/internal/platform/every"
 	"backroom/internal/platform/feed"
@@ -40,6 +41,7 @@ type Scheduler struct {
 	Trickle bool
 	// SideJobs are the built-in programs that the next night does not wait for.
 	SideJobs []string
+	FollowUp flow.FollowUp
 	Clock    *clock.Watch
 
 	flow  atomic.Pointer[storedFlow] // the last one read

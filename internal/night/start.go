@@ -107,7 +107,7 @@ func (s *Scheduler) start(
 	}
 	p := plan{
 		date: date, jobs: flow.Expand(t.flow.Jobs, userPrograms), who: asked.who, windowEnd: &windowEnd,
-		sideJobs: slices.Concat(s.SideJobs, userPrograms),
+		sideJobs: slices.Concat(s.SideJobs, userPrograms), followUp: &s.FollowUp,
 	}
 	if p.takenOver, err = s.takeOver(ctx, tx); err != nil {
 		return 0, err
@@ -180,6 +180,7 @@ type plan struct {
 	who       string
 	windowEnd *time.Time
 	sideJobs  []string          // by program
+	followUp  *flow.FollowUp    // nil in an intraday run, which leaves it to the night
 	takenOver map[string]string // jobs that run whatever their calendars say, with their holds
 }
 
@@ -196,9 +197,20 @@ func (t *timetable) create(ctx context.Context, tx pgx.Tx, p plan) (id int64, er
 	if err != nil {
 		return 0, fmt.Errorf("create the run for %s: %w", p.date.Format(time.DateOnly), err)
 	}
+	runs := func(j *flow.Job) bool {
+		_, owed := p.takenOver[j.Name]
+		return owed || t.flow.Runs(j, days)
+	}
+	var owing map[string]bool
+	if p.followUp != nil {
+		owing = p.followUp.Owing(p.jobs, runs)
+	}
 	jobs := make([]batch.Job, len(p.jobs))
 	for i, j := range p.jobs {
-		jobs[i] = batch.Job{Name: j.Name, Program: j.Program, Threads: cmp.Or(j.Threads, t.threads), Full: j.Full}
+		jobs[i] = batch.Job{
+			Name: j.Name, Program: j.Program, Threads: cmp.Or(j.Threads, t.threads), Full: j.Full,
+			FollowsUp: owing[j.Name],
+		}
 	}
 	batchIDs, err := batch.CreateGated(ctx, tx, batch.Night{ID: id, BusinessDate: p.date, RequestedBy: p.who}, jobs)
 	if err != nil {
@@ -219,8 +231,7 @@ func (t *timetable) create(ctx context.Context, tx pgx.Tx, p plan) (id int64, er
 			after[k] = idOf[name]
 		}
 		idOf[j.Name] = batchIDs[i]
-		heldBy, owed := p.takenOver[j.Name]
-		if !owed && !t.flow.Runs(&j, days) {
+		if !runs(&j) {
 			offCalendar = append(offCalendar, batchIDs[i])
 		}
 		statements.Queue(`
@@ -231,7 +242,7 @@ func (t *timetable) create(ctx context.Context, tx pgx.Tx, p plan) (id int64, er
 			       nullif($12, ''))`,
 			batchIDs[i], after, at(j.NotBefore), j.Timeout, j.Retries, j.RetryAfter, j.Event, j.StoresPercent,
 			at(j.Deadline), j.FailAtDeadline,
-			slices.Contains(p.sideJobs, j.Program), heldBy)
+			slices.Contains(p.sideJobs, j.Program), p.takenOver[j.Name])
 	}
 	if err := tx.SendBatch(ctx, statements).Close(); err != nil {
 		return 0, err

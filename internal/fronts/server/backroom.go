@@ -21,6 +21,7 @@ import (
 	"backroom/internal/promotion/publish"
 	"backroom/internal/promotion/userfeed"
 	"backroom/internal/retail/journal"
+	"backroom/internal/retail/revalue"
 )
 
 // Backroom is one process's view of an installation. Nothing runs until Serve.
@@ -143,6 +144,7 @@ func (b *Backroom) openEngine(ctx context.Context, databaseURL string) (err erro
 	if b.Engine, err = batch.NewEngine(databaseURL, b.control, b.Programs, b.settings.Batch, b.log); err != nil {
 		return err
 	}
+	b.Engine.FollowUp = revalue.Finish
 	b.closeLater(b.Engine.Close)
 	return nil
 }

@@ -26,7 +26,8 @@ func (b *Backroom) newScheduler(ctx context.Context) (*night.Scheduler, error) {
 		Pool: b.control, Engine: b.Engine, Log: b.log,
 		Feeds: b.Feeds, UserPrograms: b.userPrograms, KnownUserPrograms: b.knownUserPrograms,
 		SideJobs: namesOf(sideJobs(b.Feeds)), Trickle: b.settings.Trickle > 0,
-		Clock: &clock.Watch{Settling: settings.ClockSettling},
+		FollowUp: revaluation(),
+		Clock:    &clock.Watch{Settling: settings.ClockSettling},
 	}
 	if err := scheduler.ObserveClock(ctx); err != nil {
 		return nil, err

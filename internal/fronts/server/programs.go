@@ -13,7 +13,10 @@ import (
 	"backroom/internal/retail"
 	"backroom/internal/retail/extract"
 	"backroom/internal/retail/ledger"
+	"backroom/internal/retail/master"
+	"backroom/internal/retail/movement"
 	"backroom/internal/retail/period"
+	"backroom/internal/retail/price"
 	"backroom/internal/retail/purge"
 	"backroom/internal/retail/reconcile"
 	"backroom/internal/retail/replenish"
@@ -47,6 +50,15 @@ func newPrograms(feeds func() feed.Set, publisher *publish.Publisher, commands [
 // sideJobs are the built-in programs that the next night does not wait for.
 func sideJobs(feeds func() feed.Set) []batch.Program {
 	return slices.Concat(extract.Programs, []batch.Program{reconcile.Program{Feeds: feeds}, purge.Program(feeds)})
+}
+
+// revaluation says which programs can post out of date order, and which put that right.
+func revaluation() flow.FollowUp {
+	return flow.FollowUp{
+		LeftBy: append(namesOf(slices.Concat(price.Programs, movement.Programs())),
+			master.CurrencyRates.Program, master.ItemLocs.Program),
+		DoneBy: []string{revalue.Program{}.Name(), ledger.Post{}.Name()},
+	}
 }
 
 func namesOf(programs []batch.Program) []string {

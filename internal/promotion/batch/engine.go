@@ -40,6 +40,9 @@ const lookEvery = 250 * time.Millisecond
 
 // Engine submits batches and, while Run is running, works on them.
 type Engine struct {
+	// FollowUp is the last step of a night's job that has FollowsUp.
+	FollowUp func(Run) Work
+
 	control  *pgxpool.Pool // short statements only
 	workers  *pgxpool.Pool
 	spare    *pgxpool.Pool

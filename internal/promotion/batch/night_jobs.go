@@ -24,24 +24,27 @@ type Job struct {
 	Name, Program string
 	Threads       int
 	Full          bool
+	FollowsUp     bool // it ends with the engine's FollowUp
 }
 
 // CreateGated makes a batch for each job, behind its gate, and returns their ids in the jobs' order.
 func CreateGated(ctx context.Context, tx pgx.Tx, night Night, jobs []Job) ([]int64, error) {
 	var names, programs []string
 	var threads []int
-	var full []bool
+	var full, followsUp []bool
 	for _, j := range jobs {
 		names, programs = append(names, j.Name), append(programs, j.Program)
 		threads, full = append(threads, j.Threads), append(full, j.Full)
+		followsUp = append(followsUp, j.FollowsUp)
 	}
 	rows, _ := tx.Query(ctx, `
-		INSERT INTO rms.batch (night_id, business_date, requested_by, gated, job, program_name, threads, full_run)
-		SELECT $1, $2, $3, true, job, program, threads, full_run
-		  FROM unnest($4::text[], $5::text[], $6::int[], $7::boolean[])
-		       WITH ORDINALITY j (job, program, threads, full_run, n)
+		INSERT INTO rms.batch (night_id, business_date, requested_by, gated, job, program_name, threads, full_run,
+		                       follows_up)
+		SELECT $1, $2, $3, true, job, program, threads, full_run, follows_up
+		  FROM unnest($4::text[], $5::text[], $6::int[], $7::boolean[], $8::boolean[])
+		       WITH ORDINALITY j (job, program, threads, full_run, follows_up, n)
 		 ORDER BY n RETURNING batch_id`,
-		night.ID, night.BusinessDate, night.RequestedBy, names, programs, threads, full)
+		night.ID, night.BusinessDate, night.RequestedBy, names, programs, threads, full, followsUp)
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
 		return nil, fmt.Errorf("create the batches of night %d: %w", night.ID, err)

@@ -13,17 +13,17 @@ import (
 // before the threads, or consolidation and the verdict after them.
 func (s *task) steer(ctx context.Context) error {
 	run := s.newRun()
-	var planned, threadsOpen bool
+	var planned, threadsOpen, followsUp bool
 	var failure *string
 	err := s.claim(ctx, `
-		SELECT threads, arrived_by, business_date, full_run, planned, coalesce(t.open, false), t.failure
+		SELECT threads, arrived_by, business_date, full_run, follows_up, planned, coalesce(t.open, false), t.failure
 		  FROM rms.batch b, LATERAL (
 		       SELECT bool_or(status IN ('N', 'S')) AS open,
 		              string_agg(format('thread %s: %s', thread_no, error), '; ' ORDER BY thread_no)
 		                  FILTER (WHERE status = 'F') AS failure
 		         FROM rms.restart_control WHERE batch_id = b.batch_id) t
 		 WHERE batch_id = $1 AND status = 'running' AND `+holdsTask, []any{s.batchID},
-		&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &planned, &threadsOpen, &failure)
+		&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &followsUp, &planned, &threadsOpen, &failure)
 	switch {
 	case err != nil:
 		return err
@@ -34,7 +34,7 @@ func (s *task) steer(ctx context.Context) error {
 			return nil
 		}
 	case failure == nil:
-		err = s.consolidate(ctx, run)
+		err = s.consolidate(ctx, run, followsUp)
 	}
 	if s.failed(ctx, err) {
 		failure = new(oneLine(err.Error()))
@@ -76,8 +76,17 @@ func (s *task) plan(ctx context.Context, run Run) error {
 	})
 }
 
-func (s *task) consolidate(ctx context.Context, run Run) error {
-	start := func() Work { return s.program.Consolidation(run) }
+func (s *task) consolidate(ctx context.Context, run Run, followsUp bool) error {
+	start := func() Work {
+		own := s.program.Consolidation(run)
+		switch {
+		case !followsUp:
+			return own
+		case own == nil:
+			return s.engine.FollowUp(run)
+		}
+		return InTurn(own, s.engine.FollowUp(run))
+	}
 	err := s.drive(ctx, start, func(statements *pgx.Batch, chunk Chunk) {
 		queueProgress(statements, `
 			UPDATE rms.batch SET consolidation_promoted = consolidation_promoted + $2,

@@ -13,8 +13,8 @@ import (
 // mostProbed is how many items it is quicker to look up in a piece's index than to read the piece for.
 const mostProbed = 200
 
-// OfItems returns SQL tables that between them hold, once each, at least the rows of some items since their dates,
-// within a range of ids. wanted selects those items, each once, as item and since.
+// OfItems returns tables, each to follow WITH name AS, that between them hold at least the rows of some items
+// since their dates, within a range of ids. wanted selects those items, each once, as item and since.
 // Recent pieces, where many items are wanted, are read whole. Older ones give up only the rows of the few.
 func OfItems(ctx context.Context, tx pgx.Tx, wanted string, afterID, throughID int64) (tables []string, err error) {
 	fewest := fmt.Sprintf(`SELECT item, since FROM (%s) wanted ORDER BY since, item LIMIT %d`, wanted, mostProbed)
@@ -41,11 +41,12 @@ func OfItems(ctx context.Context, tx pgx.Tx, wanted string, afterID, throughID i
 	}
 	for _, span := range spans {
 		tables = append(tables, fmt.Sprintf(
-			`(SELECT * FROM rms.tran_data WHERE tran_id BETWEEN %d AND %d AND tran_date >= '%s')`,
+			`NOT MATERIALIZED (SELECT * FROM rms.tran_data WHERE tran_id BETWEEN %d AND %d AND tran_date >= '%s')`,
 			max(span[0], afterID+1), min(span[1], throughID), pgbin.DayOf(oldest)))
 	}
 	if len(probed) > 0 {
-		tables = append(tables, render("rows of items", map[string]any{
+		// Apart from the rest of its statement, or a join could repeat it for each row of the other side.
+		tables = append(tables, "MATERIALIZED "+render("rows of items", map[string]any{
 			"Few": fewest, "Pieces": probed, "After": afterID, "Through": throughID,
 			"Wanted": itemKey.hashOf(func(string) string { return "few.item" }), "OfRow": itemKey.hashOfRow(),
 			"RowTests": []string{"item = few.item"},

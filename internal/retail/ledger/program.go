@@ -35,15 +35,7 @@ func (Post) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, 
 
 // Thread implements batch.Program.
 func (Post) Thread(run batch.Run, share batch.Share, _ string) batch.Work {
-	return batch.InTurn(uncounted(revalue.Settle(run)), total(share))
-}
-
-// uncounted leaves the batch's counts and bookmarks to the rows of tran_data that it takes.
-func uncounted(work batch.Work) batch.Work {
-	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
-		chunk, err := work(ctx, tx)
-		return batch.Chunk{Last: chunk.Last}, err
-	}
+	return batch.InTurn(revalue.Settle(run), total(share))
 }
 
 // total gives closed days one total, or a rebuild would keep one for each day of history.
@@ -78,7 +70,7 @@ func (Post) Consolidation(run batch.Run) batch.Work {
 		return batch.Chunk{Last: true}, err
 	}
 	// If this batch was restarted, a later one may have queued rows since its threads ran. A rebuild needs them all.
-	return batch.InTurn(uncounted(revalue.Finish(run)), queueCorrections, total(batch.Share{}), book(run))
+	return batch.InTurn(revalue.Finish(run), queueCorrections, total(batch.Share{}), book(run))
 }
 
 func book(run batch.Run) batch.Work {

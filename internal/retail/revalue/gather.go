@@ -145,9 +145,8 @@ func copyOut(ctx context.Context, tx pgx.Tx, run batch.Run, positions string) er
 	if err := planner.Use(ctx, tx, planner.RangeAndHash); err != nil {
 		return err
 	}
-	own := fmt.Sprintf(`(SELECT * FROM backroom.replay_position WHERE batch_id = %d)`, run.BatchID)
 	for _, rows := range tables {
-		copyRows := statement("copy rows", map[string]any{"Batch": run.BatchID, "Rows": rows, "Positions": own})
+		copyRows := statement("copy rows", map[string]any{"Batch": run.BatchID, "Rows": rows})
 		if _, err := tx.Exec(ctx, copyRows); err != nil {
 			return fmt.Errorf("copy the rows to replay: %w", err)
 		}

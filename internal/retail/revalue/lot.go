@@ -218,10 +218,7 @@ func (l *lot) readNewRows(ctx context.Context, tx pgx.Tx) error {
 	if err := planner.Use(ctx, tx, planner.AllowBRIN, planner.Hashing); err != nil {
 		return err
 	}
-	_, err := pgbin.Query(ctx, tx.Conn(), statement("grouped", map[string]string{
-		"Rows":      fmt.Sprintf(`(SELECT * FROM rms.tran_data WHERE tran_id > %d)`, l.throughID),
-		"Positions": `(SELECT * FROM ` + pgbin.Unnest(keys) + ` k (item_no, loc, item, since))`,
-	}), keys, func(cells [][]byte) { l.addRow(cells) })
+	_, err := pgbin.Query(ctx, tx.Conn(), statement("new rows", l.throughID), keys, func(cells [][]byte) { l.addRow(cells) })
 	if err != nil {
 		return fmt.Errorf("read what has been posted since the copy: %w", err)
 	}

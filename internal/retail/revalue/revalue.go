@@ -36,20 +36,28 @@ func (Program) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Shar
 }
 
 // Thread implements batch.Program.
-func (Program) Thread(run batch.Run, _ batch.Share, _ string) batch.Work { return Settle(run) }
+func (Program) Thread(run batch.Run, _ batch.Share, _ string) batch.Work {
+	return settleLots(run, true)
+}
 
 // Consolidation implements batch.Program.
-func (Program) Consolidation(run batch.Run) batch.Work { return Finish(run) }
+func (Program) Consolidation(run batch.Run) batch.Work { return finish(run, true) }
 
-// Finish settles what the threads left: items that were posted to out of turn meanwhile, and lots that a crash lost.
+// Settle is a thread's work in another program, whose counts it leaves alone.
+func Settle(run batch.Run) batch.Work { return settleLots(run, false) }
+
+// Finish is likewise for another program's last step. It needs no Gather before it.
+func Finish(run batch.Run) batch.Work { return finish(run, false) }
+
+// finish settles what the threads left: items that were posted to out of turn meanwhile, and lots that a crash lost.
 // It gives up after a few rounds, since under trickle there may always be more.
-func Finish(run batch.Run) batch.Work {
+func finish(run batch.Run, counted bool) batch.Work {
 	const mostRounds = 3
 	var settle batch.Work
 	rounds := 0
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		if settle == nil {
-			rounds, settle = rounds+1, Settle(run)
+			rounds, settle = rounds+1, settleLots(run, counted)
 			found, err := Gather(ctx, tx, run)
 			return batch.Chunk{Last: !found}, err
 		}

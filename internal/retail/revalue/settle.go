@@ -14,10 +14,16 @@ import (
 	"backroom/internal/retail/valuation"
 )
 
-// Settle replays the batch's lots, one in each chunk. It counts the positions that it has revalued.
-func Settle(run batch.Run) batch.Work {
+// settleLots replays the batch's lots, one in each chunk. It can count the positions that it revalues.
+func settleLots(run batch.Run, counted bool) batch.Work {
 	s := &settler{run: run, journal: books.TranWriter{References: feed.Names(references)}}
-	return s.settleLot
+	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
+		chunk, err := s.settleLot(ctx, tx)
+		if !counted {
+			chunk = batch.Chunk{Last: chunk.Last}
+		}
+		return chunk, err
+	}
 }
 
 type settler struct {

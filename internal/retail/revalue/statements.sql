@@ -86,14 +86,21 @@ SELECT item, min(since) AS since FROM backroom.replay_position WHERE batch_id = 
 SELECT item_no, loc, tran_date, tran_code, {{origin}}, units, total_retail, total_cost, backroom_basis,
        CASE WHEN {{ordered}} THEN tran_no END, CASE WHEN {{ordered}} THEN line_no END, {{references}},
        count(*), sum(retail_residual), sum(cost_residual), min(tran_id), max(tran_id)
-  FROM {{.Rows}} t JOIN {{.Positions}} p ON (t.location, t.item) = (p.loc, p.item)
+  FROM t JOIN p ON (t.location, t.item) = (p.loc, p.item)
  WHERE tran_date >= since AND {{replayed}}
  GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
 {{end}}
 
 {{define "copy rows"}}
-INSERT INTO backroom.replay_row
-SELECT {{.Batch}}, * FROM ({{template "grouped" .}}) g
+WITH t AS {{.Rows}}, p AS (SELECT * FROM backroom.replay_position WHERE batch_id = {{.Batch}})
+INSERT INTO backroom.replay_row SELECT {{.Batch}}, * FROM ({{template "grouped"}}) g
+{{end}}
+
+-- Selects the same for the rows after an id, of the positions in $1 to $4.
+{{define "new rows"}}
+WITH t AS (SELECT * FROM rms.tran_data WHERE tran_id > {{.}}),
+     p AS (SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::date[]) k (item_no, loc, item, since))
+{{template "grouped"}}
 {{end}}
 
 -- $1 is the rows and positions of a lot, $2 the last id that was copied, and $3 the horizon.

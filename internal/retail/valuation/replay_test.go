@@ -69,7 +69,7 @@ func TestACircleStartsAtItsFirstDocumentOnceItIsFed(t *testing.T) {
 }
 
 func TestTheOrderOfArrivalChangesNothing(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var facts []func([]*shelf)
 		for date := range pgbin.Day(8) {

@@ -107,4 +107,3 @@ func TestUndoLeavesNoTrace(t *testing.T) {
 		t.Errorf("%+v is not %+v", s.Balance, before)
 	}
 }
-

@@ -10,7 +10,7 @@ WITH suspects AS (
            min(batch_id) AS first_batch, max(batch_id) AS last_batch, min(tran_id) AS first_id, max(tran_id) AS last_id
       FROM spans, LATERAL (SELECT * FROM rms.tran_data WHERE load_id BETWEEN first AND last OFFSET 0) t
      WHERE load_id IN (TABLE suspects) AND {{standsForRow}}
-     GROUP BY load_id, row_id, location, item, tran_code, tran_date
+     GROUP BY load_id, row_id, location, item, tran_code, tran_date, cause
 ), row_states AS (
     SELECT load_id, row_id, min(first_id) AS first_id, max(last_id) AS last_id,
            sum(staged) AS staged, sum(discarded) AS discarded,
