@@ -1,6 +1,6 @@
-// Package simulation holds one test: a month of trading, run through Backroom with random threads
-// and interruptions, must match an in-memory model exactly.
+// Package simulation holds one property test: a month of trading must give the same books however it is delivered.
+// It arrives late and out of order, by nights and by trickle, with random threads and interruptions.
 //
-// The model is written from docs/arithmetic.md and docs/programs.md, on math/big,
-// and shares no code with what it checks.
+// The expected books come from a model that sorts the facts by date and adds up. It is written from
+// docs/arithmetic.md and docs/programs.md, on math/big, and shares no code with what it checks.
 package simulation

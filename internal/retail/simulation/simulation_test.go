@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"backroom/internal/fronts/server"
 	"backroom/internal/fronts/server/servertest"
@@ -18,143 +19,127 @@ var seeds = flag.Uint64("seeds", 1, "how many months to simulate, each from its 
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-var nightPrograms = strings.Fields(`vdate_job currrate_load fiscal_date_update store_upload item_upload pack_upload supplier_upload
-	item_loc_upload order_upload price_upload price_change_execute clearance_execute promotion_execute saposupld stock_ledger_post
-	wac_calc rtv_post inv_adj_post stock_count_post stock_ledger_post month_close replenish auto_po_create
-	fdl_item_extract fdl_itemloc_extract fdl_inv_extract reconcile purge`)
+// site is a way to run Backroom.
+type site struct {
+	name       string
+	trickle    time.Duration
+	flow       string
+	stragglers bool // one fact of each kind comes alone, after all the rest
+	// advance sends and posts what is due before a date, which it makes the business date.
+	advance func(d *delivery, to day)
+}
 
-// interruptions strike a chunk at its last moment, when its work is done and not yet committed.
-const interruptions = `
-	CREATE SEQUENCE public.chunks;
-	CREATE FUNCTION public.interrupt() RETURNS trigger LANGUAGE plpgsql AS $$
-	DECLARE
-	    luck CONSTANT int := abs(hashint8extended(nextval('public.chunks'), TG_ARGV[0]::bigint) %% 1000);
-	BEGIN
-	    IF luck < 30 THEN RAISE 'interrupted'; END IF;
-	    IF luck < 34 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
-	    RETURN NULL;
-	END $$;
-	CREATE TRIGGER interrupt AFTER UPDATE OF restart_bookmark ON rms.restart_control EXECUTE FUNCTION public.interrupt(%[1]d);
-	CREATE TRIGGER interrupt AFTER UPDATE OF planned, consolidation_promoted ON rms.batch FOR EACH ROW EXECUTE FUNCTION public.interrupt(%[1]d)`
+var sites = []site{
+	{name: "built-in night", advance: byNight},
+	{name: "programs in any order", advance: byPrograms, stragglers: true},
+	{name: "trickle", advance: byTrickle, trickle: 40 * time.Millisecond, flow: `jobs:
+- {name: vdate_job}
+- {name: fiscal_date_update, after: vdate_job}
+- {name: promotion_execute, after: fiscal_date_update}
+- {name: clearance_execute, after: promotion_execute}
+- {name: price_change_execute, after: clearance_execute}
+- {name: stock_ledger_post, after: price_change_execute}
+- {name: month_close, after: stock_ledger_post}
+- {name: reconcile, after: month_close}`},
+}
 
-func TestThirtyDaysMatchTheModel(t *testing.T) {
+func TestTheBooksFollowTheDates(t *testing.T) {
 	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			rng := rand.New(rand.NewPCG(seed, 0))
-			s := servertest.Start(t, func(settings *server.Settings) { settings.Batch.ChunkRows = 3 + rng.IntN(20) })
-			s.Do(http.MethodPatch, "period/", fmt.Sprintf(`{"vdate":%q}`, day(0))).Is(http.StatusOK)
-			s.Exec(fmt.Sprintf(interruptions, seed))
-			model := &chain{euros: map[day]num{}, waiting: map[string][]line{}, posted: map[string]bool{}, rejected: map[string]int{}}
-			shop := &trading{Rand: rng, s: s, model: model, rows: map[string][]string{}}
-			shop.open()
-			for model.vdate < 30 && !t.Failed() {
-				shop.trade()
-				shop.send()
-				model.runNight()
-				for _, program := range nightPrograms {
-					if shop.run(program); shop.oneIn(10) {
-						shop.run(program) // which must change nothing
-					}
-				}
-				model.compare(t, s)
-			}
-			if !t.Failed() {
-				s.Expect(`SELECT count(DISTINCT tran_code) FROM tran_data`, "13")
-				s.Expect(`SELECT sum(restarts) > 20 FROM batch`, "t")
-				shop.finish(s.Post("batches/?wait=true", `{"program":"reconcile","full":true}`))
-			}
-		})
-	}
-}
-
-func (t *trading) run(program string) {
-	threads := 1 + t.IntN(1+t.IntN(8))
-	t.finish(t.s.Post("batches/?wait=true", fmt.Sprintf(`{"program":%q,"threads":%d,"business_date":%q}`, program, threads, t.model.vdate)))
-}
-
-// finish restarts a batch for as long as it is interrupted.
-func (t *trading) finish(batch *servertest.Reply) {
-	for strings.Contains(batch.Is(http.StatusOK).At("error"), "interrupted") {
-		batch = t.s.Post("batches/"+batch.At("batch_id")+"/restart?wait=true", "")
-	}
-	batch.Has("status", "completed")
-}
-
-// table sums numbers by key, as a query with GROUP BY would.
-type table map[string][]num
-
-func (t table) add(key string, values ...num) {
-	if t[key] == nil {
-		t[key] = make([]num, len(values))
-	}
-	for i, value := range values {
-		t[key][i] = t[key][i].plus(value)
-	}
-}
-
-func (c *chain) compare(t *testing.T, s *servertest.Server) {
-	stocks, trans, flows, closing, orders, rejected := table{}, table{}, table{}, table{}, table{}, table{}
-	for _, st := range c.stocks {
-		selling, promoted := st.promotionOn(c.vdate)
-		if !promoted {
-			selling = st.price
-		}
-		stocks.add(fmt.Sprintf("%d|%s|%t", st.loc, st.item, st.onClearance), st.onHand, st.cost, st.price, selling)
-		for _, tr := range st.trans {
-			trans.add(fmt.Sprintf("%d|%s|%s|%d", st.loc, st.item, tr.date, tr.code), whole(1), tr.units, tr.retail, tr.cost)
-			if column := slices.Index([]int{1, 20, 41, 13}, tr.code); column >= 0 {
-				sums := make([]num, 4)
-				sums[column] = []num{tr.retail, tr.cost, tr.cost.neg(), tr.retail}[column]
-				flows.add(fmt.Sprintf("%d|%d|%t", st.loc, deptOf(st.item), tr.newMonth), sums...)
-			}
-		}
-		closing.add(fmt.Sprintf("%d|%d", st.loc, deptOf(st.item)), st.onHand.times(st.cost).round(), st.onHand.times(st.price).round())
-	}
-	for _, o := range c.orders {
-		orders.add(fmt.Sprintf("%d|%d|%d|%s", o.order, o.supplier, o.stock.loc, o.stock.item), o.ordered, o.received, o.cost)
-	}
-	for key, rows := range c.rejected {
-		rejected.add(key, whole(rows))
-	}
-	rejected.add("if_tran_data|ITEM_NOT_FOUND", whole(len(c.parked)))
-	for _, sums := range []table{flows, rejected} {
-		for key, values := range sums {
-			if !slices.ContainsFunc(values, func(n num) bool { return n.sign() != 0 }) {
-				delete(sums, key)
-			}
-		}
-	}
-
-	for query, want := range map[string]table{
-		`SELECT loc, item, (clear_ind = 'Y')::text, stock_on_hand, av_cost, l.unit_retail, selling_unit_retail
-		   FROM item_loc l JOIN item_loc_soh USING (loc, item)`: stocks,
-		`SELECT location, item, tran_date, tran_code, count(*), sum(units), sum(total_retail), sum(total_cost)
-		   FROM tran_data GROUP BY 1, 2, 3, 4`: trans,
-		`SELECT location, dept, (eom_date > '2026-04-04')::text, sales_retail, purchases_cost, shrink_cost, permanent_markdown_retail
-		   FROM month_data WHERE (sales_retail, purchases_cost, shrink_cost, permanent_markdown_retail) <> (0, 0, 0, 0)`: flows,
-		`SELECT DISTINCT ON (1, 2) location, dept, closing_cost, closing_retail FROM week_data ORDER BY 1, 2, eow_date DESC`:        closing,
-		`SELECT order_no, supplier, loc, item, qty_ordered, qty_received, unit_cost FROM ordloc JOIN ordhead USING (order_no)`:      orders,
-		`SELECT staging_table, error_code, sum(added - removed) FROM backroom.tally GROUP BY 1, 2 HAVING sum(added - removed) <> 0`: rejected,
-	} {
-		for row := range strings.SplitSeq(s.Query(query), "; ") {
-			if !want.take(row) && row != "" {
-				t.Errorf("night of %s: only Backroom has %s", c.vdate, row)
-			}
-		}
-		for key, values := range want {
-			t.Errorf("night of %s: only the model has %s %s in %s", c.vdate, key, values, query)
+		for i, site := range sites {
+			t.Run(fmt.Sprintf("seed %d/%s", seed, site.name), func(t *testing.T) {
+				t.Parallel()
+				site.deliver(t, newHistory(seed), dice{rand.New(rand.NewPCG(seed, uint64(1+i)))}, seed%4 == 1)
+			})
 		}
 	}
 }
 
-// take removes the entry that prints as row.
-func (t table) take(row string) bool {
-	for i := range row {
-		if values, found := t[row[:i]]; found && row[i:] == "|"+strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", "|") {
-			delete(t, row[:i])
-			return true
+func (site site) deliver(t *testing.T, h *history, luck dice, calm bool) {
+	s := servertest.Start(t, func(settings *server.Settings) {
+		settings.Batch.ChunkRows, settings.Batch.Threads = 5+luck.IntN(40), 1+luck.IntN(4)
+		settings.Trickle, settings.Night.ClockSettling = site.trickle, 0
+	})
+	if site.flow != "" {
+		s.Do(http.MethodPut, "flow/", site.flow).Is(http.StatusOK)
+	}
+	s.Exec(fmt.Sprintf(interruptions, luck.Int32()))
+	d := newDelivery(h, s, luck, calm, site.trickle > 0)
+	var stragglers []parcel
+	if site.stragglers {
+		stragglers = d.holdBack()
+	}
+	for len(d.unsent) > 0 || d.vdate < tradingDays {
+		site.advance(d, d.nextNight())
+		if d.expectBooks(addUp(d.postedFacts(), d.vdate)); t.Failed() {
+			return
 		}
 	}
-	return false
+	for _, p := range stragglers {
+		d.postAlone(p)
+		if d.expectBooks(addUp(d.postedFacts(), d.vdate)); t.Failed() {
+			t.Fatalf("the last fact was %s", fmt.Sprint(p.row()))
+		}
+	}
+
+	// Of the history, only the date on the new item's opening stock is the delivery's own.
+	facts := slices.Clone(h.facts)
+	for i, f := range facts {
+		if f.kind == opening {
+			facts[i].date = d.sent[i].date
+		}
+	}
+	rows := s.Query(`SELECT count(*) FROM tran_data`)
+	d.run("revalue", "stock_ledger_post")
+	s.Expect(`SELECT count(*) FROM tran_data`, rows)
+	d.expectBooks(addUp(facts, d.vdate))
+	d.finish(s.Post("batches/?wait=true", `{"program":"reconcile","full":true}`))
+
+	// The month has been as hard as intended.
+	s.Expect(`SELECT count(DISTINCT tran_code), count(cause) > 100 FROM tran_data`, "14|t")
+	s.Expect(`SELECT open_from >= '`+firstOfNewMonth.String()+`' FROM period`, "t")
+	s.Expect(`SELECT last_value > 300 FROM chunks`, "t")
+}
+
+// byNight leaves everything to the built-in flow, which also replenishes.
+func byNight(d *delivery, to day) {
+	d.vdate = to
+	d.amendOrder()
+	d.send(to - 1)
+	d.runNight()
+	facts := d.postedFacts()
+	d.replenish(addUp(facts, to), facts)
+}
+
+// byPrograms runs the posting programs in a new order each night, as a site's own scheduler might.
+func byPrograms(d *delivery, to day) {
+	d.vdate = to
+	ranged := d.ranged
+	d.send(to - 1)
+	if d.run("vdate_job", "fiscal_date_update"); d.ranged != ranged {
+		d.run("item_upload", "item_loc_upload")
+	}
+	programs := []string{"currrate_load", "price_change_execute", "clearance_execute", "promotion_execute",
+		"saposupld", "wac_calc", "rtv_post", "inv_adj_post", "stock_count_post"}
+	if d.oneIn(2) {
+		programs = append(programs, pick(d.dice, "stock_ledger_post", "revalue", "month_close"))
+	}
+	d.Shuffle(len(programs), func(i, j int) { programs[i], programs[j] = programs[j], programs[i] })
+	executes := slices.IndexFunc(programs, func(name string) bool { return strings.HasSuffix(name, "_execute") })
+	d.run(slices.Insert(programs, d.IntN(executes+1), "price_upload")...)
+	d.expectQuantities()
+	d.run("stock_ledger_post", "month_close")
+}
+
+// byTrickle posts rows as they come, ahead of the prices of their dates, and sometimes during a revaluation.
+func byTrickle(d *delivery, to day) {
+	for through := d.vdate - 1; through < to-1; {
+		through = min(through+day(1+d.IntN(3)), to-1)
+		if d.send(through); d.oneIn(3) {
+			d.run(pick(d.dice, "revalue", "stock_ledger_post"))
+		}
+		d.awaitTrickle()
+		d.expectQuantities()
+	}
+	d.vdate = to
+	d.runNight()
 }
