@@ -31,7 +31,7 @@ CREATE TABLE backroom.revaluation (
     loc          bigint NOT NULL,
     item         varchar(25) COLLATE "C" NOT NULL,
     from_date    date NOT NULL,
-    cost_before  numeric, -- the average cost that a late receipt or transfer replaced
+    sets_cost    boolean NOT NULL DEFAULT false, -- the cause is a receipt, a transfer or a rate
     cause        text COLLATE "C" NOT NULL,
     row_id       bigint,
     load_id      bigint,

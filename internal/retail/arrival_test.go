@@ -145,6 +145,7 @@ func TestALoadSaysThatItsPriceNeverRan(t *testing.T) {
 	s := openShop(t)
 	s.post("if_price_change", price, "1, A, REGULAR, 7, 2026-03-14")
 	s.executePrices("2026-03-14")
+	s.Exec(`UPDATE period SET history_from = '2026-03-13'`)
 	late := s.stage("if_price_change", price, "1, A, REGULAR, 6, 2026-03-12", "1, B, REGULAR, 6, 2026-03-12").At("load_id")
 	s.Run("price_upload", 1)
 	s.executePrices("2026-03-14")

@@ -56,7 +56,7 @@ func TestAChunkFailsIfASitesTriggerKeepsAnEntryOut(t *testing.T) {
 	s := shopWithALongChunk(t)
 	s.Exec(`CREATE FUNCTION public.skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 		CREATE TRIGGER skip BEFORE INSERT ON tran_data FOR EACH ROW WHEN (NEW.tran_no = '7') EXECUTE FUNCTION public.skip()`)
-	batch := s.Fails(`{"program":"saposupld","threads":1}`, "kept out 1 of")
+	batch := s.Fails(`{"program":"saposupld","threads":1}`, "kept out 2 of")
 	s.Exec(`DROP TRIGGER skip ON tran_data`)
 	s.Restart(batch)
 	expectTheLongChunkPostedOnce(s)
@@ -78,7 +78,7 @@ func TestWhatASiteAddsToTranDataAppliesToPostedRows(t *testing.T) {
 			s := shopWithALongChunk(t)
 			s.Exec(`CREATE TABLE public.seen (tran_id bigint); ALTER TABLE tran_data ADD mark text;` + addition)
 			s.Run("saposupld", 1)
-			s.Expect(`SELECT count(mark) + (SELECT count(*) FROM public.seen) FROM tran_data`, "6000")
+			s.Expect(`SELECT count(mark) + (SELECT count(*) FROM public.seen) FROM tran_data`, "12000") // half are markdowns
 			expectTheLongChunkPostedOnce(s)
 		})
 	}

@@ -138,11 +138,11 @@ func TestACorrectionKeepsPricesThatHaveRunAndFollowsANewDepartment(t *testing.T)
 
 	s.Get(s.rangeAgain("1, A, 6, 3, 80", "1, B, 6")).
 		Has("rows_partly_applied", "1", "partly_applied.0.column", "unit_retail")
-	s.expectJournal("0|1|A|14|-100|-500|-200", "0|1|A|14|80|400|240", "13|1|A|14|-20|-20|0",
-		"0|1|B|14|-100|-500|-200", "0|1|B|14|100|600|200")
+	s.expectJournal("0|1|A|14|-100|-500|-200", "0|1|A|14|80|400|240", "0|1|B|14|-100|-500|-200", "0|1|B|14|100|600|200")
 	s.expectStock("A", "80|3|4|4")
 	s.expectStock("B", "100|2|6|3")
 	s.expectBooksAgree()
+	s.expectJournal("13|1|A|14|-20|-20|0")
 	s.Expect(`SELECT dept, closing_cost, closing_retail FROM month_data WHERE location = 1 AND dept < 20 ORDER BY 1`,
 		"10|0|0; 11|240|320")
 	s.executePrices("2026-03-15")

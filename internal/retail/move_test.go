@@ -117,7 +117,7 @@ func TestAPackMovesItsComponents(t *testing.T) {
 	t.Parallel()
 	s := openShop(t)
 	s.post("if_tran_data", sale, "1, DUO, 2026-03-14, 1, 10")
-	s.expectJournal("1|1|A|14|2|6.6667|4", "1|1|B|14|1|3.3333|2")
+	s.expectJournal("1|1|A|14|2|6.6667|4", "19|1|A|14|2|3.3333|0", "1|1|B|14|1|3.3333|2", "19|1|B|14|1|1.6667|0")
 	s.post("if_receipt", receipt, "2, DUO, 2026-03-14, 50, 12")
 	s.expectJournal("20|2|A|14|100|500|400", "20|2|B|14|50|250|200")
 	s.post("if_transfer", transfer, "2, 1, DUO, 2026-03-14, 1")
@@ -129,7 +129,8 @@ func TestAPackMovesItsComponents(t *testing.T) {
 	s.post("if_price_change", price, "3, DUO, PROMOTION, 9, 2026-03-14")
 	s.executePrices("2026-03-14")
 	s.post("if_tran_data", sale, "3, DUO, 2026-03-14, 1, 9")
-	s.expectJournal("1|3|A|14|2|6|4", "15|3|A|14|2|2|0", "1|3|B|14|1|3|2", "15|3|B|14|1|1|0")
+	s.expectJournal("1|3|A|14|2|6|4", "15|3|A|14|2|2|0", "19|3|A|14|2|2|0",
+		"1|3|B|14|1|3|2", "15|3|B|14|1|1|0", "19|3|B|14|1|1|0")
 
 	s.refuses("if_pack_item", "pack_no, item, pack_qty",
 		"NOPE, A, 1 -> PACK_NOT_FOUND", "DUO, NOPE, 1 -> ITEM_NOT_FOUND", "DUO, A, 0 -> INVALID_VALUE", "LONELY, LONELY, 1 -> INVALID_PACK",

@@ -14,9 +14,12 @@ func TestAPriceChangeBooksTheStockThatItMet(t *testing.T) {
 	s.post("if_tran_data", sale, "1, LONELY, 2026-03-14, 30, 10")
 	s.executePrices("2026-03-15")
 	s.post("if_tran_data", sale, "2, LONELY, 2026-03-14, 30, 10", "2, LONELY, 2026-03-15, 1, 8")
-	s.expectJournal("1|2|LONELY|14|30|300|0", "13|2|LONELY|15|-30|-60|0", "1|2|LONELY|15|1|8|0")
+	s.expectJournal("1|2|LONELY|14|30|300|0", "1|2|LONELY|15|1|8|0")
+	s.Run("revalue", 2)
+	s.expectJournal("1|2|LONELY|14|0|0|0", "13|2|LONELY|15|-30|-60|0") // the first takes back a residual
 	s.executePrices("2026-03-15")
-	s.Expect(`SELECT sum(total_retail), count(retail_residual) FROM tran_data WHERE tran_code = 13 GROUP BY location`, "140|0; 140|0")
+	s.Expect(`SELECT sum(total_retail) FILTER (WHERE tran_code = 13), coalesce(sum(retail_residual), 0)
+		FROM tran_data WHERE item = 'LONELY' GROUP BY location`, "140|0; 140|0")
 
 	// After missed nights the latest date wins, though its program runs first. The price of 1 was a slip.
 	s.post("if_price_change", price, "1, A, REGULAR, 1, 2026-03-18", "1, A, CLEARANCE, 3, 2026-03-16", "1, A, REGULAR, 6, 2026-03-18")
@@ -26,9 +29,13 @@ func TestAPriceChangeBooksTheStockThatItMet(t *testing.T) {
 	s.post("if_price_change", price, "1, A, REGULAR, 2, 2026-03-17", "1, 5000, CLEARANCE, 4, 2026-03-20", "1, B, REGULAR, 9999999999999999, 2026-03-20")
 	s.executePrices("2026-03-20")
 	s.Expect(tagOfA, "4|4|Y")
-	s.Expect(`SELECT status FROM price_change WHERE item <> 'LONELY' ORDER BY row_id`, "superseded; executed; executed; superseded; executed; failed")
+	s.Expect(`SELECT status FROM price_change WHERE item <> 'LONELY' ORDER BY row_id`, "superseded; executed; executed; executed; executed; failed")
 	s.post("if_receipt", receipt, "1, A, 2026-03-17, 10, 2")
-	s.expectJournal("20|1|A|17|10|30|20", "11|1|A|18|10|30|0", "16|1|A|20|10|20|0")
+	s.Run("revalue", 2)
+	s.Expect(`SELECT to_char(tran_date, 'DD'), tran_code, sum(units), sum(total_retail) FROM tran_data
+		WHERE item = 'A' AND tran_code <> 0 GROUP BY 1, 2 ORDER BY 1, 2`,
+		"16|16|100|200; 17|13|100|100; 17|20|10|20; 18|11|110|440; 20|16|110|220")
+	s.Expect(`SELECT old_unit_retail, unit_retail FROM price_hist WHERE item = 'A' ORDER BY action_date`, "5|3; 3|2; 2|6; 6|4")
 
 	s.refuses("if_price_change", price,
 		"1, A, REGULAR, , 2026-03-20 -> MISSING_VALUE", "1, NOPE, REGULAR, 1, 2026-03-20 -> ITEM_NOT_FOUND", "77, A, REGULAR, 1, 2026-03-20 -> STORE_NOT_FOUND",
@@ -53,6 +60,6 @@ func TestAPromotionFallsBackToThePriceThenInForce(t *testing.T) {
 
 	s.post("if_tran_data", sale, "1, A, 2026-03-14, 1, 5", "1, A, 2026-03-15, 10, 4", "1, A, 2026-03-16, 10, 3", "1, A, 2026-03-17, -1, 4", "1, A, 2026-03-18, 1, 5.5")
 	s.Expect(`SELECT units, total_retail FROM tran_data WHERE tran_code = 15 ORDER BY tran_date`, "10|10; 10|20; -1|-2")
-	s.Expect(`SELECT tran_date, retail_residual FROM tran_data WHERE retail_residual IS NOT NULL`, "2026-03-18|-0.5")
+	s.Expect(`SELECT tran_date, total_retail FROM tran_data WHERE tran_code = 19`, "2026-03-18|0.5")
 	s.expectBalanced()
 }

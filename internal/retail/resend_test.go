@@ -72,7 +72,7 @@ func TestALaterLoadOfAReceiptWithNoLineNumbers(t *testing.T) {
 		s.Run("saposupld", 2)
 		for _, when := range []string{"at first", "after a retry"} {
 			for n, c := range cases {
-				got := s.Query(`SELECT (SELECT sum(units) FROM tran_data WHERE register_id = $1),
+				got := s.Query(`SELECT (SELECT sum(units) FROM tran_data WHERE register_id = $1 AND tran_code = 1),
 					(SELECT string_agg(error_code, '; ' ORDER BY tran_data_id) FROM if_tran_data WHERE register_id = $1)`, fmt.Sprint("R", n))
 				if want := c.sold + "|" + c.rejected; got != want {
 					t.Errorf("%s, %+v, %s: got %s, want %s", c.name, shape, when, got, want)

@@ -55,7 +55,7 @@ func TestEachLineGetsTheFirstRuleThatItBreaks(t *testing.T) {
 	}
 	s.Promote("if_tran_data", "saposupld", Array(rows...)).Has("rows_promoted", "13", "rows_rejected", "17")
 	for i, line := range lines {
-		got := s.Query(`SELECT units, total_retail, total_cost FROM tran_data WHERE line_no = $1`, i) +
+		got := s.Query(`SELECT units, total_retail, total_cost FROM tran_data WHERE line_no = $1 AND tran_code = 1`, i) +
 			s.Query(`SELECT error_code FROM if_tran_data WHERE line_no = $1 AND status = 'R' AND error_msg <> '' AND error_detail <> ''`, i)
 		if got != line.want {
 			t.Errorf("%s: got %s, want %s", line.members, got, line.want)

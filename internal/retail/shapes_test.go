@@ -37,12 +37,12 @@ func TestTheStockProgramsDependOnNeitherThreadsNorChunks(t *testing.T) {
 			fill("if_inv_adj", adjustment, "LOC, ITEM, DATE, -UNITS, Lost")
 			fill("if_stock_count", count, "LOC, ITEM, DATE, UNITS")
 			s.Exec(`UPDATE period SET vdate = $1`, vdate)
-			for program := range strings.FieldsSeq("order_upload price_upload price_change_execute clearance_execute promotion_execute saposupld wac_calc inv_adj_post stock_count_post") {
+			for program := range strings.FieldsSeq("order_upload price_upload price_change_execute clearance_execute promotion_execute saposupld wac_calc inv_adj_post stock_count_post revalue") {
 				s.Run(program, shape.threads)
 			}
 		}
 		s.expectBalanced()
-		s.Expect(`SELECT string_agg(DISTINCT tran_code::text, ' ') FROM tran_data`, "0 1 11 13 15 16 20 22 30 32 41 70")
+		s.Expect(`SELECT string_agg(DISTINCT tran_code::text, ' ') FROM tran_data`, "0 1 11 13 15 16 19 20 22 30 32 41 70")
 		var result []string
 		for _, table := range []string{
 			"item_loc", "item_loc_soh", "ordloc", "ordhead", "stock_count", "(SELECT row_id, status FROM price_change)",

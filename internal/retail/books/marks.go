@@ -19,7 +19,9 @@ func CauseOf(stagingTable string, loc int64, date pgbin.Day) string {
 // Marks gathers a chunk's rows of backroom.revaluation: the positions that it leaves to be revalued.
 type Marks struct{ rows []byte }
 
-var markColumns = []string{"loc", "item", "from_date", "cost_before", "cause", "row_id", "load_id"}
+var markColumns = []string{"loc", "item", "from_date", "sets_cost", "cause", "row_id", "load_id"}
+
+var booleans = map[bool]string{false: "\x00", true: "\x01"}
 
 // Add marks a position from a date on.
 func (m *Marks) Add(late valuation.Late, by *Source) {
@@ -27,11 +29,7 @@ func (m *Marks) Add(late valuation.Late, by *Source) {
 	row = pgbin.AppendInt8(row, late.Position.Loc)
 	row = pgbin.AppendText(row, late.Position.Item)
 	row = pgbin.AppendDate(row, late.Date)
-	if late.CostBefore == nil {
-		row = pgbin.AppendNull(row)
-	} else {
-		row = pgbin.AppendNumeric(row, *late.CostBefore)
-	}
+	row = pgbin.AppendText(row, booleans[late.SetsCost])
 	row = pgbin.AppendText(row, by.Cause)
 	m.rows = pgbin.AppendCell(by.appendRowID(row), by.LoadID)
 }

@@ -76,8 +76,8 @@ func TestOldMonthsBecomeOpeningBalancesAndGiveTheirRoomBack(t *testing.T) {
 		s.RunAll("fiscal_date_update")
 	}
 	sell := func(date string, lines int) {
-		s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail, discount_amount)
-			SELECT 1 + n % 2, $1::date, 'A', 1, 5, 0.25 FROM generate_series(1, $2::int) n`, date, lines)
+		s.Exec(`INSERT INTO if_tran_data (store, tran_date, item, quantity, unit_retail)
+			SELECT 1 + n % 2, $1::date, 'A', 1, 5 FROM generate_series(1, $2::int) n`, date, lines)
 		s.RunAll("saposupld", "stock_ledger_post")
 	}
 	s.SetOptions(`{"calendar":"month"}`)

@@ -143,7 +143,7 @@ func (l *lot) read(ctx context.Context, tx pgx.Tx, fetch fetcher) error {
 	l.stock.BeginChunk()
 	for _, a := range l.inOrder {
 		a.position = l.stock.Want(a.loc, a.item.Item, a.Since-1)
-		a.Rows, a.Causes, a.CostBefore = a.Rows[:a.copied], nil, nil
+		a.Rows, a.Causes = a.Rows[:a.copied], nil
 		a.item.accounts, a.item.marks, a.item.marked, a.item.outdated = nil, nil, false, false
 	}
 	if err := fetch(&l.stock, ctx, tx); err != nil {
@@ -176,7 +176,7 @@ func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
 	l.marks = l.marks[:0]
 	_, err := pgbin.Query(ctx, tx.Conn(), `
 		SELECT k.n, m.* FROM `+pgbin.Unnest(codes)+` WITH ORDINALITY k (item, n), LATERAL (
-		       SELECT loc, greatest(from_date, `+statement("floor", nil)+`), cost_before, mark_id, cause, row_id, load_id
+		       SELECT loc, greatest(from_date, `+statement("floor", nil)+`), sets_cost, mark_id, cause, row_id, load_id
 		         FROM backroom.revaluation WHERE item = k.item ORDER BY mark_id) m`, codes, func(cells [][]byte) {
 		n := pgbin.Int(cells[0]) - 1
 		a, from := l.accounts[accountKey{l.first + n, pgbin.Int(cells[1])}], pgbin.Date(cells[2])
@@ -184,14 +184,10 @@ func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
 		if a == nil {
 			return
 		}
-		if cells[3] != nil && a.CostBefore == nil {
-			cost, _ := pgbin.Numeric(cells[3])
-			a.CostBefore = &cost
-		}
 		m := mark{pgbin.Int(cells[4]), books.Source{
 			Cause: string(cells[5]), RowID: pgbin.Int(cells[6]), NoRow: cells[6] == nil, LoadID: slices.Clone(cells[7]),
 		}}
-		a.Causes = append(a.Causes, valuation.Cause{Date: from, SetsCost: cells[3] != nil, Mark: len(l.marks)})
+		a.Causes = append(a.Causes, valuation.Cause{Date: from, SetsCost: cells[3][0] != 0, Mark: len(l.marks)})
 		a.item.outdated, a.item.marks = a.item.outdated || from < a.Since, append(a.item.marks, m.id)
 		l.marks = append(l.marks, m)
 	})

@@ -85,7 +85,7 @@ func (s *settler) settle(l *lot, i *item) (revalued int64, err error) {
 		revalued++
 	}
 	for _, o := range onward {
-		late := valuation.Late{Position: &valuation.Position{Loc: o.Loc, Item: i.Code}, Date: o.Cause.Date}
+		late := valuation.Late{Position: &valuation.Position{Loc: o.Loc, Item: i.Code}, Date: o.Cause.Date, SetsCost: true}
 		s.onward.Add(late, &l.marks[o.Cause.Mark].Source)
 	}
 	for _, id := range i.marks {

@@ -42,8 +42,8 @@ WITH converted AS MATERIALIZED (
                             WHERE currency_code = currency AND effective_date > day) AS next_day
       FROM unnest($1::text[], $2::date[]) c (currency, day)
 )
-INSERT INTO backroom.revaluation (loc, item, from_date, cause)
-SELECT location, item, min(tran_date), format('{{rateFeed}} of %s on %s', currency, to_char(day, 'YYYY-MM-DD'))
+INSERT INTO backroom.revaluation (loc, item, from_date, sets_cost, cause)
+SELECT location, item, min(tran_date), true, format('{{rateFeed}} of %s on %s', currency, to_char(day, 'YYYY-MM-DD'))
   FROM (SELECT *, unnest(ARRAY[source, own]) AS currency FROM converted) t JOIN changed USING (currency)
  WHERE tran_date >= day AND tran_date < next_day
  GROUP BY location, item, currency, day

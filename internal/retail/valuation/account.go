@@ -20,8 +20,6 @@ type Account struct {
 	Since    pgbin.Day
 	Rows     []Row
 	Causes   []Cause
-	// CostBefore is the average cost before the first late receipt or transfer in, if there has been one.
-	CostBefore *udecimal.Decimal
 
 	// A replay fills these.
 	Corrections []Correction
@@ -118,10 +116,14 @@ func (a *Account) rewind() {
 	a.running, a.Corrections = *a.Position, nil
 	a.running.Moved, a.running.Costed = 0, 0
 	a.running.Price = a.Position.PriceOn(a.Since - 1)
-	var first *Row
+	var first *Row // the earliest that knows the average before it
 	for i := range a.Rows {
 		row := &a.Rows[i]
 		a.running.OnHand = a.running.OnHand.Sub(row.moved())
+		// A replay leaves an Average on every date with a receipt. So if there is none, this one has yet to be replayed.
+		if row.Basis.Replaced != nil {
+			a.running.AverageCost = *row.Basis.Replaced
+		}
 		if row.Basis.Average != nil &&
 			(first == nil || row.Date < first.Date || row.Date == first.Date && row.tellsAverageBetter(first)) {
 			first = row
@@ -129,8 +131,6 @@ func (a *Account) rewind() {
 	}
 	if first != nil {
 		a.running.AverageCost = *first.Basis.Average
-	} else if a.CostBefore != nil {
-		a.running.AverageCost = *a.CostBefore
 	}
 }
 

@@ -12,7 +12,9 @@ type Basis struct {
 	// Average is the average cost that a receipt or a transfer in found, if it came in its turn.
 	// On a correction, it is the average at the start of the date. A replay starts from one of these.
 	Average *udecimal.Decimal `json:"average,omitzero"`
-	Pack    *PackLine         `json:"pack,omitzero"`
+	// Replaced takes its place on the first that came late. It is the average that all before it had left.
+	Replaced *udecimal.Decimal `json:"replaced,omitzero"`
+	Pack     *PackLine         `json:"pack,omitzero"`
 	// Final is set on an entry that a replay leaves as it is.
 	Final bool `json:"final,omitzero"`
 }

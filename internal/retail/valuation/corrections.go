@@ -129,7 +129,7 @@ func (d *day) close() {
 		if !restates && d.retailResidual.IsZero() && d.costResidual.IsZero() {
 			return
 		}
-		a.correct(Entry{Code: trancode.CostVariance, Date: d.date}, Reference{})
+		a.correct(Entry{Code: d.differences[0].code, Date: d.date}, d.differences[0].reference)
 	}
 	e := &a.Corrections[first]
 	e.RetailResidual, e.CostResidual = d.retailResidual, d.costResidual

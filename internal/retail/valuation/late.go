@@ -10,9 +10,9 @@ import (
 // Late says that something was posted after what it should have come before.
 // The position's stock is right, but its values from the date on wait for a Replay.
 type Late struct {
-	Position   *Position
-	Date       pgbin.Day
-	CostBefore *udecimal.Decimal // the average cost, if it has been replaced
+	Position *Position
+	Date     pgbin.Day
+	SetsCost bool // it is a receipt or a transfer in
 }
 
 // move adds a movement's units to the stock, and notes if the movement is late.

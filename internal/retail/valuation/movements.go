@@ -144,8 +144,10 @@ func (t *Posting) receive(
 	at, harmless := momentOf(date, code), code == trancode.Purchase && unitCost.Equal(before)
 	late := p.Costed >= at || p.Moved == Unsettled || p.Moved >= at && !harmless
 	if late && !t.replaying {
-		t.Late = append(t.Late, Late{Position: p, Date: date, CostBefore: &before})
-		p.Moved = Unsettled
+		t.Late = append(t.Late, Late{Position: p, Date: date, SetsCost: true})
+		if p.Moved != Unsettled {
+			basis.Replaced, p.Moved = &before, Unsettled
+		}
 	} else {
 		basis.Average = &before
 	}

@@ -131,9 +131,6 @@ func settle(t *testing.T, shelves ...*shelf) {
 			func(c PriceChange) bool { return c.Date < since })
 		a := &Account{Position: &position, Since: since}
 		a.Rows = slices.DeleteFunc(slices.Clone(s.rows), func(r Row) bool { return r.Date < since })
-		if i := slices.IndexFunc(s.late, func(l Late) bool { return l.CostBefore != nil }); i >= 0 {
-			a.CostBefore = s.late[i].CostBefore
-		}
 		accounts = append(accounts, a)
 	}
 	if _, err := (&Replay{UpgradedOn: NoHistory}).Run(accounts); err != nil {
