@@ -112,6 +112,7 @@ CREATE UNLOGGED TABLE backroom.replay_row (
     reference        smallint,
     reference_number bigint,
     reference_text   text COLLATE "C",
+    dept             bigint NOT NULL,
     lines            bigint NOT NULL,
     retail_residual  numeric,
     cost_residual    numeric,

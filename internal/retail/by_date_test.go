@@ -48,6 +48,17 @@ func TestALateReceiptRevaluesWhereItsCostWentAndIsNamed(t *testing.T) {
 	s.Expect(costOfSales, "750")
 }
 
+func TestACorrectionStaysInTheDepartmentOfItsSale(t *testing.T) {
+	s := withLonely(t)
+	s.post("if_item", "item, dept", "LONELY, 71")
+	s.sellWhatWasSent()
+	s.post("if_item", "item, dept", "LONELY, 72")
+	s.post("if_receipt", receipt, lateReceipt)
+	s.expectBooksAgree()
+	s.Expect(`SELECT dept, sum(sales_cost), sum(closing_cost) FROM month_data WHERE dept IN (71, 72) GROUP BY 1 ORDER BY 1`,
+		"71|750|0; 72|0|11250")
+}
+
 func TestALateRateRevaluesWhatItConverts(t *testing.T) {
 	s := withLonely(t)
 	s.post("if_order", order, "1, 7, 1, LONELY, 100, 40")

@@ -111,7 +111,8 @@ func (l *lot) addRow(cells [][]byte) *account {
 		Reference: valuation.Reference{
 			Column: int16(pgbin.Int(cells[11])), Number: pgbin.Int(cells[12]), Text: string(cells[13]),
 		},
-		Lines: pgbin.Int(cells[14]), FirstID: pgbin.Int(cells[17]), LastID: pgbin.Int(cells[18]),
+		Dept: pgbin.Int(cells[14]), Lines: pgbin.Int(cells[15]),
+		FirstID: pgbin.Int(cells[18]), LastID: pgbin.Int(cells[19]),
 	}
 	if cells[10] != nil {
 		row.LineNo = new(pgbin.Int(cells[10]))
@@ -120,8 +121,8 @@ func (l *lot) addRow(cells [][]byte) *account {
 	row.Units, sound[0] = pgbin.Numeric(cells[5])
 	row.Retail, sound[1] = pgbin.Numeric(cells[6])
 	row.Cost, sound[2] = pgbin.Numeric(cells[7])
-	row.RetailResidual, sound[3] = pgbin.Numeric(cells[15])
-	row.CostResidual, sound[4] = pgbin.Numeric(cells[16])
+	row.RetailResidual, sound[3] = pgbin.Numeric(cells[16])
+	row.CostResidual, sound[4] = pgbin.Numeric(cells[17])
 	readable := !slices.Contains(sound[:], false)
 	if cells[8] != nil {
 		row.Basis = &valuation.Basis{}

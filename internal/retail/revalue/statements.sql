@@ -85,10 +85,10 @@ SELECT item, min(since) AS since FROM backroom.replay_position WHERE batch_id = 
 {{define "grouped"}}
 SELECT item_no, loc, tran_date, tran_code, {{origin}}, units, total_retail, total_cost, backroom_basis,
        CASE WHEN {{ordered}} THEN tran_no END, CASE WHEN {{ordered}} THEN line_no END, {{references}},
-       count(*), sum(retail_residual), sum(cost_residual), min(tran_id), max(tran_id)
+       dept, count(*), sum(retail_residual), sum(cost_residual), min(tran_id), max(tran_id)
   FROM t JOIN p ON (t.location, t.item) = (p.loc, p.item)
  WHERE tran_date >= since AND {{replayed}}
- GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
+ GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 {{end}}
 
 {{define "copy rows"}}

@@ -58,6 +58,7 @@ type Row struct {
 	Date                pgbin.Day
 	Code                trancode.Code
 	Origin              Origin
+	Dept                int64
 	Lines               int64            // how many rows
 	Units, Retail, Cost udecimal.Decimal // of each
 	// The residuals are of them all.
@@ -193,7 +194,7 @@ func (a *Account) finish() {
 		cost = cost.Sub(effect(c.Code, c.Cost)).Sub(c.CostResidual)
 	}
 	if len(a.Corrections) == 0 && !(retail.IsZero() && cost.IsZero()) {
-		a.correct(Entry{Code: trancode.CostVariance, Date: a.Since}, Reference{})
+		a.correct(Entry{Code: trancode.CostVariance, Date: a.Since}, Reference{}, nil)
 	}
 	if len(a.Corrections) > 0 {
 		first := &a.Corrections[0]
@@ -202,4 +203,5 @@ func (a *Account) finish() {
 	a.Corrections = slices.DeleteFunc(a.Corrections, func(c Correction) bool {
 		return !c.ChangesTotals() && c.RetailResidual.IsZero() && c.CostResidual.IsZero() && c.Basis == nil
 	})
+	a.followDepartment()
 }

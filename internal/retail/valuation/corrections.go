@@ -1,6 +1,8 @@
 package valuation
 
 import (
+	"cmp"
+
 	"github.com/quagmt/udecimal"
 
 	"backroom/internal/platform/postgres/pgbin"
@@ -19,13 +21,33 @@ func (c *Correction) ChangesTotals() bool {
 	return !c.Units.IsZero() || !c.Retail.IsZero() || !c.Cost.IsZero()
 }
 
-func (a *Account) correct(e Entry, reference Reference) {
+// correct adds a correction, in the department of a row that it corrects, if there is one.
+func (a *Account) correct(e Entry, reference Reference, corrected *Row) {
 	e.Position, e.Corrects = a.Position, true
+	if corrected != nil && corrected.Dept != a.Position.Dept {
+		e.Position = &Position{Loc: a.Position.Loc, Item: a.Position.Item, Dept: corrected.Dept}
+	}
 	cause, found := a.causeOn(e.Date, !e.Cost.IsZero())
 	if !found && len(a.Causes) > 0 {
 		cause = a.Causes[0]
 	}
 	a.Corrections = append(a.Corrections, Correction{e, reference, cause})
+}
+
+// followDepartment passes on to the item's department what corrections do to the stock of one that it has left.
+func (a *Account) followDepartment() {
+	for _, c := range a.Corrections {
+		left := Entry{
+			Position: c.Position, Code: trancode.ReclassOut, Date: c.Date, Corrects: true,
+			Retail: effect(c.Code, c.Retail).Add(c.RetailResidual), Cost: effect(c.Code, c.Cost).Add(c.CostResidual),
+		}
+		if c.Position != a.Position && !(left.Retail.IsZero() && left.Cost.IsZero()) {
+			joined := left
+			joined.Position, joined.Code = a.Position, trancode.ReclassIn
+			a.Corrections = append(a.Corrections,
+				Correction{Entry: left, Cause: c.Cause}, Correction{Entry: joined, Cause: c.Cause})
+		}
+	}
 }
 
 // day is one date of an account: what the replay has posted, less what was booked.
@@ -38,6 +60,7 @@ type day struct {
 	places                       map[differenceKey]int // in differences, once they are many
 	retailResidual, costResidual udecimal.Decimal
 
+	first          *Row
 	openingAverage udecimal.Decimal
 	received       bool
 	averageToldBy  *Row
@@ -53,6 +76,7 @@ type differenceKey struct {
 type difference struct {
 	differenceKey
 	units, retail, cost udecimal.Decimal
+	first               *Row // of those that were booked
 }
 
 func (d *day) begin(a *Account, date pgbin.Day) {
@@ -99,6 +123,7 @@ func (d *day) note(row *Row) {
 		return
 	}
 	sum, lines := d.differenceOf(row.Code, row.Reference), uint64(row.Lines)
+	sum.first, d.first = earlier(sum.first, row), earlier(d.first, row)
 	sum.units = sum.units.Sub(row.Units.Mul64(lines))
 	sum.retail, sum.cost = sum.retail.Sub(row.Retail.Mul64(lines)), sum.cost.Sub(row.Cost.Mul64(lines))
 	d.retailResidual, d.costResidual = d.retailResidual.Sub(row.RetailResidual), d.costResidual.Sub(row.CostResidual)
@@ -110,6 +135,13 @@ func (d *day) note(row *Row) {
 	}
 }
 
+func earlier(known, row *Row) *Row {
+	if known != nil && known.FirstID < row.FirstID {
+		return known
+	}
+	return row
+}
+
 // close turns the day's differences into corrections. The first takes the residuals,
 // and the average that the day began with if no row has it right, so that a later replay can start here.
 func (d *day) close() {
@@ -118,7 +150,7 @@ func (d *day) close() {
 	for _, sum := range d.differences {
 		if !sum.units.IsZero() || !sum.retail.IsZero() || !sum.cost.IsZero() {
 			a.correct(Entry{Code: sum.code, Date: d.date, Units: sum.units, Retail: sum.retail, Cost: sum.cost},
-				sum.reference)
+				sum.reference, cmp.Or(sum.first, d.first))
 		}
 	}
 	restates := d.received
@@ -129,7 +161,7 @@ func (d *day) close() {
 		if !restates && d.retailResidual.IsZero() && d.costResidual.IsZero() {
 			return
 		}
-		a.correct(Entry{Code: d.differences[0].code, Date: d.date}, d.differences[0].reference)
+		a.correct(Entry{Code: d.differences[0].code, Date: d.date}, d.differences[0].reference, d.first)
 	}
 	e := &a.Corrections[first]
 	e.RetailResidual, e.CostResidual = d.retailResidual, d.costResidual
