@@ -367,6 +367,7 @@ type BatchTrigger struct {
 
 	// Full For reconcile and the extracts: start from nothing, not from where the last run ended.
 	// For stock_ledger_post: rebuild the open months from tran_data, which takes an admin.
+	// For revalue: replay every item.
 	Full *bool `json:"full,omitempty"`
 
 	// Program Example: saposupld

@@ -3690,6 +3690,7 @@ export interface components {
             /**
              * @description For reconcile and the extracts: start from nothing, not from where the last run ended.
              *     For stock_ledger_post: rebuild the open months from tran_data, which takes an admin.
+             *     For revalue: replay every item.
              */
             full?: boolean;
             /** @example saposupld */

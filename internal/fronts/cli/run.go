@@ -70,7 +70,8 @@ func runCommand(s *site) *cobra.Command {
 	threads := cmd.Flags().Int("threads", 0, "threads, from 1 to 64 (default: one a core, from 2 to 8)")
 	full := cmd.Flags().Bool("full", false,
 		"for reconcile and the extracts: start from nothing, not from where the last run ended; "+
-			"for stock_ledger_post: rebuild the ledger's open months from tran_data")
+			"for stock_ledger_post: rebuild the ledger's open months from tran_data; "+
+			"for revalue: replay every item")
 	force := cmd.Flags().Bool("force", false,
 		"run it although its job is on hold, or --business-date is over 2 days past today")
 	reason := reasonFlag(cmd)

@@ -41,6 +41,7 @@ type Trigger struct {
 	Threads *int   `json:"threads,omitempty" validate:"omitnil,min=1,max=64"` // The server's setting when absent.
 	// For reconcile and the extracts: start from nothing, not from where the last run ended.
 	// For stock_ledger_post: rebuild the open months from tran_data, which takes an admin.
+	// For revalue: replay every item.
 	Full bool `json:"full,omitzero"`
 	// For vdate_job: the date to set.
 	BusinessDate string `json:"business_date,omitempty" validate:"omitempty,datetime=2006-01-02" example:"2026-03-15"`

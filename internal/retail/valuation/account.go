@@ -171,10 +171,13 @@ func (a *Account) causeOn(date pgbin.Day, ofCost bool) (best Cause, found bool) 
 	return best, found
 }
 
-func (a *Account) inherit(cause Cause) {
-	if !slices.ContainsFunc(a.Causes, func(c Cause) bool { return c.Mark == cause.Mark && c.Date <= cause.Date }) {
-		a.Causes = append(a.Causes, cause)
+// inherit adds the cause of a transfer in, and reports whether it is new.
+func (a *Account) inherit(cause Cause) bool {
+	if slices.ContainsFunc(a.Causes, func(c Cause) bool { return c.Mark == cause.Mark && c.Date <= cause.Date }) {
+		return false
 	}
+	a.Causes = append(a.Causes, cause)
+	return true
 }
 
 // finish sets the right balance, and has the corrections add up to exactly what it changes the stock's value by.

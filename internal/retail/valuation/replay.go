@@ -96,6 +96,7 @@ func (r *Replay) postTurn(events []event) error {
 		slices.SortFunc(moving, func(a, b event) int { return r.compareReceipts(a.row, b.row) })
 	case transferOutTurn:
 		moving = inOrderOfTravel(moving)
+		r.spreadCauses(moving)
 	}
 	for _, e := range moving {
 		for range e.row.Lines {
@@ -182,23 +183,37 @@ func (r *Replay) goods(a *Account, row *Row) Goods {
 	return goods
 }
 
+// spreadCauses takes the causes wherever a day's transfers lead. In a circle that is against their order too,
+// since a late transfer can change where the circle starts.
+func (r *Replay) spreadCauses(transfers []event) {
+	var unsent []Onward
+	for spreading := true; spreading; {
+		spreading, unsent = false, unsent[:0]
+		for _, e := range transfers {
+			cause, revalued := e.account.causeOn(e.row.Date, true)
+			if !revalued {
+				continue
+			}
+			cause.Date, cause.SetsCost = e.row.Date, true
+			if to := r.accountOn(e.row.Reference.Number, cause.Date); to != nil {
+				spreading = to.inherit(cause) || spreading
+			} else {
+				unsent = append(unsent, Onward{e.row.Reference.Number, cause})
+			}
+		}
+	}
+	r.unsent = append(r.unsent, unsent...)
+}
+
 func (r *Replay) transfer(from *Account, row *Row) {
-	cause, revalued := from.causeOn(row.Date, true)
-	cause.Date, cause.SetsCost = row.Date, true
 	to := r.accountOn(row.Reference.Number, row.Date)
 	if to == nil {
 		r.posting.Transfer(&from.running, &Position{}, row.Units, row.Conversion(), r.Rates)
-		if revalued {
-			r.unsent = append(r.unsent, Onward{row.Reference.Number, cause})
-		}
 		return
 	}
 	r.open(to, row.Date)
 	r.posting.Transfer(&from.running, &to.running, row.Units, row.Conversion(), r.Rates)
 	r.keep(to, Reference{Column: row.Reference.Column, Number: from.running.Loc})
-	if revalued {
-		to.inherit(cause)
-	}
 }
 
 // keep adds the posting's entries for one account to its day.
