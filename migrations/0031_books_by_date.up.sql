@@ -84,8 +84,8 @@ CREATE TRIGGER joined AFTER INSERT OR UPDATE OF pack_no, item ON rms.packitem
 
 REVOKE ALL ON FUNCTION backroom.note_changed_rate, backroom.note_pack_member FROM PUBLIC;
 
--- A batch's working copy of what it replays, so that tran_data is read once however many chunks there are.
--- A crash empties these three, and the batch then makes the copy again.
+-- A batch's list of what it replays, so that tran_data is searched once however many chunks there are.
+-- A crash empties these three, and the batch then makes the list again.
 CREATE UNLOGGED TABLE backroom.replay_position (
     batch_id bigint NOT NULL,
     item_no  integer NOT NULL,
@@ -95,30 +95,15 @@ CREATE UNLOGGED TABLE backroom.replay_position (
 );
 CREATE INDEX ON backroom.replay_position (batch_id, item_no);
 
--- Rows of tran_data that say the same are one row here.
+-- Where some of an item's rows lie in tran_data.
 CREATE UNLOGGED TABLE backroom.replay_row (
-    batch_id         bigint NOT NULL,
-    item_no          integer NOT NULL,
-    loc              bigint NOT NULL,
-    tran_date        date NOT NULL,
-    tran_code        smallint NOT NULL,
-    origin           smallint NOT NULL,
-    units            numeric NOT NULL,
-    total_retail     numeric NOT NULL,
-    total_cost       numeric NOT NULL,
-    basis            text COLLATE "C",
-    tran_no          text COLLATE "C",
-    line_no          bigint,
-    reference        smallint,
-    reference_number bigint,
-    reference_text   text COLLATE "C",
-    dept             bigint NOT NULL,
-    lines            bigint NOT NULL,
-    retail_residual  numeric,
-    cost_residual    numeric,
-    first_id         bigint NOT NULL,
-    last_id          bigint NOT NULL
+    batch_id  bigint NOT NULL,
+    item_no   integer NOT NULL,
+    first_id  bigint NOT NULL,
+    rows      integer NOT NULL,
+    addresses tid[] NOT NULL
 );
+ALTER TABLE backroom.replay_row ALTER addresses SET STORAGE EXTERNAL;
 CREATE INDEX ON backroom.replay_row (batch_id, item_no);
 
 -- The items of one chunk.
@@ -126,7 +111,7 @@ CREATE UNLOGGED TABLE backroom.replay_lot (
     batch_id      bigint NOT NULL,
     first_item_no integer NOT NULL,
     last_item_no  integer NOT NULL,
-    through_id    bigint NOT NULL,     -- of tran_data, as it was copied
+    through_id    bigint NOT NULL,     -- of tran_data, when it was searched
     horizon       bigint NOT NULL,     -- every transaction before this one had ended by then
     server_start  timestamptz NOT NULL, -- on another server, the horizon means nothing
     PRIMARY KEY (batch_id, first_item_no)

@@ -49,10 +49,10 @@ SELECT string_agg(format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', tgrelid::reg
                        SELECT count(*) FROM rms.tran_data
                         WHERE ctid = ANY(listed) AND {{template "in piece"}} AND {{.OfRow}} = {{.Wanted}})) AS in_place
                 OFFSET 0) checked,
-       LATERAL ((SELECT * FROM rms.tran_data
+       LATERAL ((SELECT {{.Columns}} FROM rms.tran_data
                   WHERE in_place AND listed IS NOT NULL AND ctid = ANY(listed) AND {{template "in piece"}} OFFSET 0)
                 UNION ALL
-                (SELECT * FROM rms.tran_data
+                (SELECT {{.Columns}} FROM rms.tran_data
                   WHERE NOT in_place AND {{template "in piece"}}{{range .RowTests}} AND {{.}}{{end}} OFFSET 0)) found
 {{end}}
 

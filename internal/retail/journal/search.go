@@ -78,7 +78,7 @@ func Search(tests []feed.Test, descending bool) (rows string, found bool) {
 		if !slices.ContainsFunc(k.columns, isOpen) {
 			return render("search", map[string]any{
 				"Wanted": k.hashOf(func(column string) string { return equal[column] }), "OfRow": k.hashOfRow(),
-				"RowTests": ofRow, "PieceTests": ofPiece, "Descending": descending,
+				"Columns": "*", "RowTests": ofRow, "PieceTests": ofPiece, "Descending": descending,
 				"First": feed.PieceFirst, "Last": feed.PieceLast,
 			}), true
 		}

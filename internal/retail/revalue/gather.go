@@ -9,32 +9,22 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"backroom/internal/platform/feed"
 	"backroom/internal/platform/postgres/pgbin"
 	"backroom/internal/platform/postgres/planner"
 	"backroom/internal/promotion/batch"
 	"backroom/internal/retail/books"
 	"backroom/internal/retail/journal"
 	"backroom/internal/retail/master"
-	"backroom/internal/retail/movement"
 	"backroom/internal/retail/trancode"
-	"backroom/internal/retail/valuation"
 )
 
 //go:embed statements.sql
 var statementsFile string
 
 var statements = template.Must(template.New("").Funcs(template.FuncMap{
-	"replayed": constant(trancode.Where(func(k trancode.Kind) bool {
-		return k.Units == trancode.Moved || k.Units == trancode.Revalued
-	})),
-	"ordered":    constant(trancode.Among(trancode.Purchase, trancode.TransferOut)),
-	"converted":  constant(trancode.Among(trancode.Purchase, trancode.TransferIn)),
-	"references": constant(referencesSQL()),
-	"origin": constant(fmt.Sprintf(`CASE WHEN cause IS NOT NULL THEN %d WHEN row_id IS NULL THEN %d ELSE %d END`,
-		valuation.Corrected, valuation.ByHand, valuation.Posted)),
-	"rateFeed": constant(master.CurrencyRates.Table),
-	"firstDay": constant(books.FirstDay.String()),
+	"converted": constant(trancode.Among(trancode.Purchase, trancode.TransferIn)),
+	"rateFeed":  constant(master.CurrencyRates.Table),
+	"firstDay":  constant(books.FirstDay.String()),
 }).Parse(statementsFile))
 
 func constant(sql string) func() string { return func() string { return sql } }
@@ -47,28 +37,11 @@ func statement(name string, data any) string {
 	return sql.String()
 }
 
-// references are the movements' own columns of tran_data, as valuation.Reference counts them.
-var references = movement.References()
-
-// referencesSQL selects a valuation.Reference.
-func referencesSQL() string {
-	column, numbers, texts := "CASE", "NULL::bigint", "NULL::text"
-	for i, c := range references {
-		column += fmt.Sprintf(" WHEN %s IS NOT NULL THEN %d", c.Name, i+1)
-		if c.Type.Kind == feed.KindText {
-			texts += ", " + c.Name
-		} else {
-			numbers += ", " + c.Name
-		}
-	}
-	return fmt.Sprintf("%s END, coalesce(%s), coalesce(%s)", column, numbers, texts)
-}
-
 // Gather makes lots of the marked positions, and of those that their transfers link them with.
 // It returns false if nothing is marked.
 func Gather(ctx context.Context, tx pgx.Tx, run batch.Run) (found bool, err error) {
-	var ratesChanged, copied bool
-	if err := tx.QueryRow(ctx, statement("pending", nil)).Scan(&found, &ratesChanged, &copied); err != nil {
+	var ratesChanged, listed bool
+	if err := tx.QueryRow(ctx, statement("pending", nil)).Scan(&found, &ratesChanged, &listed); err != nil {
 		return false, fmt.Errorf("look for positions to revalue: %w", err)
 	}
 	if ratesChanged {
@@ -76,21 +49,21 @@ func Gather(ctx context.Context, tx pgx.Tx, run batch.Run) (found bool, err erro
 			return false, fmt.Errorf("mark what the changed rates converted: %w", err)
 		}
 	}
-	if copied {
-		if err := dropCopies(ctx, tx, run); err != nil {
+	if listed {
+		if err := dropLists(ctx, tx, run); err != nil {
 			return false, err
 		}
 	}
 	if !found && !ratesChanged {
 		return false, nil
 	}
-	return true, copyOut(ctx, tx, run, "marked positions")
+	return true, list(ctx, tx, run, "marked positions")
 }
 
-// dropCopies deletes the batch's own lots, and those of batches that have stopped.
-func dropCopies(ctx context.Context, tx pgx.Tx, run batch.Run) error {
-	if _, err := tx.Exec(ctx, statement("drop copies", run.BatchID)); err != nil {
-		return fmt.Errorf("delete old copies of tran_data: %w", err)
+// dropLists deletes the batch's own lots, and those of batches that have stopped.
+func dropLists(ctx context.Context, tx pgx.Tx, run batch.Run) error {
+	if _, err := tx.Exec(ctx, statement("drop lists", run.BatchID)); err != nil {
+		return fmt.Errorf("delete old lists of what to replay: %w", err)
 	}
 	return nil
 }
@@ -116,8 +89,8 @@ func markConverted(ctx context.Context, tx pgx.Tx) error {
 	return planner.Use(ctx, tx, planner.AllowLoops)
 }
 
-// copyOut lists some positions, copies their rows, and cuts their items into lots of about a chunk's rows.
-func copyOut(ctx context.Context, tx pgx.Tx, run batch.Run, positions string) error {
+// list stores some positions, finds their rows, and cuts their items into lots of about a chunk's rows.
+func list(ctx context.Context, tx pgx.Tx, run batch.Run, positions string) error {
 	var horizon, upgradeID int64
 	err := tx.QueryRow(ctx, `
 		SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint, through_id FROM backroom.upgraded_books`).
@@ -138,21 +111,40 @@ func copyOut(ctx context.Context, tx pgx.Tx, run batch.Run, positions string) er
 	} else if listed.RowsAffected() == 0 {
 		return nil
 	}
+	// With no statistics, the planner may hash tran_data and not the positions.
+	if _, err := tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) backroom.replay_position`); err != nil {
+		return fmt.Errorf("analyse the positions to replay: %w", err)
+	}
 	tables, err := journal.OfItems(ctx, tx, statement("items", run.BatchID), upgradeID, through)
 	if err != nil {
 		return err
 	}
-	if err := planner.Use(ctx, tx, planner.RangeAndHash); err != nil {
+	if err := planner.Use(ctx, tx, planner.RangeAndHash, planner.NoSharedHash); err != nil {
 		return err
 	}
 	for _, rows := range tables {
-		copyRows := statement("copy rows", map[string]any{"Batch": run.BatchID, "Rows": rows})
-		if _, err := tx.Exec(ctx, copyRows); err != nil {
-			return fmt.Errorf("copy the rows to replay: %w", err)
+		if err := locate(ctx, tx, run, rows); err != nil {
+			return fmt.Errorf("find the rows to replay: %w", err)
 		}
 	}
 	if _, err := tx.Exec(ctx, statement("cut lots", run.BatchID), run.ChunkRows, through, horizon); err != nil {
 		return fmt.Errorf("cut the items to replay into lots: %w", err)
 	}
 	return planner.Use(ctx, tx, planner.AllowLoops)
+}
+
+// locate fetches the addresses and sends them back, because PostgreSQL never gives an INSERT parallel workers.
+func locate(ctx context.Context, tx pgx.Tx, run batch.Run, rows string) error {
+	var found []byte
+	sql := statement("locate rows", map[string]any{"Batch": run.BatchID, "Rows": rows})
+	_, err := pgbin.Query(ctx, tx.Conn(), sql, nil, func(cells [][]byte) {
+		found = pgbin.AppendRowStart(found, len(cells))
+		for _, cell := range cells {
+			found = pgbin.AppendCell(found, cell)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return pgbin.Copy(ctx, tx, "backroom.replay_row", []string{"batch_id", "item_no", "first_id", "rows", "addresses"}, found)
 }

@@ -6,20 +6,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"backroom/internal/platform/postgres/pgbin"
 	"backroom/internal/platform/postgres/planner"
 	"backroom/internal/retail/books"
-	"backroom/internal/retail/trancode"
 	"backroom/internal/retail/valuation"
 )
 
 // lot is the items that one chunk replays.
 type lot struct {
-	items   []item
+	items []item
+	// moved is set if its rows are no longer where they were listed, as after VACUUM FULL.
+	moved   bool
 	replay  valuation.Replay
 	marks   []mark
 	stock   books.Stock
@@ -38,19 +38,22 @@ type item struct {
 	accounts []*valuation.Account
 	marks    []int64 // the ids of those that a replay of the accounts deals with
 	marked   bool    // at any location
-	// outdated is set if it has been marked, since it was copied, from further back than the copy goes.
+	// outdated is set if it has been marked, since it was listed, from further back than the list goes.
 	outdated bool
 	unsound  error
 }
 
-type accountKey struct{ itemNo, loc int64 }
+type accountKey struct {
+	item string
+	loc  int64
+}
 
 type account struct {
 	valuation.Account
-	accountKey
+	loc      int64
 	item     *item
 	position int32
-	copied   int // how many of the Rows
+	listed   int // how many of the Rows were there when the lot was made
 }
 
 // mark is a row of backroom.revaluation.
@@ -59,7 +62,7 @@ type mark struct {
 	books.Source
 }
 
-// takeLot takes the batch's next lot out of the copy, or returns nil if there is none.
+// takeLot takes the batch's next lot off its list, or returns nil if there is none.
 func takeLot(ctx context.Context, tx pgx.Tx, batchID int64, catalogue *books.Catalogue) (*lot, error) {
 	l := &lot{catalogue: catalogue, accounts: map[accountKey]*account{}}
 	var last int64
@@ -85,54 +88,21 @@ func takeLot(ctx context.Context, tx pgx.Tx, batchID int64, catalogue *books.Cat
 	}
 	const ofLot = ` WHERE batch_id = ($1::bigint[])[1] AND item_no BETWEEN ($1::bigint[])[2] AND ($1::bigint[])[3]`
 	trip.Query(`DELETE FROM backroom.replay_position`+ofLot+` RETURNING item_no, loc, item, since`, bounds, l.addAccount)
-	trip.Query(`DELETE FROM backroom.replay_row`+ofLot+` RETURNING *`, bounds,
-		func(cells [][]byte) { l.addRow(cells[1:]).copied++ })
+	found := located{firstID: l.throughID}
+	trip.Query(`DELETE FROM backroom.replay_row`+ofLot+` RETURNING first_id, addresses`, bounds, found.add)
 	if _, err := trip.Send(ctx, tx.Conn()); err != nil {
 		return nil, fmt.Errorf("read a lot to replay: %w", err)
 	}
-	return l, catalogue.Read(ctx, tx)
+	if err := catalogue.Read(ctx, tx); err != nil {
+		return nil, err
+	}
+	return l, l.readListedRows(ctx, tx, &found)
 }
 
 func (l *lot) addAccount(cells [][]byte) {
-	a := &account{accountKey: accountKey{pgbin.Int(cells[0]), pgbin.Int(cells[1])}}
-	a.item, a.Since = &l.items[a.itemNo-l.first], pgbin.Date(cells[3])
-	a.item.Item = l.catalogue.Want(cells[2])
-	l.accounts[a.accountKey], l.inOrder = a, append(l.inOrder, a)
-}
-
-var noBasis valuation.Basis
-
-// addRow takes the columns of the statement "grouped".
-func (l *lot) addRow(cells [][]byte) *account {
-	a := l.accounts[accountKey{pgbin.Int(cells[0]), pgbin.Int(cells[1])}]
-	row := valuation.Row{
-		Date: pgbin.Date(cells[2]), Code: trancode.Code(pgbin.Int(cells[3])),
-		Origin: valuation.Origin(pgbin.Int(cells[4])), Basis: &noBasis, DocumentNo: string(cells[9]),
-		Reference: valuation.Reference{
-			Column: int16(pgbin.Int(cells[11])), Number: pgbin.Int(cells[12]), Text: string(cells[13]),
-		},
-		Dept: pgbin.Int(cells[14]), Lines: pgbin.Int(cells[15]),
-		FirstID: pgbin.Int(cells[18]), LastID: pgbin.Int(cells[19]),
-	}
-	if cells[10] != nil {
-		row.LineNo = new(pgbin.Int(cells[10]))
-	}
-	var sound [5]bool
-	row.Units, sound[0] = pgbin.Numeric(cells[5])
-	row.Retail, sound[1] = pgbin.Numeric(cells[6])
-	row.Cost, sound[2] = pgbin.Numeric(cells[7])
-	row.RetailResidual, sound[3] = pgbin.Numeric(cells[16])
-	row.CostResidual, sound[4] = pgbin.Numeric(cells[17])
-	readable := !slices.Contains(sound[:], false)
-	if cells[8] != nil {
-		row.Basis = &valuation.Basis{}
-		readable = json.Unmarshal(cells[8], row.Basis) == nil && readable
-	}
-	if !readable {
-		a.item.unsound = fmt.Errorf("tran_id %d holds NaN, or a backroom_basis that cannot be read", row.FirstID)
-	}
-	a.Rows = append(a.Rows, row)
-	return a
+	a := &account{item: &l.items[pgbin.Int(cells[0])-l.first], loc: pgbin.Int(cells[1])}
+	a.item.Item, a.Since = l.catalogue.Want(cells[2]), pgbin.Date(cells[3])
+	l.accounts[accountKey{a.item.Code, a.loc}], l.inOrder = a, append(l.inOrder, a)
 }
 
 // fetcher is the Read or the Lock of books.Stock.
@@ -144,7 +114,7 @@ func (l *lot) read(ctx context.Context, tx pgx.Tx, fetch fetcher) error {
 	l.stock.BeginChunk()
 	for _, a := range l.inOrder {
 		a.position = l.stock.Want(a.loc, a.item.Item, a.Since-1)
-		a.Rows, a.Causes = a.Rows[:a.copied], nil
+		a.Rows, a.Causes = a.Rows[:a.listed], nil
 		a.item.accounts, a.item.marks, a.item.marked, a.item.outdated = nil, nil, false, false
 	}
 	if err := fetch(&l.stock, ctx, tx); err != nil {
@@ -169,18 +139,23 @@ func (l *lot) read(ctx context.Context, tx pgx.Tx, fetch fetcher) error {
 	return l.readTerms(ctx, tx)
 }
 
-func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
+func (l *lot) codes() []*pgbin.Array {
 	codes := pgbin.NewArrays(pgbin.TextType)
 	for i := range l.items {
 		codes[0].AddText(l.items[i].Code)
 	}
+	return codes
+}
+
+func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
+	codes := l.codes()
 	l.marks = l.marks[:0]
 	_, err := pgbin.Query(ctx, tx.Conn(), `
 		SELECT k.n, m.* FROM `+pgbin.Unnest(codes)+` WITH ORDINALITY k (item, n), LATERAL (
 		       SELECT loc, greatest(from_date, `+statement("floor", nil)+`), sets_cost, mark_id, cause, row_id, load_id
 		         FROM backroom.revaluation WHERE item = k.item ORDER BY mark_id) m`, codes, func(cells [][]byte) {
 		n := pgbin.Int(cells[0]) - 1
-		a, from := l.accounts[accountKey{l.first + n, pgbin.Int(cells[1])}], pgbin.Date(cells[2])
+		a, from := l.accounts[accountKey{l.items[n].Code, pgbin.Int(cells[1])}], pgbin.Date(cells[2])
 		l.items[n].marked = true
 		if a == nil {
 			return
@@ -196,30 +171,6 @@ func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
 		return fmt.Errorf("read why positions are to be revalued: %w", err)
 	}
 	return nil
-}
-
-// readNewRows adds what has been posted since the copy was made. In a night that is nothing.
-func (l *lot) readNewRows(ctx context.Context, tx pgx.Tx) error {
-	keys := pgbin.NewArrays(pgbin.Int8Type, pgbin.Int8Type, pgbin.TextType, pgbin.DateType)
-	for _, a := range l.inOrder {
-		if l.horizon == nil || l.stock.At(a.position).WrittenSince(uint32(*l.horizon)) {
-			keys[0].AddInt8(a.itemNo)
-			keys[1].AddInt8(a.loc)
-			keys[2].AddText(a.item.Code)
-			keys[3].AddDate(a.Since)
-		}
-	}
-	if keys[0].Len == 0 {
-		return nil
-	}
-	if err := planner.Use(ctx, tx, planner.AllowBRIN, planner.Hashing); err != nil {
-		return err
-	}
-	_, err := pgbin.Query(ctx, tx.Conn(), statement("new rows", l.throughID), keys, func(cells [][]byte) { l.addRow(cells) })
-	if err != nil {
-		return fmt.Errorf("read what has been posted since the copy: %w", err)
-	}
-	return planner.Use(ctx, tx, planner.ByKey)
 }
 
 // readTerms fetches the exchange rates, and the prices of packs, that the rows were valued by.

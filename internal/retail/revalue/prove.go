@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"backroom/internal/platform/postgres"
 	"backroom/internal/promotion/batch"
 	"backroom/internal/retail/books"
 	"backroom/internal/retail/valuation"
@@ -28,7 +29,7 @@ type Proof struct {
 
 // Prove replays all the history that is kept, and changes nothing. It stops looking once it has so many faults.
 func Prove(ctx context.Context, tx pgx.Tx, run batch.Run, mostFaults int) (proof Proof, err error) {
-	if err := copyOut(ctx, tx, run, "positions that have moved"); err != nil {
+	if err := list(ctx, tx, run, "positions that have moved"); err != nil {
 		return proof, err
 	}
 	var catalogue books.Catalogue
@@ -50,7 +51,7 @@ func Prove(ctx context.Context, tx pgx.Tx, run batch.Run, mostFaults int) (proof
 			return proof, fmt.Errorf("delete a lot that has been replayed: %w", err)
 		}
 	}
-	return proof, dropCopies(ctx, tx, run)
+	return proof, dropLists(ctx, tx, run)
 }
 
 // proveLot takes locks only to look again at what seems wrong, since a chunk may have been posted between its reads.
@@ -58,6 +59,8 @@ func proveLot(ctx context.Context, tx pgx.Tx, run batch.Run, items *books.Catalo
 	l, err := takeLot(ctx, tx, run.BatchID, items)
 	if l == nil || err != nil {
 		return nil, err
+	} else if l.moved {
+		return nil, postgres.ErrRowChanged
 	}
 	found, err := l.prove(ctx, tx, (*books.Stock).Read)
 	if err == nil && len(found.Faults) > 0 {
@@ -81,7 +84,7 @@ func (l *lot) prove(ctx context.Context, tx pgx.Tx, fetch fetcher) (proof Proof,
 			proof.Waiting++
 			continue
 		}
-		if _, err := l.run(i); errors.Is(err, valuation.ErrSenderMissing) { // it first moved after the copy
+		if _, err := l.run(i); errors.Is(err, valuation.ErrSenderMissing) { // it first moved after the list was made
 			continue
 		} else if err != nil {
 			proof.Faults = append(proof.Faults, Fault{i.accounts[0].Position.Loc, i.Code, err.Error()})

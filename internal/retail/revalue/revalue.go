@@ -3,8 +3,8 @@
 // Posting values a row at once. If that was out of turn, it leaves a mark in backroom.revaluation. Here the marked
 // items are replayed in date order, and the differences are appended to tran_data.
 //
-//	gather.go   follows the marks along transfers, and copies those positions' rows out of tran_data, in lots
-//	lot.go      reads one lot, with what has been posted since it was copied
+//	gather.go   follows the marks along transfers, and lists where those positions' rows lie, in lots
+//	lot.go      reads one lot, and rows.go its rows of tran_data
 //	settle.go   replays a lot and writes its corrections
 //	prove.go    replays everything and writes nothing, for reconcile
 package revalue

@@ -39,6 +39,9 @@ func (s *settler) settleLot(ctx context.Context, tx pgx.Tx) (done batch.Chunk, e
 	if l == nil || err != nil {
 		return batch.Chunk{Last: true}, err
 	}
+	if l.moved { // its items stay marked, and are listed again
+		return done, nil
+	}
 	if err := l.read(ctx, tx, (*books.Stock).Lock); err != nil {
 		return done, err
 	}
@@ -50,7 +53,7 @@ func (s *settler) settleLot(ctx context.Context, tx pgx.Tx) (done batch.Chunk, e
 			continue
 		}
 		revalued, err := s.settle(l, i)
-		if err != nil && !errors.Is(err, valuation.ErrSenderMissing) { // the next copy will have the sender
+		if err != nil && !errors.Is(err, valuation.ErrSenderMissing) { // the next list will have the sender
 			note := fmt.Sprintf("item %q cannot be revalued, and keeps its month open: %v", i.Code, err)
 			if err := batch.Note(ctx, tx, s.run.BatchID, batch.Warning, note); err != nil {
 				return done, err

@@ -8,7 +8,7 @@ SELECT EXISTS (SELECT FROM backroom.revaluation), EXISTS (SELECT FROM backroom.c
        EXISTS (SELECT FROM backroom.replay_position)
 {{end}}
 
-{{define "drop copies"}}
+{{define "drop lists"}}
 WITH stopped AS MATERIALIZED (
     SELECT DISTINCT batch_id FROM backroom.replay_position
     EXCEPT
@@ -49,6 +49,9 @@ SELECT location, item, min(tran_date), true, format('{{rateFeed}} of %s on %s', 
  GROUP BY location, item, currency, day
 {{end}}
 
+{{define "leaving"}}JOIN routes r ON (r.item, from_loc) = (p.item, p.loc) AND tran_date >= p.since{{end}}
+{{define "coming"}}JOIN routes r ON (r.item, to_loc) = (p.item, p.loc) AND tran_date >= p.since{{end}}
+
 -- The marked positions, those that their cost has reached, and those whose cost came to any of these.
 {{define "marked positions"}}
 WITH RECURSIVE marked AS MATERIALIZED (
@@ -57,18 +60,17 @@ WITH RECURSIVE marked AS MATERIALIZED (
     SELECT DISTINCT r.* FROM (SELECT item, min(since) AS since FROM marked GROUP BY 1) i,
            LATERAL (SELECT * FROM backroom.transfer_route WHERE item = i.item AND tran_date >= since OFFSET 0) r
 ), reached AS (
-    TABLE marked
+    SELECT r.item, to_loc AS loc, tran_date AS since FROM marked p {{template "leaving"}}
     UNION
-    SELECT r.item, to_loc, tran_date FROM reached p
-      JOIN routes r ON (r.item, from_loc) = (p.item, p.loc) AND tran_date >= since
-), needed AS (
-    SELECT item, loc, min(since) AS since FROM reached GROUP BY 1, 2
+    SELECT r.item, to_loc, tran_date FROM reached p {{template "leaving"}}
+), senders AS (
+    SELECT r.item, from_loc AS loc, tran_date AS since FROM (TABLE marked UNION ALL TABLE reached) p {{template "coming"}}
     UNION
-    SELECT r.item, from_loc, tran_date FROM needed p
-      JOIN routes r ON (r.item, to_loc) = (p.item, p.loc) AND tran_date >= since
+    SELECT r.item, from_loc, tran_date FROM senders p {{template "coming"}}
 )
 INSERT INTO backroom.replay_position
-SELECT {{.}}, dense_rank() OVER (ORDER BY item), item, loc, min(since) FROM needed GROUP BY item, loc
+SELECT {{.}}, dense_rank() OVER (ORDER BY item), item, loc, min(since)
+  FROM (TABLE marked UNION ALL TABLE reached UNION ALL TABLE senders) p GROUP BY item, loc
 {{end}}
 
 {{define "positions that have moved"}}
@@ -81,36 +83,21 @@ SELECT {{.}}, dense_rank() OVER (ORDER BY item), item, loc, {{template "floor"}}
 SELECT item, min(since) AS since FROM backroom.replay_position WHERE batch_id = {{.}} GROUP BY 1
 {{end}}
 
--- Selects the columns of replay_row, but for the first, from the rows t of the positions p.
-{{define "grouped"}}
-SELECT item_no, loc, tran_date, tran_code, {{origin}}, units, total_retail, total_cost, backroom_basis,
-       CASE WHEN {{ordered}} THEN tran_no END, CASE WHEN {{ordered}} THEN line_no END, {{references}},
-       dept, count(*), sum(retail_residual), sum(cost_residual), min(tran_id), max(tran_id)
-  FROM t JOIN p ON (t.location, t.item) = (p.loc, p.item)
- WHERE tran_date >= since AND {{replayed}}
- GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-{{end}}
-
-{{define "copy rows"}}
+-- Selects rows for replay_row.
+{{define "locate rows"}}
 WITH t AS {{.Rows}}, p AS (SELECT * FROM backroom.replay_position WHERE batch_id = {{.Batch}})
-INSERT INTO backroom.replay_row SELECT {{.Batch}}, * FROM ({{template "grouped"}}) g
+SELECT {{.Batch}}::bigint, item_no, min(tran_id), count(*)::integer, array_agg(address)
+  FROM t JOIN p ON (t.location, t.item) = (p.loc, p.item) WHERE tran_date >= since GROUP BY item_no
 {{end}}
 
--- Selects the same for the rows after an id, of the positions in $1 to $4.
-{{define "new rows"}}
-WITH t AS (SELECT * FROM rms.tran_data WHERE tran_id > {{.}}),
-     p AS (SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::date[]) k (item_no, loc, item, since))
-{{template "grouped"}}
-{{end}}
-
--- $1 is the rows and positions of a lot, $2 the last id that was copied, and $3 the horizon.
+-- $1 is the rows and positions of a lot, $2 the last id that was searched, and $3 the horizon.
 {{define "cut lots"}}
 INSERT INTO backroom.replay_lot
 SELECT {{.}}, min(item_no), max(item_no), $2::bigint, $3::bigint, pg_postmaster_start_time()
-  FROM (SELECT item_no, sum(count(*)) OVER (ORDER BY item_no) - count(*) AS before
-          FROM (SELECT item_no FROM backroom.replay_position WHERE batch_id = {{.}}
+  FROM (SELECT item_no, sum(sum(rows)) OVER (ORDER BY item_no) - sum(rows) AS before
+          FROM (SELECT item_no, 1 AS rows FROM backroom.replay_position WHERE batch_id = {{.}}
                 UNION ALL
-                SELECT item_no FROM backroom.replay_row WHERE batch_id = {{.}}) everything
+                SELECT item_no, rows FROM backroom.replay_row WHERE batch_id = {{.}}) everything
          GROUP BY 1) sizes
  GROUP BY div(before, $1::integer)
 {{end}}

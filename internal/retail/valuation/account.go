@@ -1,6 +1,7 @@
 package valuation
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -55,6 +56,7 @@ type Reference struct {
 
 // Row is one or more rows of tran_data that say the same.
 type Row struct {
+	ID                  int64
 	Date                pgbin.Day
 	Code                trancode.Code
 	Origin              Origin
@@ -66,9 +68,21 @@ type Row struct {
 	Basis                        *Basis // never nil
 	Reference                    Reference
 	// DocumentNo and LineNo order receipts and transfers.
-	DocumentNo      string
-	LineNo          *int64
-	FirstID, LastID int64
+	DocumentNo string
+	LineNo     *int64
+}
+
+// Absorb takes in another row if both are of plain sales that say the same, and reports whether it did.
+func (r *Row) Absorb(other *Row) bool {
+	same := r.Date == other.Date && r.Code == other.Code && turnOf(r.Code) == saleTurn &&
+		r.Basis == other.Basis && r.Origin == other.Origin && r.Dept == other.Dept &&
+		r.Units.Equal(other.Units) && r.Retail.Equal(other.Retail) && r.Cost.Equal(other.Cost)
+	if same {
+		r.Lines += other.Lines
+		r.RetailResidual = r.RetailResidual.Add(other.RetailResidual)
+		r.CostResidual = r.CostResidual.Add(other.CostResidual)
+	}
+	return same
 }
 
 // Conversion is that of the row's cost.
@@ -107,9 +121,9 @@ func (r *Row) packItem() string {
 // row of that date: the latest correction knows best, and otherwise the first receipt.
 func (r *Row) tellsAverageBetter(other *Row) bool {
 	if r.Origin == Corrected {
-		return other.Origin != Corrected || r.LastID > other.LastID
+		return other.Origin != Corrected || r.ID > other.ID
 	}
-	return other.Origin != Corrected && r.FirstID < other.FirstID
+	return other.Origin != Corrected && r.ID < other.ID
 }
 
 // rewind works back from the position as it stands to the start of Since.
@@ -117,22 +131,32 @@ func (a *Account) rewind() {
 	a.running, a.Corrections = *a.Position, nil
 	a.running.Moved, a.running.Costed = 0, 0
 	a.running.Price = a.Position.PriceOn(a.Since - 1)
-	var first *Row // the earliest that knows the average before it
+	for i := range a.Rows {
+		a.running.OnHand = a.running.OnHand.Sub(a.Rows[i].moved())
+	}
+	if row := a.firstToTellAverage(); row != nil {
+		a.running.AverageCost = *row.Basis.Average
+	}
+}
+
+// firstToTellAverage returns the row that knows the average at the start of Since, or nil if it has not changed since.
+// A late receipt that has yet to be replayed found the average that all the others left, so it counts as the last.
+func (a *Account) firstToTellAverage() (first *Row) {
+	var unsettling *Row
 	for i := range a.Rows {
 		row := &a.Rows[i]
-		a.running.OnHand = a.running.OnHand.Sub(row.moved())
-		// A replay leaves an Average on every date with a receipt. So if there is none, this one has yet to be replayed.
-		if row.Basis.Replaced != nil {
-			a.running.AverageCost = *row.Basis.Replaced
+		if row.Basis.Late && a.Position.Moved == Unsettled && (unsettling == nil || row.ID > unsettling.ID) {
+			unsettling = row
 		}
-		if row.Basis.Average != nil &&
+	}
+	for i := range a.Rows {
+		row := &a.Rows[i]
+		if row.Basis.Average != nil && row != unsettling &&
 			(first == nil || row.Date < first.Date || row.Date == first.Date && row.tellsAverageBetter(first)) {
 			first = row
 		}
 	}
-	if first != nil {
-		a.running.AverageCost = *first.Basis.Average
-	}
+	return cmp.Or(first, unsettling)
 }
 
 func (a *Account) appendEvents(events []event) []event {

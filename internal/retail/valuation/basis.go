@@ -9,12 +9,12 @@ type Basis struct {
 	// From and To are set if a cost was converted between currencies.
 	From string `json:"from,omitzero"`
 	To   string `json:"to,omitzero"`
-	// Average is the average cost that a receipt or a transfer in found, if it came in its turn.
-	// On a correction, it is the average at the start of the date. A replay starts from one of these.
+	// Average is the average cost that a receipt or a transfer in found. On a correction, it is the average
+	// at the start of the date. A replay starts from one of these.
 	Average *udecimal.Decimal `json:"average,omitzero"`
-	// Replaced takes its place on the first that came late. It is the average that all before it had left.
-	Replaced *udecimal.Decimal `json:"replaced,omitzero"`
-	Pack     *PackLine         `json:"pack,omitzero"`
+	// Late is set on the entry that made its position Unsettled. Those that follow, until a replay, have no Average.
+	Late bool      `json:"late,omitzero"`
+	Pack *PackLine `json:"pack,omitzero"`
 	// Final is set on an entry that a replay leaves as it is.
 	Final bool `json:"final,omitzero"`
 }

@@ -136,7 +136,7 @@ func (d *day) note(row *Row) {
 }
 
 func earlier(known, row *Row) *Row {
-	if known != nil && known.FirstID < row.FirstID {
+	if known != nil && known.ID < row.ID {
 		return known
 	}
 	return row

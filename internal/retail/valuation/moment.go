@@ -42,7 +42,7 @@ func turnOf(code trancode.Code) Moment {
 		return transferInTurn
 	case trancode.TransferOut:
 		return transferOutTurn
-	case trancode.NetSales:
+	case trancode.NetSales, trancode.PromotionalMarkdown, trancode.TillMarkdown:
 		return saleTurn
 	case trancode.CountVariance:
 		return countTurn

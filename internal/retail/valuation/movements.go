@@ -146,7 +146,7 @@ func (t *Posting) receive(
 	if late && !t.replaying {
 		t.Late = append(t.Late, Late{Position: p, Date: date, SetsCost: true})
 		if p.Moved != Unsettled {
-			basis.Replaced, p.Moved = &before, Unsettled
+			basis.Average, basis.Late, p.Moved = &before, true, Unsettled
 		}
 	} else {
 		basis.Average = &before

@@ -34,7 +34,7 @@ func (s *shelf) book(e Entry, reference Reference, document string) {
 	row := Row{
 		Date: e.Date, Code: e.Code, Lines: 1, Units: e.Units, Retail: e.Retail, Cost: e.Cost, Basis: e.Basis,
 		RetailResidual: e.RetailResidual, CostResidual: e.CostResidual,
-		Reference: reference, DocumentNo: document, FirstID: id, LastID: id,
+		Reference: reference, DocumentNo: document, ID: id,
 	}
 	if e.Corrects {
 		row.Origin = Corrected

@@ -53,28 +53,12 @@ func inOrderOfTravel(transfers []event) []event {
 			cmp.Compare(a.account.running.Loc, b.account.running.Loc),
 			cmp.Compare(a.row.Reference.Number, b.row.Reference.Number))
 	})
-	lines := singleLines(transfers)
-	t := newTraffic(lines)
-	ordered := make([]event, 0, len(lines))
-	for range lines {
-		ordered = append(ordered, lines[t.next()])
+	t := newTraffic(transfers)
+	ordered := make([]event, 0, len(transfers))
+	for range transfers {
+		ordered = append(ordered, transfers[t.next()])
 	}
 	return ordered
-}
-
-// singleLines parts the rows that stand for several lines, since another transfer may come between those in a circle.
-func singleLines(transfers []event) (lines []event) {
-	for _, e := range transfers {
-		count := e.row.Lines
-		if count > 1 {
-			e.row = new(*e.row)
-			e.row.Lines = 1
-		}
-		for range count {
-			lines = append(lines, e)
-		}
-	}
-	return lines
 }
 
 func newTraffic(transfers []event) *traffic {

@@ -44,6 +44,8 @@ const (
 	AllowBRIN     Plan = `SET LOCAL enable_bitmapscan = on`
 	NoScan        Plan = `SET LOCAL enable_seqscan = off`
 	NoSort        Plan = `SET LOCAL enable_sort = off`
+	// NoSharedHash has each parallel worker build its own table, since a container may have little shared memory.
+	NoSharedHash Plan = `SET LOCAL enable_parallel_hash = off`
 
 	forEachValue Plan = `SET LOCAL plan_cache_mode = force_custom_plan`
 )
