@@ -120,5 +120,5 @@ CREATE UNLOGGED TABLE backroom.replay_lot (
 ALTER TABLE rms.reconcile_findings DROP CONSTRAINT reconcile_findings_kind_check,
     ADD CHECK (kind IN ('stock', 'ledger', 'load', 'row', 'day', 'order'));
 
--- Set on a night's job that must revalue what it posts, because its flow has no later job that would.
-ALTER TABLE rms.batch ADD follows_up boolean NOT NULL DEFAULT false;
+-- A night's job must revalue what it posts if its flow has no later job that would, and need not if more is to be posted.
+ALTER TABLE rms.batch ADD follows_up boolean NOT NULL DEFAULT false, ADD defers boolean NOT NULL DEFAULT false;

@@ -201,15 +201,15 @@ func (t *timetable) create(ctx context.Context, tx pgx.Tx, p plan) (id int64, er
 		_, owed := p.takenOver[j.Name]
 		return owed || t.flow.Runs(j, days)
 	}
-	var owing map[string]bool
+	var owing, deferring map[string]bool
 	if p.followUp != nil {
-		owing = p.followUp.Owing(p.jobs, runs)
+		owing, deferring = p.followUp.Owing(p.jobs, runs), p.followUp.Deferring(p.jobs, runs)
 	}
 	jobs := make([]batch.Job, len(p.jobs))
 	for i, j := range p.jobs {
 		jobs[i] = batch.Job{
 			Name: j.Name, Program: j.Program, Threads: cmp.Or(j.Threads, t.threads), Full: j.Full,
-			FollowsUp: owing[j.Name],
+			FollowsUp: owing[j.Name], Defers: deferring[j.Name],
 		}
 	}
 	batchIDs, err := batch.CreateGated(ctx, tx, batch.Night{ID: id, BusinessDate: p.date, RequestedBy: p.who}, jobs)

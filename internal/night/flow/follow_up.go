@@ -32,3 +32,15 @@ func (f FollowUp) Owing(jobs []Job, runs func(*Job) bool) map[string]bool {
 	}
 	return owing
 }
+
+// Deferring names the jobs that can leave the work to a later one, because all that wait for them leave more of it.
+func (f FollowUp) Deferring(jobs []Job, runs func(*Job) bool) map[string]bool {
+	deferring := map[string]bool{}
+	for _, j := range jobs {
+		for _, before := range j.After {
+			sofar, seen := deferring[before]
+			deferring[before] = (sofar || !seen) && runs(&j) && slices.Contains(f.LeftBy, j.Program)
+		}
+	}
+	return deferring
+}

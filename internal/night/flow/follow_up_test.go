@@ -30,3 +30,16 @@ func TestTheLastJobsThatLeaveWorkMustDoIt(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkIsDeferredOnlyIfNothingNeedsItBeforeMoreIsLeft(t *testing.T) {
+	work := FollowUp{LeftBy: []string{"counts", "weekly"}}
+	for next, want := range map[string]bool{"counts": true, "": false, "orders counts": false, "weekly": false} {
+		flow := []Job{{Name: "ledger"}}
+		for name := range strings.FieldsSeq(next) {
+			flow = append(flow, Job{Name: name, Program: name, After: []string{"ledger"}})
+		}
+		if got := work.Deferring(flow, func(j *Job) bool { return j.Program != "weekly" })["ledger"]; got != want {
+			t.Errorf("before %q: got %t", next, got)
+		}
+	}
+}

@@ -25,26 +25,27 @@ type Job struct {
 	Threads       int
 	Full          bool
 	FollowsUp     bool // it ends with the engine's FollowUp
+	Defers        bool // see Run
 }
 
 // CreateGated makes a batch for each job, behind its gate, and returns their ids in the jobs' order.
 func CreateGated(ctx context.Context, tx pgx.Tx, night Night, jobs []Job) ([]int64, error) {
 	var names, programs []string
 	var threads []int
-	var full, followsUp []bool
+	var full, followsUp, defers []bool
 	for _, j := range jobs {
 		names, programs = append(names, j.Name), append(programs, j.Program)
 		threads, full = append(threads, j.Threads), append(full, j.Full)
-		followsUp = append(followsUp, j.FollowsUp)
+		followsUp, defers = append(followsUp, j.FollowsUp), append(defers, j.Defers)
 	}
 	rows, _ := tx.Query(ctx, `
 		INSERT INTO rms.batch (night_id, business_date, requested_by, gated, job, program_name, threads, full_run,
-		                       follows_up)
-		SELECT $1, $2, $3, true, job, program, threads, full_run, follows_up
-		  FROM unnest($4::text[], $5::text[], $6::int[], $7::boolean[], $8::boolean[])
-		       WITH ORDINALITY j (job, program, threads, full_run, follows_up, n)
+		                       follows_up, defers)
+		SELECT $1, $2, $3, true, job, program, threads, full_run, follows_up, defers
+		  FROM unnest($4::text[], $5::text[], $6::int[], $7::boolean[], $8::boolean[], $9::boolean[])
+		       WITH ORDINALITY j (job, program, threads, full_run, follows_up, defers, n)
 		 ORDER BY n RETURNING batch_id`,
-		night.ID, night.BusinessDate, night.RequestedBy, names, programs, threads, full, followsUp)
+		night.ID, night.BusinessDate, night.RequestedBy, names, programs, threads, full, followsUp, defers)
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
 		return nil, fmt.Errorf("create the batches of night %d: %w", night.ID, err)

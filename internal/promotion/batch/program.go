@@ -56,6 +56,8 @@ type Run struct {
 	// BusinessDate is the date of the night that the batch is part of, or the one that its trigger named.
 	BusinessDate *time.Time
 	Full         bool // start from nothing, not from where the program's last run ended
+	// Defers is set, for Plan and Consolidation, if later jobs of the night will see to the engine's FollowUp.
+	Defers bool
 	// Background is for what a thread starts beside its chunks, which must end with their context.
 	// The thread is not let go, and the server does not exit, until it has.
 	Background *sync.WaitGroup

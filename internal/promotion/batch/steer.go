@@ -16,14 +16,16 @@ func (s *task) steer(ctx context.Context) error {
 	var planned, threadsOpen, followsUp bool
 	var failure *string
 	err := s.claim(ctx, `
-		SELECT threads, arrived_by, business_date, full_run, follows_up, planned, coalesce(t.open, false), t.failure
+		SELECT threads, arrived_by, business_date, full_run, follows_up, defers, planned,
+		       coalesce(t.open, false), t.failure
 		  FROM rms.batch b, LATERAL (
 		       SELECT bool_or(status IN ('N', 'S')) AS open,
 		              string_agg(format('thread %s: %s', thread_no, error), '; ' ORDER BY thread_no)
 		                  FILTER (WHERE status = 'F') AS failure
 		         FROM rms.restart_control WHERE batch_id = b.batch_id) t
 		 WHERE batch_id = $1 AND status = 'running' AND `+holdsTask, []any{s.batchID},
-		&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &followsUp, &planned, &threadsOpen, &failure)
+		&run.Threads, &run.ArrivedBy, &run.BusinessDate, &run.Full, &followsUp, &run.Defers,
+		&planned, &threadsOpen, &failure)
 	switch {
 	case err != nil:
 		return err

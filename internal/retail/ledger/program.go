@@ -27,8 +27,10 @@ func (Post) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Share, 
 			return nil, err
 		}
 	}
-	if _, err := revalue.Gather(ctx, tx, run); err != nil {
-		return nil, err
+	if !run.Defers {
+		if _, err := revalue.Gather(ctx, tx, run); err != nil {
+			return nil, err
+		}
 	}
 	return journal.Ledger.Plan(ctx, tx, run)
 }
@@ -65,12 +67,16 @@ type dueLocation struct {
 
 // Consolidation implements batch.Program.
 func (Post) Consolidation(run batch.Run) batch.Work {
+	// If this batch was restarted, a later one may have queued rows since its threads ran. A rebuild needs them all.
+	rest := batch.InTurn(total(batch.Share{}), book(run))
+	if run.Defers {
+		return rest
+	}
 	queueCorrections := func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		_, err := journal.Ledger.Plan(ctx, tx, run)
 		return batch.Chunk{Last: true}, err
 	}
-	// If this batch was restarted, a later one may have queued rows since its threads ran. A rebuild needs them all.
-	return batch.InTurn(revalue.Finish(run), queueCorrections, total(batch.Share{}), book(run))
+	return batch.InTurn(revalue.Finish(run), queueCorrections, rest)
 }
 
 func book(run batch.Run) batch.Work {

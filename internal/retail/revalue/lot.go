@@ -36,8 +36,8 @@ type lot struct {
 type item struct {
 	*books.Item
 	accounts []*valuation.Account
-	marks    []int64 // the ids of those that a replay of the accounts deals with
-	marked   bool    // at any location
+	marks    []int // those of the lot that a replay of the accounts deals with
+	marked   bool  // at any location
 	// outdated is set if it has been marked, since it was listed, from further back than the list goes.
 	outdated bool
 	unsound  error
@@ -58,7 +58,7 @@ type account struct {
 
 // mark is a row of backroom.revaluation.
 type mark struct {
-	id int64
+	address [pgbin.TIDSize]byte
 	books.Source
 }
 
@@ -105,20 +105,31 @@ func (l *lot) addAccount(cells [][]byte) {
 	l.accounts[accountKey{a.item.Code, a.loc}], l.inOrder = a, append(l.inOrder, a)
 }
 
-// fetcher is the Read or the Lock of books.Stock.
-type fetcher func(*books.Stock, context.Context, pgx.Tx) error
-
-// read fetches the positions as they now stand, and all else that their replay needs.
-// Unless fetch locks them, what is read after them may be of a later moment.
-func (l *lot) read(ctx context.Context, tx pgx.Tx, fetch fetcher) error {
+// read fetches the positions as they now stand, and all else that their replay needs. It locks them if asked to,
+// or if any has been posted to since the lot was made. Otherwise marks and history may be of a later moment.
+func (l *lot) read(ctx context.Context, tx pgx.Tx, lock bool) error {
 	l.stock.BeginChunk()
 	for _, a := range l.inOrder {
 		a.position = l.stock.Want(a.loc, a.item.Item, a.Since-1)
 		a.Rows, a.Causes = a.Rows[:a.listed], nil
 		a.item.accounts, a.item.marks, a.item.marked, a.item.outdated = nil, nil, false, false
 	}
-	if err := fetch(&l.stock, ctx, tx); err != nil {
+	fetch := l.stock.Read
+	if lock {
+		fetch = l.stock.Lock
+	}
+	if err := fetch(ctx, tx); err != nil {
 		return err
+	}
+	postedTo := slices.ContainsFunc(l.inOrder, func(a *account) bool {
+		return l.horizon == nil || l.stock.At(a.position).WrittenSince(uint32(*l.horizon))
+	})
+	if postedTo && !lock {
+		return l.read(ctx, tx, true)
+	} else if postedTo {
+		if err := l.readNewRows(ctx, tx); err != nil {
+			return err
+		}
 	}
 	for _, a := range l.inOrder {
 		position := l.stock.At(a.position)
@@ -131,9 +142,6 @@ func (l *lot) read(ctx context.Context, tx pgx.Tx, fetch fetcher) error {
 		}
 	}
 	if err := l.readMarks(ctx, tx); err != nil {
-		return err
-	}
-	if err := l.readNewRows(ctx, tx); err != nil {
 		return err
 	}
 	return l.readTerms(ctx, tx)
@@ -152,7 +160,7 @@ func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
 	l.marks = l.marks[:0]
 	_, err := pgbin.Query(ctx, tx.Conn(), `
 		SELECT k.n, m.* FROM `+pgbin.Unnest(codes)+` WITH ORDINALITY k (item, n), LATERAL (
-		       SELECT loc, greatest(from_date, `+statement("floor", nil)+`), sets_cost, mark_id, cause, row_id, load_id
+		       SELECT loc, greatest(from_date, `+statement("floor", nil)+`), sets_cost, ctid, cause, row_id, load_id
 		         FROM backroom.revaluation WHERE item = k.item ORDER BY mark_id) m`, codes, func(cells [][]byte) {
 		n := pgbin.Int(cells[0]) - 1
 		a, from := l.accounts[accountKey{l.items[n].Code, pgbin.Int(cells[1])}], pgbin.Date(cells[2])
@@ -160,11 +168,11 @@ func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
 		if a == nil {
 			return
 		}
-		m := mark{pgbin.Int(cells[4]), books.Source{
+		m := mark{[pgbin.TIDSize]byte(cells[4]), books.Source{
 			Cause: string(cells[5]), RowID: pgbin.Int(cells[6]), NoRow: cells[6] == nil, LoadID: slices.Clone(cells[7]),
 		}}
 		a.Causes = append(a.Causes, valuation.Cause{Date: from, SetsCost: cells[3][0] != 0, Mark: len(l.marks)})
-		a.item.outdated, a.item.marks = a.item.outdated || from < a.Since, append(a.item.marks, m.id)
+		a.item.outdated, a.item.marks = a.item.outdated || from < a.Since, append(a.item.marks, len(l.marks))
 		l.marks = append(l.marks, m)
 	})
 	if err != nil {

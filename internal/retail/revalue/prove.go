@@ -62,16 +62,16 @@ func proveLot(ctx context.Context, tx pgx.Tx, run batch.Run, items *books.Catalo
 	} else if l.moved {
 		return nil, postgres.ErrRowChanged
 	}
-	found, err := l.prove(ctx, tx, (*books.Stock).Read)
+	found, err := l.prove(ctx, tx, false)
 	if err == nil && len(found.Faults) > 0 {
-		found, err = l.prove(ctx, tx, (*books.Stock).Lock)
+		found, err = l.prove(ctx, tx, true)
 	}
 	proof.Faults, proof.Waiting = append(proof.Faults, found.Faults...), proof.Waiting+found.Waiting
 	return l, err
 }
 
-func (l *lot) prove(ctx context.Context, tx pgx.Tx, fetch fetcher) (proof Proof, err error) {
-	if err := l.read(ctx, tx, fetch); err != nil {
+func (l *lot) prove(ctx context.Context, tx pgx.Tx, lock bool) (proof Proof, err error) {
+	if err := l.read(ctx, tx, lock); err != nil {
 		return proof, err
 	}
 	var ratesChanged bool

@@ -3,7 +3,6 @@ package revalue
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -46,12 +45,6 @@ func (l *lot) readListedRows(ctx context.Context, tx pgx.Tx, found *located) err
 
 // readNewRows adds what has been posted since the lot was made. In a night that is nothing.
 func (l *lot) readNewRows(ctx context.Context, tx pgx.Tx) error {
-	isWritten := func(a *account) bool {
-		return l.horizon == nil || l.stock.At(a.position).WrittenSince(uint32(*l.horizon))
-	}
-	if !slices.ContainsFunc(l.inOrder, isWritten) {
-		return nil
-	}
 	if err := planner.Use(ctx, tx, planner.AllowBRIN); err != nil {
 		return err
 	}

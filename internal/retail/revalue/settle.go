@@ -16,7 +16,7 @@ import (
 
 // settleLots replays the batch's lots, one in each chunk. It can count the positions that it revalues.
 func settleLots(run batch.Run, counted bool) batch.Work {
-	s := &settler{run: run, journal: books.TranWriter{References: feed.Names(references)}}
+	s := &settler{run: run, locks: true, journal: books.TranWriter{References: feed.Names(references)}}
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		chunk, err := s.settleLot(ctx, tx)
 		if !counted {
@@ -31,7 +31,9 @@ type settler struct {
 	catalogue books.Catalogue
 	journal   books.TranWriter
 	onward    books.Marks
-	settled   []*pgbin.Array // the items and ids of the marks
+	settled   []*pgbin.Array // the addresses of the marks
+	// locks is set for the first chunk, so that one which lost a race to a posting cannot lose it again.
+	locks bool
 }
 
 func (s *settler) settleLot(ctx context.Context, tx pgx.Tx) (done batch.Chunk, err error) {
@@ -42,11 +44,12 @@ func (s *settler) settleLot(ctx context.Context, tx pgx.Tx) (done batch.Chunk, e
 	if l.moved { // its items stay marked, and are listed again
 		return done, nil
 	}
-	if err := l.read(ctx, tx, (*books.Stock).Lock); err != nil {
+	if err := l.read(ctx, tx, s.locks); err != nil {
 		return done, err
 	}
+	s.locks = false
 	s.journal.BeginChunk(s.run.BatchID)
-	s.settled = pgbin.NewArrays(pgbin.TextType, pgbin.Int8Type)
+	s.settled = pgbin.NewArrays(pgbin.TIDType)
 	for n := range l.items {
 		i := &l.items[n]
 		if i.outdated {
@@ -83,17 +86,16 @@ func (s *settler) settle(l *lot, i *item) (revalued int64, err error) {
 		for n := range a.Corrections {
 			s.add(l, &a.Corrections[n])
 		}
-		changed := len(a.Corrections) > 0 || a.Right != a.Position.Balance
-		a.Position.Balance, a.Position.Posted = a.Right, changed
+		// Written even if nothing changes: that proves that its marks were not made after it was read.
+		a.Position.Balance, a.Position.Posted = a.Right, true
 		revalued++
 	}
 	for _, o := range onward {
 		late := valuation.Late{Position: &valuation.Position{Loc: o.Loc, Item: i.Code}, Date: o.Cause.Date, SetsCost: true}
 		s.onward.Add(late, &l.marks[o.Cause.Mark].Source)
 	}
-	for _, id := range i.marks {
-		s.settled[0].AddText(i.Code)
-		s.settled[1].AddInt8(id)
+	for _, n := range i.marks {
+		s.settled[0].Add(l.marks[n].address[:])
 	}
 	return revalued, nil
 }
@@ -125,9 +127,7 @@ func (s *settler) write(ctx context.Context, tx pgx.Tx, l *lot) error {
 	if err := l.stock.Write(ctx, tx, books.OnHand, books.AverageCost, books.Moved); err != nil {
 		return err
 	}
-	_, err := pgbin.Query(ctx, tx.Conn(), `
-		DELETE FROM backroom.revaluation m USING `+pgbin.Unnest(s.settled)+` k (item, mark_id)
-		 WHERE (m.item, m.mark_id) = (k.item, k.mark_id)`, s.settled, nil)
+	_, err := pgbin.Query(ctx, tx.Conn(), `DELETE FROM backroom.revaluation WHERE ctid = ANY($1::tid[])`, s.settled, nil)
 	if err != nil {
 		return fmt.Errorf("delete the marks of what has been revalued: %w", err)
 	}
