@@ -142,7 +142,7 @@ func TestACorrectionKeepsPricesThatHaveRunAndFollowsANewDepartment(t *testing.T)
 	s.expectStock("A", "80|3|4|4")
 	s.expectStock("B", "100|2|6|3")
 	s.expectBooksAgree()
-	s.expectJournal("13|1|A|14|-20|-20|0")
+	s.Expect(`SELECT sum(units), sum(total_retail) FROM tran_data WHERE tran_code = 13`, "80|80")
 	s.Expect(`SELECT dept, closing_cost, closing_retail FROM month_data WHERE location = 1 AND dept < 20 ORDER BY 1`,
 		"10|0|0; 11|240|320")
 	s.executePrices("2026-03-15")

@@ -69,7 +69,9 @@ func (m *PackMarks) Write(ctx context.Context, tx pgx.Tx) error {
 		INSERT INTO backroom.revaluation (loc, item, from_date, cause, row_id, load_id)
 		SELECT e.loc, part.item, day, cause, row_id, load_id
 		  FROM `+pgbin.Unnest(m.events)+` e (loc, item, day, moment, cause, row_id, load_id),
-		       LATERAL (SELECT e.item UNION ALL SELECT pack_no FROM backroom.pack_member WHERE item = e.item) p (pack),
+		       LATERAL (SELECT e.item UNION ALL SELECT pack_no FROM backroom.pack_member
+		                 WHERE item = ANY(e.item || ARRAY(SELECT item::text FROM rms.item_master
+		                                                   WHERE item_parent = e.item))) p (pack),
 		       LATERAL (SELECT coalesce(i.item_parent, i.item) AS item
 		                  FROM backroom.pack_member m JOIN rms.item_master i USING (item)
 		                 WHERE pack_no = pack OFFSET 0) part

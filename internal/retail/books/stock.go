@@ -149,7 +149,7 @@ func datedKeys(positions []*Position) []*pgbin.Array {
 	for _, p := range positions {
 		keys[0].AddInt8(p.Loc)
 		keys[1].AddText(p.Item)
-		keys[2].AddDate(max(p.earliest, FirstDay))
+		keys[2].AddDate(max(p.earliest, FirstDay-1))
 	}
 	return keys
 }

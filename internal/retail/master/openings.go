@@ -50,17 +50,18 @@ type corrector struct {
 	numbers  []int32 // of each row's opening. A chunk that only ranges new items reads none
 	// staged is read once for the thread, when first needed. That is after its rows were listed, so it
 	// has every movement that came before them and is not yet posted. One that comes later meets the corrected values.
-	staged  movement.Staged
-	posting valuation.Posting
-	journal books.TranWriter
-	marks   books.Marks
+	staged    movement.Staged
+	posting   valuation.Posting
+	journal   books.TranWriter
+	marks     books.Marks
+	packMarks books.PackMarks
 }
 
 func (c *corrector) beginChunk(chunk *promote.Chunk, items *books.Catalogue, today pgbin.Day) {
 	c.chunk, c.items, c.today, c.numbers = chunk, items, today, c.numbers[:0]
 	c.openings.BeginChunk()
 	c.journal.BeginChunk(chunk.BatchID)
-	c.marks = books.Marks{}
+	c.marks, c.packMarks = books.Marks{}, books.PackMarks{}
 }
 
 func givesOpening(row *promote.Row) bool {
@@ -188,6 +189,12 @@ func (c *corrector) correct(row *promote.Row, opening *books.Opening, changed []
 	for _, late := range c.posting.Late {
 		c.marks.Add(late, source)
 	}
+	// A pack can have been sold before it was ranged, and its price gives the markdown of its promotions.
+	if position.History != nil && changed[openingPrice] != nil {
+		for _, promotion := range position.History.Promotions {
+			c.packMarks.Add(position, promotion.From, source)
+		}
+	}
 	return true
 }
 
@@ -197,6 +204,9 @@ func (c *corrector) write(ctx context.Context) error {
 		return err
 	}
 	if err := c.marks.Write(ctx, c.chunk.Tx); err != nil {
+		return err
+	}
+	if err := c.packMarks.Write(ctx, c.chunk.Tx); err != nil {
 		return err
 	}
 	return c.journal.Write(ctx, c.chunk.Tx)

@@ -160,7 +160,7 @@ func (l *lot) readMarks(ctx context.Context, tx pgx.Tx) error {
 	l.marks = l.marks[:0]
 	_, err := pgbin.Query(ctx, tx.Conn(), `
 		SELECT k.n, m.* FROM `+pgbin.Unnest(codes)+` WITH ORDINALITY k (item, n), LATERAL (
-		       SELECT loc, greatest(from_date, `+statement("floor", nil)+`), sets_cost, ctid, cause, row_id, load_id
+		       SELECT loc, `+statement("start", nil)+`, sets_cost, ctid, cause, row_id, load_id
 		         FROM backroom.revaluation WHERE item = k.item ORDER BY mark_id) m`, codes, func(cells [][]byte) {
 		n := pgbin.Int(cells[0]) - 1
 		a, from := l.accounts[accountKey{l.items[n].Code, pgbin.Int(cells[1])}], pgbin.Date(cells[2])

@@ -37,14 +37,14 @@ func (Program) Plan(ctx context.Context, tx pgx.Tx, run batch.Run) ([]batch.Shar
 
 // Thread implements batch.Program.
 func (Program) Thread(run batch.Run, _ batch.Share, _ string) batch.Work {
-	return settleLots(run, true)
+	return settleLots(run, true, false)
 }
 
 // Consolidation implements batch.Program.
 func (Program) Consolidation(run batch.Run) batch.Work { return finish(run, true) }
 
 // Settle is a thread's work in another program, whose counts it leaves alone.
-func Settle(run batch.Run) batch.Work { return settleLots(run, false) }
+func Settle(run batch.Run) batch.Work { return settleLots(run, false, false) }
 
 // Finish is likewise for another program's last step. It needs no Gather before it.
 func Finish(run batch.Run) batch.Work { return finish(run, false) }
@@ -57,7 +57,8 @@ func finish(run batch.Run, counted bool) batch.Work {
 	rounds := 0
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		if settle == nil {
-			rounds, settle = rounds+1, settleLots(run, counted)
+			rounds++
+			settle = settleLots(run, counted, rounds == mostRounds)
 			found, err := Gather(ctx, tx, run)
 			return batch.Chunk{Last: !found}, err
 		}

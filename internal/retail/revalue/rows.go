@@ -99,7 +99,7 @@ var noBasis valuation.Basis
 
 func (a *account) add(cells [][]byte) {
 	kind := trancode.Of(pgbin.Int(cells[codeAt]))
-	if kind == nil || kind.Units == trancode.Opened || kind.Units == trancode.Reclassed {
+	if kind == nil {
 		return
 	}
 	row := valuation.Row{

@@ -2,7 +2,6 @@ package revalue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -15,8 +14,9 @@ import (
 )
 
 // settleLots replays the batch's lots, one in each chunk. It can count the positions that it revalues.
-func settleLots(run batch.Run, counted bool) batch.Work {
-	s := &settler{run: run, locks: true, journal: books.TranWriter{References: feed.Names(references)}}
+// Only the last round warns of the items that it leaves.
+func settleLots(run batch.Run, counted, lastRound bool) batch.Work {
+	s := &settler{run: run, locks: true, warns: lastRound, journal: books.TranWriter{References: feed.Names(references)}}
 	return func(ctx context.Context, tx pgx.Tx) (batch.Chunk, error) {
 		chunk, err := s.settleLot(ctx, tx)
 		if !counted {
@@ -34,6 +34,7 @@ type settler struct {
 	settled   []*pgbin.Array // the addresses of the marks
 	// locks is set for the first chunk, so that one which lost a race to a posting cannot lose it again.
 	locks bool
+	warns bool
 }
 
 func (s *settler) settleLot(ctx context.Context, tx pgx.Tx) (done batch.Chunk, err error) {
@@ -56,7 +57,7 @@ func (s *settler) settleLot(ctx context.Context, tx pgx.Tx) (done batch.Chunk, e
 			continue
 		}
 		revalued, err := s.settle(l, i)
-		if err != nil && !errors.Is(err, valuation.ErrSenderMissing) { // the next list will have the sender
+		if err != nil && s.warns {
 			note := fmt.Sprintf("item %q cannot be revalued, and keeps its month open: %v", i.Code, err)
 			if err := batch.Note(ctx, tx, s.run.BatchID, batch.Warning, note); err != nil {
 				return done, err

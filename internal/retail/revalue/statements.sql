@@ -3,6 +3,11 @@
 -- No replay starts in history that has been purged.
 {{define "floor"}}(SELECT coalesce(history_from, '{{firstDay}}') FROM rms.period){{end}}
 
+-- Where a mark's replay starts. What a count from before the upgrade gives back changes every receipt before it.
+{{define "start"}}
+greatest(CASE WHEN from_date > (SELECT through_date FROM backroom.upgraded_books) THEN from_date END, {{template "floor"}})
+{{end}}
+
 {{define "pending"}}
 SELECT EXISTS (SELECT FROM backroom.revaluation), EXISTS (SELECT FROM backroom.changed_rate),
        EXISTS (SELECT FROM backroom.replay_position)
@@ -55,7 +60,7 @@ SELECT location, item, min(tran_date), true, format('{{rateFeed}} of %s on %s', 
 -- The marked positions, those that their cost has reached, and those whose cost came to any of these.
 {{define "marked positions"}}
 WITH RECURSIVE marked AS MATERIALIZED (
-    SELECT item, loc, greatest(min(from_date), {{template "floor"}}) AS since FROM backroom.revaluation GROUP BY 1, 2
+    SELECT item, loc, min({{template "start"}}) AS since FROM backroom.revaluation GROUP BY 1, 2
 ), routes AS MATERIALIZED (
     SELECT DISTINCT r.* FROM (SELECT item, min(since) AS since FROM marked GROUP BY 1) i,
            LATERAL (SELECT * FROM backroom.transfer_route WHERE item = i.item AND tran_date >= since OFFSET 0) r

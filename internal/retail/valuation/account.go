@@ -88,6 +88,8 @@ func (r *Row) Absorb(other *Row) bool {
 // Conversion is that of the row's cost.
 func (r *Row) Conversion() Conversion { return Conversion{r.Basis.From, r.Basis.To, r.Date} }
 
+func (r *Row) heading() heading { return heading{r.Reference, r.Dept} }
+
 func (r *Row) movesStock() bool { return trancode.Of(int64(r.Code)).Units == trancode.Moved }
 
 // isMovement reports whether the row is a fact to be posted again. A count's fact is in the position's history.
@@ -159,9 +161,30 @@ func (a *Account) firstToTellAverage() (first *Row) {
 	return cmp.Or(first, unsettling)
 }
 
+// takenBack is the units that have been taken out of the variances of counts from before the upgrade, from a date on.
+// Those counts put them in the starting balance, and so a receipt of that date must not average over them.
+func (a *Account) takenBack(from, upgradedOn pgbin.Day) (units udecimal.Decimal) {
+	if from > upgradedOn {
+		return units
+	}
+	variances, countedSince := map[pgbin.Day]udecimal.Decimal{}, map[pgbin.Day]bool{}
+	for i := range a.Rows {
+		if row := &a.Rows[i]; row.Code == trancode.CountVariance && from <= row.Date && row.Date <= upgradedOn {
+			variances[row.Date] = variances[row.Date].Add(row.moved())
+			countedSince[row.Date] = countedSince[row.Date] || row.Origin != Corrected
+		}
+	}
+	for date, variance := range variances {
+		if !countedSince[date] {
+			units = units.Sub(variance)
+		}
+	}
+	return units
+}
+
 func (a *Account) appendEvents(events []event) []event {
 	for i := range a.Rows {
-		if row := &a.Rows[i]; !row.Basis.Final {
+		if row := &a.Rows[i]; !row.Basis.Final && trancode.Of(int64(row.Code)).Units != trancode.Reclassed {
 			events = append(events, event{at: momentOf(row.Date, row.Code), account: a, row: row})
 		}
 	}
@@ -220,8 +243,8 @@ func (a *Account) finish() {
 		retail = retail.Sub(effect(c.Code, c.Retail)).Sub(c.RetailResidual)
 		cost = cost.Sub(effect(c.Code, c.Cost)).Sub(c.CostResidual)
 	}
-	if len(a.Corrections) == 0 && !(retail.IsZero() && cost.IsZero()) {
-		a.correct(Entry{Code: trancode.CostVariance, Date: a.Since}, Reference{}, nil)
+	if len(a.Corrections) == 0 && (!retail.IsZero() || !cost.IsZero()) {
+		a.correct(Entry{Code: trancode.CostVariance, Date: a.Since}, Reference{}, a.Position.Dept)
 	}
 	if len(a.Corrections) > 0 {
 		first := &a.Corrections[0]

@@ -137,8 +137,12 @@ func (t *Posting) receive(
 	before := p.AverageCost
 	if units.IsPos() {
 		var variance udecimal.Decimal
-		p.AverageCost, variance = Average(p.OnHand, p.AverageCost, units, unitCost)
-		t.bookVariance(p, date, p.OnHand.Neg(), variance)
+		onHand := p.OnHand.Sub(t.early)
+		p.AverageCost, variance = Average(onHand, p.AverageCost, units, unitCost)
+		t.bookVariance(p, date, onHand.Neg(), variance)
+		if gain := Extend(t.early, p.AverageCost.Sub(before)); !gain.IsZero() { // the count gives them back at this cost
+			t.Entries = append(t.Entries, Entry{Position: p, Code: trancode.CountVariance, Date: date, Cost: gain})
+		}
 	}
 	// A purchase at the stock's own cost changes nothing after it. Any transfer may change the order of others.
 	at, harmless := momentOf(date, code), code == trancode.Purchase && unitCost.Equal(before)

@@ -104,12 +104,20 @@ func (p *Position) PriceOn(date pgbin.Day) udecimal.Decimal {
 	return p.Price
 }
 
-// MarkdownOn is the promotional markdown on units sold on a date. The lowest promotion wins.
+// MarkdownOn is the promotional markdown on units sold on a date.
 func (p *Position) MarkdownOn(date pgbin.Day, units udecimal.Decimal) udecimal.Decimal {
-	if p.History == nil {
+	promotion := p.promotionOn(date)
+	if promotion == nil {
 		return udecimal.Zero
 	}
-	var lowest *Promotion
+	return Extend(units, p.PriceOn(date).Sub(promotion.Price))
+}
+
+// promotionOn returns the lowest of those that run on a date, or nil.
+func (p *Position) promotionOn(date pgbin.Day) (lowest *Promotion) {
+	if p.History == nil {
+		return nil
+	}
 	for i := range p.History.Promotions {
 		promotion := &p.History.Promotions[i]
 		running := promotion.From <= date && date <= promotion.Through
@@ -117,10 +125,7 @@ func (p *Position) MarkdownOn(date pgbin.Day, units udecimal.Decimal) udecimal.D
 			lowest = promotion
 		}
 	}
-	if lowest == nil {
-		return udecimal.Zero
-	}
-	return Extend(units, p.PriceOn(date).Sub(lowest.Price))
+	return lowest
 }
 
 // CountFrom returns the earliest count on or after a date.

@@ -3,6 +3,8 @@ package valuation
 import (
 	"slices"
 
+	"github.com/quagmt/udecimal"
+
 	"backroom/internal/platform/feed"
 )
 
@@ -14,6 +16,8 @@ type Posting struct {
 
 	changes   []change
 	replaying bool // everything comes in its turn
+	// early is how much of the stock, in a replay, had not truly come by the date of a receipt: see Account.takenBack.
+	early udecimal.Decimal
 }
 
 // change is what one movement did to one position.

@@ -128,16 +128,25 @@ func (p *Pricing) run(change PriceChange) (action Action, fits bool) {
 	}
 	action = Action{Date: change.Date, Turn: change.Turn, Price: change.New, Overtaken: at < len(changes)}
 	action.Late = action.Overtaken || position.Moved >= StartOf(change.Date) || at > 0 && changes[at-1].sameTurn(change)
+	// An overtaken change is booked by the replay. It is tried on a copy, only to see that it fits.
+	var posting Posting
+	repriced := position
 	if action.Overtaken {
-		change.Old, changes[at].Old = changes[at].Old, change.New
+		repriced = new(*position)
+		repriced.Price = changes[at].Old
+	}
+	change.Old = repriced.Price
+	if posting.reprice(repriced, change); posting.Overflow() != "" {
+		posting.Undo()
+		return action, false
+	}
+	if action.Overtaken {
+		changes[at].Old = change.New
 		action.SellingPrice = change.New
-	} else {
-		var posting Posting
-		change.Old = position.Price
-		if posting.reprice(position, change); posting.Overflow() != "" {
-			posting.Undo()
-			return action, false
+		if promotion := position.promotionOn(change.Date); promotion != nil {
+			action.SellingPrice = promotion.Price
 		}
+	} else {
 		p.OnClearance = change.Clearance
 		p.setSellingPrice()
 		action.Entries, action.SellingPrice = posting.Entries, p.SellingPrice

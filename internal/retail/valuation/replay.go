@@ -143,7 +143,7 @@ func (r *Replay) reprice(a *Account, changes []PriceChange) {
 			r.posting.reprice(&a.running, change)
 		}
 	}
-	r.keep(a, Reference{})
+	r.keep(a, heading{})
 }
 
 // post posts one line of a row, by the same rules as when it arrived.
@@ -155,6 +155,7 @@ func (r *Replay) post(a *Account, row *Row) {
 	case row.Code == trancode.NetSales:
 		r.posting.Sell(r.goods(a, row), row.Retail)
 	case row.Code == trancode.Purchase:
+		r.posting.early = a.takenBack(row.Date, r.UpgradedOn)
 		r.posting.Purchase(r.goods(a, row), row.statedCost(), row.Conversion(), r.Rates)
 	case row.Code == trancode.TransferOut:
 		r.transfer(a, row)
@@ -163,7 +164,7 @@ func (r *Replay) post(a *Account, row *Row) {
 	default:
 		r.posting.Move(r.goods(a, row), row.Code)
 	}
-	r.keep(a, row.Reference)
+	r.keep(a, row.heading())
 }
 
 // goods makes up a row's line again. The other components of a pack are copies, there only for their prices.
@@ -212,15 +213,16 @@ func (r *Replay) transfer(from *Account, row *Row) {
 		return
 	}
 	r.open(to, row.Date)
+	r.posting.early = to.takenBack(row.Date, r.UpgradedOn)
 	r.posting.Transfer(&from.running, &to.running, row.Units, row.Conversion(), r.Rates)
-	r.keep(to, Reference{Column: row.Reference.Column, Number: from.running.Loc})
+	r.keep(to, heading{Reference{Column: row.Reference.Column, Number: from.running.Loc}, row.Dept})
 }
 
 // keep adds the posting's entries for one account to its day.
-func (r *Replay) keep(a *Account, reference Reference) {
+func (r *Replay) keep(a *Account, under heading) {
 	for i := range r.posting.Entries {
 		if e := &r.posting.Entries[i]; e.Position == &a.running {
-			a.today.add(e, reference)
+			a.today.add(e, under)
 		}
 	}
 }
@@ -236,7 +238,7 @@ func (r *Replay) closeDay() {
 			}
 			r.posting.Reset()
 			r.posting.postVariance(&a.running, today.date, variance)
-			r.keep(a, Reference{})
+			r.keep(a, heading{})
 		}
 		a.today.close()
 	}

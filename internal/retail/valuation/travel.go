@@ -11,7 +11,7 @@ import (
 func compareDocuments(a, b *Row) int {
 	isText := func(no string) int { return min(len(strings.TrimLeft(no, "0123456789")), 1) }
 	x, y := a.DocumentNo, b.DocumentNo
-	order := cmp.Compare(isText(x), isText(y))
+	order := cmp.Or(cmp.Compare(min(len(x), 1), min(len(y), 1)), cmp.Compare(isText(x), isText(y)))
 	if order == 0 && isText(x) == 0 {
 		x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
 		order = cmp.Compare(len(x), len(y))

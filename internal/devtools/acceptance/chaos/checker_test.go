@@ -92,7 +92,7 @@ func (b *book) check(ctx context.Context, tx pgx.Tx) (findings, error) {
 	for _, err := range []error{
 		compare(ctx, tx, f, "movements", b.movements, pgx.RowToStructByPos[movement], `
 			SELECT tran_no, tran_code, location, item, units, CASE tran_code WHEN 1 THEN total_retail * 100 ELSE 0 END
-			  FROM tran_data WHERE tran_code IN (1, 20, 22, 30, 32)`),
+			  FROM tran_data WHERE tran_code IN (1, 20, 22, 30, 32) AND cause IS NULL`),
 		compare(ctx, tx, f, "stock figures", b.stock(), pgx.RowToStructByPos[stock], `SELECT loc, item, stock_on_hand FROM item_loc_soh`),
 		compare(ctx, tx, f, "ledger totals", []int{takings}, pgx.RowTo[int], `SELECT coalesce(sum(sales_retail), 0) * 100 FROM daily_data`),
 		// A resend that has only line numbers is staged again, and rejected as a duplicate.

@@ -31,6 +31,18 @@ var dateOrderCases = []upgradeCase{
 		},
 	},
 	{
+		name:   "receipts that the release's count had seen are averaged in once",
+		posted: func(s *shop) { s.post("if_stock_count", counts, "$store,2026-03-13,A,150") },
+		after: func(s *shop) {
+			for _, receipt := range []string{"$store,2026-03-11,A,30,16,R1,1", "$store,2026-03-12,A,20,16,R2,1"} {
+				s.post("if_receipt", receipts, receipt)
+				s.Run("stock_ledger_post", 2)
+			}
+			s.expect(stockOfA, "150|12|20")
+			s.expect(`SELECT round(sum(shrink_cost), 2), sum(shrink_retail) FROM month_data WHERE location = $store`, "0|0")
+		},
+	},
+	{
 		name: "a movement from before the upgrade respects the release's counts and price changes",
 		posted: func(s *shop) {
 			s.post("if_price_change", priceChanges, "$store,A,REGULAR,18,2026-03-12")
