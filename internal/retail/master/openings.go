@@ -184,7 +184,9 @@ func (c *corrector) correct(row *promote.Row, opening *books.Opening, changed []
 		c.chunk.Reject(row, rule.OutOfRange, openingValueDetail(row.Cells))
 		return false
 	}
-	source := &books.Source{RowID: row.ID, LoadID: row.LoadID, Cause: books.CauseOf(ItemLocs.Table, position.Loc, c.today)}
+	source := &books.Source{
+		RowID: row.ID, LoadID: row.LoadID, Cause: books.CauseOf(ItemLocs.Table, position.Loc, c.today),
+	}
 	c.journal.Add(c.posting.Entries, source)
 	for _, late := range c.posting.Late {
 		c.marks.Add(late, source)

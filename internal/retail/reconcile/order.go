@@ -31,7 +31,7 @@ func checkOrder(ctx context.Context, tx pgx.Tx, run batch.Run) (found []finding,
 		})
 	}
 	if proof.Waiting > 0 {
-		note := fmt.Sprintf("%d item(s) wait for stock_ledger_post to revalue them, and were not replayed", proof.Waiting)
+		note := fmt.Sprintf("%d item(s) wait to be revalued, and were not replayed", proof.Waiting)
 		err = batch.Note(ctx, tx, run.BatchID, batch.Info, note)
 	}
 	return found, err

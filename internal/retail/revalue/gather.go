@@ -146,5 +146,6 @@ func locate(ctx context.Context, tx pgx.Tx, run batch.Run, rows string) error {
 	if err != nil {
 		return err
 	}
-	return pgbin.Copy(ctx, tx, "backroom.replay_row", []string{"batch_id", "item_no", "first_id", "rows", "addresses"}, found)
+	columns := []string{"batch_id", "item_no", "first_id", "rows", "addresses"}
+	return pgbin.Copy(ctx, tx, "backroom.replay_row", columns, found)
 }

@@ -92,7 +92,8 @@ func (s *settler) settle(l *lot, i *item) (revalued int64, err error) {
 		revalued++
 	}
 	for _, o := range onward {
-		late := valuation.Late{Position: &valuation.Position{Loc: o.Loc, Item: i.Code}, Date: o.Cause.Date, SetsCost: true}
+		receiver := &valuation.Position{Loc: o.Loc, Item: i.Code}
+		late := valuation.Late{Position: receiver, Date: o.Cause.Date, SetsCost: true}
 		s.onward.Add(late, &l.marks[o.Cause.Mark].Source)
 	}
 	for _, n := range i.marks {

@@ -48,7 +48,7 @@ func (d *day) begin(a *Account, date pgbin.Day) {
 	*d = day{account: a, begun: true, date: date, differences: d.differences[:0], openingAverage: a.running.AverageCost}
 }
 
-// standsAlone is true of the codes of counts and price changes, which a day has once, whatever rows they were booked by.
+// standsAlone is true of counts and price changes, which a day has once, whatever rows they were booked by.
 func standsAlone(code trancode.Code) bool {
 	return code == trancode.CountVariance || code == trancode.Markup ||
 		code == trancode.PermanentMarkdown || code == trancode.ClearanceMarkdown
@@ -142,7 +142,8 @@ func (d *day) close() {
 		if sum.retailResidual.IsZero() && sum.costResidual.IsZero() {
 			continue
 		}
-		at := slices.IndexFunc(a.Corrections[first:], func(c Correction) bool { return c.Position.Dept == d.deptOf(sum) })
+		dept := d.deptOf(sum)
+		at := slices.IndexFunc(a.Corrections[first:], func(c Correction) bool { return c.Position.Dept == dept })
 		if at < 0 {
 			at = len(a.Corrections) - first
 			d.correct(sum)

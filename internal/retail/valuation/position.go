@@ -1,6 +1,7 @@
 package valuation
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -76,8 +77,8 @@ const (
 	ClearanceTurn
 )
 
-func (c PriceChange) sameTurn(other PriceChange) bool {
-	return c.Date == other.Date && c.Turn == other.Turn
+func (c PriceChange) compare(other PriceChange) int {
+	return cmp.Or(cmp.Compare(c.Date, other.Date), cmp.Compare(c.Turn, other.Turn))
 }
 
 // repricedAfter reports whether a change that a replay would book is dated after a date.

@@ -123,11 +123,12 @@ func (p *Pricing) run(change PriceChange) (action Action, fits bool) {
 	}
 	changes := position.History.Changes
 	at := len(changes)
-	for at > 0 && cmp.Or(cmp.Compare(changes[at-1].Date, change.Date), cmp.Compare(changes[at-1].Turn, change.Turn)) > 0 {
+	for at > 0 && changes[at-1].compare(change) > 0 {
 		at--
 	}
 	action = Action{Date: change.Date, Turn: change.Turn, Price: change.New, Overtaken: at < len(changes)}
-	action.Late = action.Overtaken || position.Moved >= StartOf(change.Date) || at > 0 && changes[at-1].sameTurn(change)
+	action.Late = action.Overtaken || position.Moved >= StartOf(change.Date) ||
+		at > 0 && changes[at-1].compare(change) == 0
 	// An overtaken change is booked by the replay. It is tried on a copy, only to see that it fits.
 	var posting Posting
 	repriced := position

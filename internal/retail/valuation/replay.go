@@ -139,7 +139,7 @@ func (r *Replay) reprice(a *Account, changes []PriceChange) {
 	for i, change := range changes {
 		if change.Turn == BeforeUpgrade {
 			a.running.Price = change.New
-		} else if replaced := i+1 < len(changes) && changes[i+1].sameTurn(change); !replaced {
+		} else if replaced := i+1 < len(changes) && changes[i+1].compare(change) == 0; !replaced {
 			r.posting.reprice(&a.running, change)
 		}
 	}

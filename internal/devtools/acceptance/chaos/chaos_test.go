@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -64,6 +65,10 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 		t.Fatalf("the checker found:%s", found)
 	}
 	fmt.Println("The checker found nothing lost and nothing doubled.")
+	replay := r.instances[0].insist(http.MethodPost, "batches/?wait=true", `{"program":"reconcile","full":true}`)
+	if !strings.Contains(replay, `"error":null`) {
+		t.Errorf("a full reconcile gave %s", replay)
+	}
 
 	for damage, want := range map[string]string{
 		`DELETE FROM tran_data WHERE tran_no = 'till-c-1-0'`:                         "movements lost",
