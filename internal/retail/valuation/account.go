@@ -78,7 +78,7 @@ func (r *Row) Absorb(other *Row) bool {
 		r.Basis == other.Basis && r.Origin == other.Origin && r.Dept == other.Dept &&
 		r.Units.Equal(other.Units) && r.Retail.Equal(other.Retail) && r.Cost.Equal(other.Cost)
 	if same {
-		r.Lines += other.Lines
+		r.ID, r.Lines = min(r.ID, other.ID), r.Lines+other.Lines
 		r.RetailResidual = r.RetailResidual.Add(other.RetailResidual)
 		r.CostResidual = r.CostResidual.Add(other.CostResidual)
 	}

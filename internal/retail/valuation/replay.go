@@ -52,7 +52,7 @@ func (r *Replay) Run(accounts []*Account) ([]Onward, error) {
 		a.rewind()
 		events = a.appendEvents(events)
 	}
-	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+	slices.SortFunc(events, compareEvents)
 	for len(events) > 0 {
 		turn := 1
 		for turn < len(events) && events[turn].at == events[0].at {
@@ -70,6 +70,14 @@ func (r *Replay) Run(accounts []*Account) ([]Onward, error) {
 		a.finish()
 	}
 	return r.unsent, nil
+}
+
+// compareEvents breaks ties only so that the same books always get the very same corrections.
+func compareEvents(a, b event) int {
+	if a.at != b.at || a.account != b.account || a.row == nil || b.row == nil {
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.account.running.Loc, b.account.running.Loc))
+	}
+	return cmp.Compare(a.row.ID, b.row.ID)
 }
 
 // postTurn posts all that happens at one moment. Only the order of receipts and of transfers changes the result.
